@@ -1,0 +1,1 @@
+"""The gate that every value passes through, its sources and its bills."""

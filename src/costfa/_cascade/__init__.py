@@ -1,0 +1,1 @@
+"""What methods are built from: goals, stage models, policies and the cascade."""

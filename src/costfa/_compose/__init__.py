@@ -1,0 +1,1 @@
+"""Finding parts by name, and reading config files."""

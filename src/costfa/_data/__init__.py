@@ -1,0 +1,1 @@
+"""Frames and files as typed arrays, and price lists."""

@@ -1,0 +1,199 @@
+"""Turning values into the numbers that learners see."""
+
+import datetime
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+from costfa._data.arrays import Cells, Floats, Mask
+from costfa._data.cells import as_number, as_text, fold, holds_categories, is_blank
+from costfa._data.schema import Schema
+from costfa._data.table import Table
+from costfa.errors import DataError
+
+UNSEEN = -1.0
+"""The code of a category that training never met."""
+
+_UNREADABLE = math.inf
+
+
+@attrs.frozen
+class Column:
+    """What is known of one feature's values.
+
+    Attributes
+    ----------
+    name : str
+    categories : tuple of str or None
+        None for a numeric feature. Otherwise value ``i`` stands for ``categories[i]``.
+    """
+
+    name: str
+    categories: tuple[str, ...] | None = None
+
+
+class NotAValueError(DataError, TypeError):
+    """A cell holds a container or some other object."""
+
+
+class Coder:
+    """Reads one feature. Until it is closed, it learns categories from the values it is shown."""
+
+    def __init__(self, name: str, schema: Schema, categorical: bool | None = None) -> None:
+        self.name = name
+        self.categorical = categorical
+        self.closed = False
+        self._codes: dict[str, int] = {}
+        self._rewrites = schema.rewrites(name)
+        self._numeric_rewrites = {
+            number: math.nan if reading is None else reading
+            for code, reading in self._rewrites.items()
+            if (number := as_number(code)) is not None and not math.isnan(number)
+        }
+
+    @classmethod
+    def closed_on(cls, column: Column, schema: Schema) -> "Coder":
+        """Return the coder of a trained model."""
+        coder = cls(column.name, schema, column.categories is not None)
+        coder._codes = {text: code for code, text in enumerate(column.categories or ())}
+        coder.closed = True
+        return coder
+
+    @property
+    def column(self) -> Column:
+        """What has been learnt so far."""
+        return Column(self.name, tuple(self._codes) if self.categorical else None)
+
+    def guess_type(self, cells: Cells) -> bool | None:
+        """Say whether values are categories; None if they are all blank."""
+        if cells.dtype != object:
+            return None if np.isnan(cells).all() else False
+        self._check_hashable(cells)
+        return holds_categories(map(self._rewritten, cells) if self._rewrites else cells)
+
+    def blank(self, cells: Cells) -> Mask:
+        """Mark the values that are blank, or declared to be."""
+        if self.categorical and cells.dtype == object:
+            return np.isnan(self._each(cells, lambda c: math.nan if self._is_blank(c) else 0.0))
+        return np.isnan(self._numbers(cells))
+
+    def unreadable(self, cells: Cells) -> Mask:
+        """Mark the values that :meth:`encode` would refuse."""
+        categorical = self.guess_type(cells) if self.categorical is None else self.categorical
+        return np.zeros(len(cells), bool) if categorical else np.isinf(self._numbers(cells))
+
+    def encode(self, cells: Cells, place: Callable[[int], str]) -> Floats:
+        """Return numbers or category codes, with NaN for blanks."""
+        if self.categorical is None:
+            self.categorical = self.guess_type(cells)
+        if self.categorical:
+            return self._categories(cells)
+        values = self._numbers(cells)
+        if (bad := np.isinf(values)).any():
+            at = int(bad.argmax())
+            raise self._refusal(cells[at], place(at))
+        return values
+
+    def encode_one(self, cell: object) -> float:
+        """Do as :meth:`encode` for one value, without the cost of arrays."""
+        value = self._code(cell) if self.categorical else self._number(cell)
+        if math.isinf(value):
+            raise self._refusal(cell, "this case")
+        return value
+
+    def _numbers(self, cells: Cells) -> Floats:
+        if cells.dtype == object:
+            return self._each(cells, self._number)
+        given = values = cells.astype(np.float64, copy=False)
+        for code, reading in self._numeric_rewrites.items():
+            values = np.where(given == code, reading, values)
+        return values
+
+    def _number(self, cell: object) -> float:
+        number = as_number(self._rewritten(cell))
+        return _UNREADABLE if number is None else number
+
+    def _categories(self, cells: Cells) -> Floats:
+        if cells.dtype != object:
+            distinct, inverse = np.unique(cells, return_inverse=True)
+            return self._categories(distinct.astype(object))[inverse]
+        if not self.closed:
+            self._check_hashable(cells)
+            # Sorted, so that the codes do not depend on the order of the cases.
+            for text in sorted({as_text(c) for c in set(cells) if not self._is_blank(c)}):
+                self._codes.setdefault(text, len(self._codes))
+        return self._each(cells, self._code)
+
+    def _code(self, cell: object) -> float:
+        if self._is_blank(cell):
+            return math.nan
+        text = as_text(cell)
+        if text in self._codes:
+            return float(self._codes[text])
+        alike = [code for known, code in self._codes.items() if fold(known) == fold(text)]
+        return float(alike[0]) if len(alike) == 1 else UNSEEN
+
+    def _is_blank(self, cell: object) -> bool:
+        return is_blank(self._rewritten(cell))
+
+    def _rewritten(self, cell: object) -> object:
+        if not self._rewrites:
+            return cell
+        if (key := fold(as_text(cell))) in self._rewrites:
+            return self._rewrites[key]
+        number = as_number(cell)
+        return cell if number is None else self._numeric_rewrites.get(number, cell)
+
+    def _each(self, cells: Cells, read: Callable[[object], float]) -> Floats:
+        self._check_hashable(cells)
+        items = cells.tolist()
+        known = {cell: read(cell) for cell in set(items)}
+        return np.fromiter(map(known.__getitem__, items), np.float64, len(items))
+
+    def _check_hashable(self, cells: Cells) -> None:
+        for kind in set(map(type, cells)):
+            if kind.__hash__ is None:
+                raise NotAValueError(
+                    f"{self.name!r} holds a {kind.__name__}, but each argument must be a string "
+                    "or a number. Spread it over columns of its own."
+                )
+
+    def _refusal(self, cell: Any, place: str) -> DataError:
+        text = as_text(cell)
+        if as_number(cell) is not None:
+            return DataError(
+                f"{place}: {self.name!r} is {text}, which is not finite. Correct it, or declare "
+                f"it a blank with schema={{'missing': [{text!r}]}} (--missing {text!r})."
+            )
+        return DataError(
+            f"{place}: {self.name!r} holds numbers, but this value is {text!r}. Correct it, or "
+            f"say how to read it: as a number with schema={{'read_as': {{{text!r}: 0.5}}}} "
+            f"(--read-as '{text}=0.5'), as a blank with schema={{'missing': [{text!r}]}} "
+            f"(--missing {text!r}), or as a category with "
+            f"schema={{'categorical': [{self.name!r}]}} (--categorical {self.name!r})."
+        )
+
+
+def open_coders(names: Sequence[str], table: Table, schema: Schema) -> list[Coder]:
+    """Return coders for training. Only each column's type is read from the table."""
+    coders = []
+    for name in names:
+        coder = Coder(name, schema, schema.is_categorical(name))
+        if coder.categorical is None and name in table.columns:
+            _refuse_dates(name, table.columns)
+            coder.categorical = name in table.categorical or coder.guess_type(table[name])
+        coders.append(coder)
+    return coders
+
+
+def _refuse_dates(name: str, columns: Mapping[str, Cells]) -> None:
+    kinds = set(map(type, columns[name])) if columns[name].dtype == object else set()
+    if any(issubclass(kind, datetime.date | datetime.time | datetime.timedelta) for kind in kinds):
+        raise DataError(
+            f"{name!r} holds dates or times, which no learner can use as they are. Turn them into "
+            f"a number, such as an age in days, or pass schema={{'ignore': [{name!r}]}} "
+            f"(--ignore {name!r})."
+        )

@@ -1,0 +1,34 @@
+"""Pieces that error messages and descriptions share."""
+
+import difflib
+import warnings
+from collections.abc import Iterable
+
+from costfa.errors import CostfaWarning
+
+_MOST_LISTED = 12
+
+
+def listing(names: Iterable[object]) -> str:
+    """Quote some names, cutting a long list short."""
+    quoted = [repr(str(name)) for name in names]
+    more = len(quoted) - _MOST_LISTED
+    return ", ".join(quoted[:_MOST_LISTED]) + (f" and {more} more" if more > 0 else "")
+
+
+def nearest(name: object, valid: Iterable[object]) -> str:
+    """Return a sentence that offers the nearest valid name, or else lists them."""
+    folded = {str(choice).casefold(): str(choice) for choice in valid}
+    if close := difflib.get_close_matches(str(name).casefold(), folded, n=1):
+        return f"Did you mean {folded[close[0]]!r}?"
+    return f"Choose from {listing(folded.values())}." if folded else "There are none to choose."
+
+
+def money(amount: float) -> str:
+    """Write an amount with cents, or with three digits where cents would hide it."""
+    return f"{amount:,.2f}" if amount == 0 or abs(amount) >= 0.1 else f"{amount:.3g}"
+
+
+def warn(message: str) -> None:
+    """Issue a :class:`CostfaWarning`."""
+    warnings.warn(message, CostfaWarning, stacklevel=3)

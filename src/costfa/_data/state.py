@@ -1,0 +1,111 @@
+"""How a fitted part hands its state to the model file, and gets it back."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Generic, TypeAlias, TypeVar
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from costfa.errors import ModelFileError
+
+T = TypeVar("T")
+
+State: TypeAlias = Mapping[str, Any]
+"""What ``export()`` returns: None, bools, numbers, text, bytes, numeric arrays and
+:class:`Fitted` parts, nested in lists and in dicts with text keys."""
+
+
+@attrs.frozen
+class Chosen(Generic[T]):
+    """A part that is ready to use, with the name that it was found under.
+
+    Attributes
+    ----------
+    kind : str
+        ``"learner"``, ``"selector"`` and so on.
+    name : str
+        Its registered name, or its class's name if it is not registered.
+    part : object
+    registered : bool
+    """
+
+    kind: str
+    name: str
+    part: T
+    registered: bool = True
+
+    def made(self, result: Any) -> "Fitted[Any]":
+        """Label what this part has fitted, so that the model file can find its way back."""
+        return Fitted(self.kind, self.name, result, self.registered)
+
+
+@attrs.frozen
+class Fitted(Generic[T]):
+    """What a part has fitted. It is saved by ``result.export()``, and the part restores it."""
+
+    kind: str
+    name: str
+    result: T
+    registered: bool = True
+
+
+@attrs.frozen
+class Saved:
+    """State read from a model file. Take values through the methods, which check them.
+
+    Attributes
+    ----------
+    state : mapping
+        What ``export()`` returned, with lists in place of tuples.
+    version : int
+        The part's ``state_version`` when it was saved.
+    """
+
+    state: State
+    version: int = 1
+
+    def get(self, key: str, kind: type[T]) -> T:
+        """Return a value of a given type."""
+        value: Any = self.state.get(key)
+        if kind is float and type(value) is int:
+            value = float(value)
+        self.require(isinstance(value, kind), f"{key!r} is not a {kind.__name__}")
+        return value  # type: ignore[no-any-return]
+
+    def each(self, key: str) -> list["Saved"]:
+        """Return a list of nested states."""
+        items = self.get(key, list)
+        self.require(all(isinstance(item, dict) for item in items), f"{key!r} is malformed")
+        return [Saved(item, self.version) for item in items]
+
+    def floats(self, key: str, shape: Sequence[int | None]) -> NDArray[Any]:
+        """Return an array of floats of a given shape, in which None is any length."""
+        return self._array(key, np.asarray(self.state.get(key)), "f", shape)
+
+    def indices(
+        self, key: str, shape: Sequence[int | None], below: int, least: int = 0
+    ) -> NDArray[np.intp]:
+        """Return an array of whole numbers, each at least ``least`` and less than ``below``."""
+        array = np.asarray(self.state.get(key))
+        array = self._array(key, array if array.size else array.astype(np.intp), "iu", shape)
+        self.require(bool(((array >= least) & (array < below)).all()), f"{key!r} is out of range")
+        return array.astype(np.intp)
+
+    def mask(self, key: str, shape: Sequence[int | None]) -> NDArray[np.bool_]:
+        """Return an array of bools of a given shape."""
+        return self._array(key, np.asarray(self.state.get(key)), "b", shape)
+
+    def require(self, holds: bool, otherwise: str) -> None:
+        """Refuse the file unless a condition holds."""
+        if not holds:
+            raise ModelFileError(otherwise)
+
+    def _array(
+        self, key: str, array: NDArray[Any], kinds: str, shape: Sequence[int | None]
+    ) -> NDArray[Any]:
+        fits = array.ndim == len(shape) and all(
+            wanted in (None, found) for wanted, found in zip(shape, array.shape, strict=True)
+        )
+        self.require(fits and array.dtype.kind in kinds, f"{key!r} has the wrong type or shape")
+        return array

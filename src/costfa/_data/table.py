@@ -1,0 +1,173 @@
+"""Named columns of cases, taken from any frame or array."""
+
+import numbers
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import attrs
+import narwhals as nw
+import numpy as np
+
+from costfa._data.arrays import Cells, Indices
+from costfa._data.messages import listing, nearest
+from costfa.errors import DataError
+
+
+@attrs.frozen(eq=False, repr=False)
+class Table:
+    """Named columns of equal length. It can be passed wherever a frame can.
+
+    Attributes
+    ----------
+    columns : mapping of str to ndarray
+        A numeric array with NaN for blanks, or an object array with None for them.
+    n_cases : int
+    categorical : frozenset of str
+        Columns known to hold categories, whatever their values look like.
+    named : bool
+        False if the names were made up for an array's columns.
+    index : ndarray or None
+        The pandas index.
+    library : str or None
+        The dataframe library that it came from.
+    origin : str or None
+        The file that it came from.
+    lines : ndarray or None
+        Each case's line in that file.
+    """
+
+    columns: Mapping[str, Cells]
+    n_cases: int
+    categorical: frozenset[str] = frozenset()
+    named: bool = True
+    index: Cells | None = None
+    library: str | None = None
+    origin: str | None = None
+    lines: Indices | None = None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The columns' names, in order."""
+        return tuple(self.columns)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of cases and of columns."""
+        return self.n_cases, len(self.columns)
+
+    def __len__(self) -> int:
+        return self.n_cases
+
+    def __repr__(self) -> str:
+        return f"<Table of {self.n_cases} cases: {listing(self.columns)}>"
+
+    def __getitem__(self, name: str) -> Cells:
+        if name not in self.columns:
+            raise DataError(
+                f"{self.origin or 'The table'} has no column {name!r}. {nearest(name, self.names)}"
+            )
+        return self.columns[name]
+
+    def drop(self, *names: str) -> "Table":
+        """Return the table without some columns."""
+        for name in names:
+            self[name]
+        kept = {name: cells for name, cells in self.columns.items() if name not in names}
+        return attrs.evolve(self, columns=kept)
+
+    def take(self, rows: Indices) -> "Table":
+        """Return the cases at some positions."""
+        return attrs.evolve(
+            self,
+            columns={name: cells[rows] for name, cells in self.columns.items()},
+            n_cases=len(rows),
+            index=None if self.index is None else self.index[rows],
+            lines=None if self.lines is None else self.lines[rows],
+        )
+
+    def renamed(self, names: Sequence[str]) -> "Table":
+        """Return the table with new names for its columns, in order."""
+        new = dict(zip(self.names, names, strict=True))
+        return attrs.evolve(
+            self,
+            columns={new[name]: cells for name, cells in self.columns.items()},
+            categorical=frozenset(new[name] for name in self.categorical if name in new),
+        )
+
+    def place(self, row: int) -> str:
+        """Say where a case is, for a message."""
+        if self.lines is not None:
+            return f"{self.origin}, line {self.lines[row]}"
+        return f"row {row}" if self.index is None else f"case {self.index[row]}"
+
+
+def column_name(key: object) -> str:
+    """Name a column; one known only by its number is ``x0``, ``x1`` and so on."""
+    return f"x{key}" if isinstance(key, numbers.Integral) else str(key)
+
+
+def as_table(data: Any) -> Table:
+    """Take the columns of a pandas, polars or Arrow frame, or of a 2-D array."""
+    if isinstance(data, Table):
+        return data
+    if nw.dependencies.is_pandas_dataframe(data):
+        return _from_pandas(data)
+    frame = nw.from_native(data, eager_only=True, pass_through=True)
+    if isinstance(frame, nw.DataFrame):
+        return _from_frame(frame)
+    return _from_array(data)
+
+
+def make_frame(columns: Mapping[str, Any], library: str | None) -> Any:
+    """Build a frame in the given library, or else in the first one that is installed."""
+    from importlib.util import find_spec
+
+    backend: Any = library or next(filter(find_spec, ("pandas", "polars", "pyarrow")), None)
+    if backend is None:
+        raise DataError("Making a frame needs a dataframe library. Install pandas or polars.")
+    return nw.from_dict(dict(columns), backend=backend).to_native()
+
+
+def _from_pandas(data: Any) -> Table:
+    names = [column_name(key) for key in data.columns]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise DataError(f"The table repeats the column {listing(repeated)}. Rename or drop one.")
+    table = _from_frame(nw.from_native(data.set_axis(names, axis="columns"), eager_only=True))
+    named = not all(isinstance(key, numbers.Integral) for key in data.columns)
+    by_position = names == [column_name(j) for j in range(len(names))]
+    return attrs.evolve(table, index=data.index.to_numpy(), named=named or not by_position)
+
+
+def _from_frame(frame: nw.DataFrame[Any]) -> Table:
+    columns: dict[str, Cells] = {}
+    categorical = set()
+    for name, dtype in frame.schema.items():
+        series = frame[name]
+        if dtype.is_numeric() and (cells := series.to_numpy()).dtype.kind in "fiu":
+            columns[name] = cells
+        else:
+            columns[name] = np.fromiter(series.to_list(), dtype=object, count=len(series))
+        if dtype in (nw.Categorical, nw.Enum):
+            categorical.add(name)
+    return Table(columns, len(frame), frozenset(categorical), library=frame.implementation.value)
+
+
+def _from_array(data: Any) -> Table:
+    if hasattr(data, "toarray"):
+        raise DataError("Sparse input is not supported. Pass X.toarray().")
+    try:
+        array = np.asarray(data)
+    except ValueError as error:
+        raise DataError("X has rows of different lengths. Give every case each column.") from error
+    if array.dtype.kind == "c":
+        raise DataError("Complex data not supported. Pass real numbers or categories.")
+    if array.dtype.kind not in "fiub":
+        array = np.asarray(data, dtype=object)
+    if array.ndim != 2:
+        raise DataError(
+            f"X must be a frame or a 2-D array of cases by features, not a {array.ndim}-D "
+            f"{type(data).__name__}. Reshape your data, with X.reshape(1, -1) for a single case."
+        )
+    columns = {column_name(j): array[:, j] for j in range(array.shape[1])}
+    return Table(columns, len(array), named=False)

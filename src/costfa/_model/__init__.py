@@ -1,0 +1,1 @@
+"""The estimators, their decisions and the model file."""
