@@ -1,0 +1,78 @@
+"""Arithmetic that learners and calibrators share.
+
+BLAS and NumPy choose the order of a sum by the shape of the array, which changes the last bit, and
+the last bit can decide whether a case stops. So whatever serves prediction here adds in an order
+that does not depend on the number of cases.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from costfa.plugin import Floats
+
+TINY = float(np.finfo(np.float64).tiny)
+
+_BLOCK_CELLS = 1 << 18
+
+
+def in_blocks(predict: Callable[[Floats], Floats], values: Floats, cells_a_case: int) -> Floats:
+    """Predict a block of cases at a time, so that the work stays in the processor's cache."""
+    size = max(_BLOCK_CELLS // max(cells_a_case, 1), 64)
+    if len(values) <= size:
+        return predict(values)
+    return np.concatenate([predict(values[at : at + size]) for at in range(0, len(values), size)])
+
+
+def product(rows: Floats, weights: Floats) -> Floats:
+    """Return ``rows @ weights``, working out each row alone."""
+    stacked: Floats = np.ascontiguousarray(rows)[:, None, :] @ np.ascontiguousarray(weights)
+    return stacked[:, 0]
+
+
+def class_total(scores: Floats) -> Floats:
+    """Add up an array of classes by cases over its classes."""
+    total: Floats = scores[0].copy()
+    for score in scores[1:]:
+        total += score
+    return total
+
+
+def normalised(odds: Floats) -> Floats:
+    """Turn odds, classes by cases, into probabilities, cases by classes."""
+    return np.ascontiguousarray((odds / class_total(odds)).T)
+
+
+def softmax(scores: Floats) -> Floats:
+    """Turn log-odds, classes by cases, into probabilities, cases by classes."""
+    scores = np.ascontiguousarray(scores)
+    return normalised(np.exp(scores - scores.max(axis=0)))
+
+
+def cross_entropy(scores: Floats, targets: Floats) -> tuple[float, Floats]:
+    """Return the total log-loss of log-odds, classes by cases, and its gradient."""
+    scores = scores - scores.max(axis=0)
+    odds = np.exp(scores)
+    total = odds.sum(axis=0)
+    return float(np.log(total).sum() - (scores * targets).sum()), odds / total - targets
+
+
+def x_log_x(counts: Floats) -> Floats:
+    """Return ``counts * log2(counts)``, which is 0 at 0."""
+    return np.asarray(counts * np.log2(np.maximum(counts, TINY)))
+
+
+def bits(counts: Floats) -> Floats:
+    """Return the entropy of counts along the last axis, times their total."""
+    return np.asarray(x_log_x(counts.sum(axis=-1)) - x_log_x(counts).sum(axis=-1))
+
+
+def between(low: float, high: float) -> float:
+    """Return a cut halfway between two values: at least ``low``, and less than ``high``."""
+    middle = low / 2 + high / 2
+    return middle if low <= middle < high else low
+
+
+def power_of_two(magnitudes: Floats) -> Floats:
+    """Return units near some magnitudes. Dividing by them rounds nothing."""
+    return np.asarray(np.ldexp(1.0, np.frexp(magnitudes)[1] - 1))

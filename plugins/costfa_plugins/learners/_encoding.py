@@ -1,0 +1,107 @@
+"""Scaling, imputing and one-hot coding, for the learners that need a table of plain numbers."""
+
+import attrs
+import numpy as np
+
+from costfa.plugin import Floats, Indices, LearnContext, Saved, State
+from costfa_plugins._checks import finite, require_width
+from costfa_plugins._numerics import power_of_two
+
+MOST_CATEGORIES = 256
+"""Only a feature's commonest categories get a column, so that an id cannot fill the memory."""
+
+_FARTHEST = 1e6
+
+
+@attrs.frozen(eq=False)
+class Encoding:
+    """Turns features into standardised numbers, then category flags, then flags for gaps.
+
+    A missing value takes the mean of each column that its feature fills. What did not vary in
+    training fills no column.
+    """
+
+    n_features: int
+    numeric: Indices
+    unit: Floats
+    mean: Floats
+    deviation: Floats
+    categorical: Indices
+    """For each category flag, its feature; ``codes`` has its category and ``shares`` its mean."""
+    codes: Indices
+    shares: Floats
+    gaps: Indices
+
+    @classmethod
+    def fit(cls, context: LearnContext) -> "Encoding":
+        """Learn the encoding from training cases."""
+        values = context.values
+        present = (~np.isnan(values)).sum(axis=0)
+        low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+        is_numeric = np.array([column.categories is None for column in context.columns])
+        numeric = np.flatnonzero((low < high) & is_numeric)
+        unit = power_of_two(np.maximum(-low, high)[numeric])  # keeps squares finite
+        scaled = values[:, numeric] / unit
+        mean = np.nansum(scaled, axis=0) / present[numeric]
+        deviation = np.sqrt(np.nansum((scaled - mean) ** 2, axis=0) / present[numeric])
+
+        categorical: list[int] = []
+        codes: list[int] = []
+        shares: list[float] = []
+        for feature in np.flatnonzero((low < high) & ~is_numeric):
+            column = values[:, feature]
+            counts = np.bincount(column[~np.isnan(column)].astype(np.intp))
+            commonest = np.argsort(-counts, kind="stable")[:MOST_CATEGORIES]
+            kept = np.sort(commonest[counts[commonest] > 0])
+            categorical += [int(feature)] * len(kept)
+            codes += kept.tolist()
+            shares += (counts[kept] / present[feature]).tolist()
+        return cls(
+            n_features=values.shape[1],
+            numeric=numeric,
+            unit=unit,
+            mean=mean,
+            deviation=deviation,
+            categorical=np.array(categorical, np.intp),
+            codes=np.array(codes, np.intp),
+            shares=np.array(shares),
+            gaps=np.flatnonzero((present > 0) & (present < len(values))),
+        )
+
+    @property
+    def width(self) -> int:
+        """The number of columns that :meth:`apply` returns."""
+        return len(self.numeric) + len(self.categorical) + len(self.gaps)
+
+    def apply(self, values: Floats) -> Floats:
+        """Return finite numbers, one row a case."""
+        require_width(values, self.n_features)
+        with np.errstate(over="ignore"):
+            numbers = (values[:, self.numeric] / self.unit - self.mean) / self.deviation
+        np.clip(numbers, -_FARTHEST, _FARTHEST, out=numbers)
+        numbers[np.isnan(numbers)] = 0
+        categories = values[:, self.categorical]
+        flags = np.where(np.isnan(categories), self.shares, categories == self.codes)
+        return np.concatenate([numbers, flags, np.isnan(values[:, self.gaps])], axis=1)
+
+    def export(self) -> State:
+        """Return the state that :meth:`restore` reads."""
+        return attrs.asdict(self, recurse=False)
+
+    @classmethod
+    def restore(cls, saved: Saved) -> "Encoding":
+        """Rebuild an encoding from a model file."""
+        n_features = saved.get("n_features", int)
+        numeric = saved.indices("numeric", [None], n_features)
+        categorical = saved.indices("categorical", [None], n_features)
+        return cls(
+            n_features=n_features,
+            numeric=numeric,
+            unit=finite(saved, "unit", numeric.shape, positive=True),
+            mean=finite(saved, "mean", numeric.shape),
+            deviation=finite(saved, "deviation", numeric.shape, positive=True),
+            categorical=categorical,
+            codes=saved.indices("codes", categorical.shape, np.iinfo(np.intp).max),
+            shares=finite(saved, "shares", categorical.shape, most=1),
+            gaps=saved.indices("gaps", [None], n_features),
+        )

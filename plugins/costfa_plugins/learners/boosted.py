@@ -1,0 +1,153 @@
+"""Gradient-boosted trees, by XGBoost."""
+
+from typing import TYPE_CHECKING
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from costfa.plugin import Floats, LearnContext, Saved, State
+from costfa_plugins._checks import COUNT, NOT_NEGATIVE, POSITIVE, finite, require_width
+from costfa_plugins._numerics import in_blocks, power_of_two, softmax
+from costfa_plugins.learners._booster_file import load_booster
+
+if TYPE_CHECKING:
+    from xgboost import Booster
+
+_FEW_CASES = 2000
+_LARGEST = 1e37
+_FRACTION = attrs.validators.and_(POSITIVE, attrs.validators.le(1))
+
+
+@attrs.frozen(eq=False)
+class _Narrowing:
+    """Fits features of any scale into XGBoost's 32-bit floats, keeping their order."""
+
+    origin: Floats
+    unit: Floats
+    fill: Floats
+    """What stands for a missing value: NaN if training had some, else the usual value.
+
+    Trees that never met a gap would send it the same arbitrary way at every node.
+    """
+
+    @classmethod
+    def fit(cls, context: LearnContext) -> "_Narrowing":
+        origin, unit, fill = np.repeat([[0.0], [1.0], [np.nan]], len(context.columns), axis=1)
+        for at, (values, column) in enumerate(zip(context.values.T, context.columns, strict=True)):
+            known = values[~np.isnan(values)]
+            if not len(known):
+                continue
+            if column.categories is None:
+                origin[at] = min(max(0.0, known.min()), known.max())
+                sizes = np.abs(known - origin[at])
+                if sizes.any():
+                    unit[at] = power_of_two(_middle(sizes[sizes > 0]))
+                usual = _middle(known)
+            else:
+                usual = np.asarray(np.bincount(known.astype(np.intp)).argmax(), np.float64)
+            if len(known) == len(values):
+                fill[at] = usual
+        return cls(origin, unit, fill)
+
+    def apply(self, values: Floats) -> NDArray[np.float32]:
+        with np.errstate(over="ignore"):
+            scaled = (np.where(np.isnan(values), self.fill, values) - self.origin) / self.unit
+        return np.ascontiguousarray(np.clip(scaled, -_LARGEST, _LARGEST), np.float32)
+
+
+@attrs.frozen(eq=False)
+class XGBoostPredictor:
+    """A booster, and the step that prepares its input."""
+
+    narrowing: _Narrowing
+    booster: "Booster"
+    n_classes: int
+
+    def predict_proba(self, values: Floats, /) -> Floats:
+        require_width(values, len(self.narrowing.unit))
+        if not len(values):
+            return np.empty((0, self.n_classes))
+        return in_blocks(self._predict, values, values.shape[1])
+
+    def _predict(self, values: Floats) -> Floats:
+        # Margins, since 32-bit probabilities round to exactly 1.
+        margins = self.booster.inplace_predict(
+            self.narrowing.apply(values), predict_type="margin", validate_features=False
+        ).astype(np.float64)
+        if self.n_classes == 2:
+            return softmax(np.stack([np.zeros(len(values)), margins]))
+        return softmax(margins.T)
+
+    def export(self) -> State:
+        return {
+            **attrs.asdict(self.narrowing, recurse=False),
+            "n_classes": self.n_classes,
+            "booster": bytes(self.booster.save_raw("json")),
+        }
+
+
+@attrs.frozen
+class XGBoost:
+    """Boosted trees, which split on categories and missing values natively.
+
+    Parameters
+    ----------
+    n_estimators : int, default 100
+        Boosting rounds.
+    learning_rate : float, default 0.1
+    max_depth : int, optional
+        By default 3 below 2,000 cases, and 6 from there on.
+    min_child_weight : float, default 1
+        The least sum of second derivatives in a leaf. A case adds at most a quarter.
+    reg_lambda : float, default 1
+        The ridge penalty on leaf values.
+    subsample, colsample_bynode : float, default 1
+        The share of cases drawn for each tree, and of features for each node.
+    """
+
+    n_estimators: int = attrs.field(default=100, validator=COUNT)
+    learning_rate: float = attrs.field(default=0.1, validator=_FRACTION)
+    max_depth: int | None = attrs.field(default=None, validator=attrs.validators.optional(COUNT))
+    min_child_weight: float = attrs.field(default=1.0, validator=NOT_NEGATIVE)
+    reg_lambda: float = attrs.field(default=1.0, validator=NOT_NEGATIVE)
+    subsample: float = attrs.field(default=1.0, validator=_FRACTION)
+    colsample_bynode: float = attrs.field(default=1.0, validator=_FRACTION)
+
+    def fit(self, context: LearnContext, /) -> XGBoostPredictor:
+        import xgboost
+
+        narrowing = _Narrowing.fit(context)
+        k = context.n_classes
+        settings = attrs.asdict(self)
+        rounds = settings.pop("n_estimators")
+        settings |= {
+            "objective": "binary:logistic" if k == 2 else "multi:softprob",
+            "num_class": 0 if k == 2 else k,
+            "max_depth": self.max_depth or (3 if len(context.labels) < _FEW_CASES else 6),
+            "tree_method": "hist",
+            "seed": context.seed % 2**31,
+            # Threads add gradients in an order of their own, which can turn a tied split.
+            "nthread": 1,
+        }
+        cases = xgboost.DMatrix(
+            narrowing.apply(context.values),
+            context.labels,
+            feature_types=["q" if column.categories is None else "c" for column in context.columns],
+            enable_categorical=True,
+            nthread=1,
+        )
+        return XGBoostPredictor(narrowing, xgboost.train(settings, cases, rounds), k)
+
+    @staticmethod
+    def restore(saved: Saved) -> XGBoostPredictor:
+        unit = finite(saved, "unit", [None], positive=True)
+        origin, fill = finite(saved, "origin", unit.shape), saved.floats("fill", unit.shape)
+        k = saved.get("n_classes", int)
+        booster = load_booster(saved.get("booster", bytes), len(unit), k)
+        return XGBoostPredictor(_Narrowing(origin, unit, fill), booster, k)
+
+
+def _middle(values: Floats) -> Floats:
+    """Return a median that is one of the values, since the mean of two may overflow."""
+    return np.asarray(np.partition(values, len(values) // 2)[len(values) // 2])
