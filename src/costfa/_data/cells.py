@@ -3,23 +3,30 @@
 import math
 import numbers
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from decimal import Decimal
 
 import numpy as np
 
-BLANK_WORDS = frozenset({"", "na", "n/a", "nan", "?"})
+from costfa._data.arrays import Floats
+
+BLANK_CATEGORIES = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "?"})
+"""Text that stands for no value in any column of a file, in lower case."""
+
+BLANK_WORDS = BLANK_CATEGORIES | {"null"}
 """Text that stands for no value where a number is expected, in lower case."""
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _CODE = re.compile(r"0\d+")
 _FLAGS = {"true": 1.0, "false": 0.0}
+_FEW = 10
 
 
 def fold(text: str) -> str:
     """Return the form in which stray spaces and letter case make no difference."""
-    return " ".join(text.split()).casefold()
+    return unicodedata.normalize("NFC", " ".join(text.split())).casefold()
 
 
 def is_blank(cell: object) -> bool:
@@ -50,20 +57,60 @@ def as_text(cell: object) -> str:
     return str(cell).strip()
 
 
-def holds_categories(cells: Iterable[object]) -> bool | None:
-    """Say whether values are categories or numbers; None if all are blank.
+class Tally:
+    """The evidence on whether a column holds numbers or categories, gathered piece by piece."""
 
-    A few words among many numbers are mistakes to report, not categories.
-    """
-    words = numeric = distinct = 0
-    for cell, count in Counter(cells).items():
-        number = as_number(cell)
-        if number is None or (isinstance(cell, str) and _CODE.fullmatch(cell.strip())):
-            words += count
+    def __init__(self) -> None:
+        self._words = self._numbers = self._codes = self._padding = 0
+        self._whole = True
+        self._some_words: set[object] = set()
+        self._some_numbers: set[float] = set()
+
+    def add(self, cell: object, number: float | None, count: int) -> None:
+        """Count a value, given what :func:`as_number` makes of it."""
+        if number is None:
+            self._words += count
+            if len(self._some_words) <= _FEW:
+                self._some_words.add(cell)
+        elif isinstance(cell, str) and _CODE.fullmatch(code := cell.strip()):
+            self._codes += count
+            if len(code) > 2:
+                self._padding += count * (len(code) - len(code.lstrip("0")))
         elif not math.isnan(number):
-            numeric += count
-            distinct += 1
-    if not words:
-        return False if numeric else None
-    stray = words <= max(1, numeric / 20) or distinct > 10
-    return not (stray and numeric > words)
+            self._numbers += count
+            self._whole = self._whole and number.is_integer()
+            if len(self._some_numbers) <= _FEW:
+                self._some_numbers.add(number)
+
+    def add_numbers(self, values: Floats) -> None:
+        """Count many numbers at once. NaN counts for nothing."""
+        present = values[~np.isnan(values)]
+        self._numbers += len(present)
+        self._whole = self._whole and bool((present == np.floor(present)).all())
+        if len(self._some_numbers) <= _FEW:
+            self._some_numbers.update(np.unique(present)[: _FEW + 1].tolist())
+
+    @property
+    def categorical(self) -> bool | None:
+        """True for categories, False for numbers, None if every value is blank.
+
+        A few words among many numbers are mistakes to report, not categories. Whole numbers
+        padded with zeros, such as 007, are codes.
+        """
+        if self._whole and self._padding > 1:
+            return True
+        codes = self._codes if self._whole else 0
+        words, numeric = self._words + codes, self._numbers + self._codes - codes
+        if not words:
+            return False if numeric else None
+        if len(self._some_numbers) > _FEW:
+            return words >= numeric and len(self._some_words) > _FEW
+        return words >= numeric or words > max(1, numeric / 20)
+
+
+def holds_categories(cells: Iterable[object]) -> bool | None:
+    """Say whether values are categories or numbers; None if all are blank."""
+    tally = Tally()
+    for cell, count in Counter(cells).items():
+        tally.add(cell, as_number(cell), count)
+    return tally.categorical

@@ -49,7 +49,25 @@ class Schema:
         )
         for name in set(schema.categorical) & set(schema.numeric):
             raise SettingError(f"schema calls {name!r} both categorical and numeric. Keep one.")
+        schema._refuse_chains()
         return schema
+
+    def _refuse_chains(self) -> None:
+        # A file's reader and the model both apply the schema, so twice must equal once.
+        for column in {*self.missing, *self.read_as}:
+            rewrites = self.rewrites(column)
+            by_number = {as_number(code): reading for code, reading in rewrites.items()}
+            for code, reading in rewrites.items():
+                if reading is not None and by_number.get(reading, reading) != reading:
+                    raise SettingError(
+                        f"schema reads {code!r} as {reading:g}, which it also declares to stand "
+                        f"for something else. Give {code!r} another number."
+                    )
+
+    def names(self) -> tuple[str, ...]:
+        """Return every column that something is declared about."""
+        named = (*self.categorical, *self.numeric, *self.ignore, *self.missing, *self.read_as)
+        return tuple(name for name in dict.fromkeys(named) if name != EVERY_COLUMN)
 
     def check_names(self, columns: Sequence[str]) -> None:
         """Refuse a declaration about a column that does not exist."""

@@ -1,0 +1,12 @@
+"""Files as people save them, read into tables and price lists.
+
+Each format yields a :class:`~costfa._data.files.sheet.Sheet` of raw cells. One step then names
+and types the columns, so that every format gives the same table.
+"""
+
+from costfa._data.files.cases import CaseFile, read_cases
+from costfa._data.files.layout import Layout
+from costfa._data.files.price_lists import read_prices
+from costfa._data.files.tables import read_chunks, read_table
+
+__all__ = ["CaseFile", "Layout", "read_cases", "read_chunks", "read_prices", "read_table"]

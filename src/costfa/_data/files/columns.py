@@ -1,0 +1,198 @@
+"""Turning a column's raw cells into numbers, categories or text."""
+
+import enum
+import math
+import re
+import unicodedata
+
+import numpy as np
+
+from costfa._data.arrays import Cells, Floats, Indices
+from costfa._data.cells import BLANK_CATEGORIES, Tally, as_number, fold
+from costfa._data.files.marks import Marks
+from costfa._data.files.sheet import Block
+from costfa._data.files.spelling import Spelling, spelling
+from costfa._data.schema import Schema
+from costfa.errors import DataError
+
+_BOUND = re.compile(r"\s*([<>]=?|[≤≥]|)\s*(.*)", re.DOTALL)
+_WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]*))(?:\.0+|,00?)")
+_DECIMAL_COMMA = re.compile(r"-?[0-9]+,[0-9]+")
+
+
+class Kind(enum.Enum):
+    """What a column is read as."""
+
+    NUMBERS = enum.auto()
+    CATEGORIES = enum.auto()
+    TEXT = enum.auto()
+    MIXED = enum.auto()
+    """Text in which numbers are rewritten in plain form."""
+
+    @classmethod
+    def of(cls, categorical: bool | None) -> "Kind | None":
+        """Return the kind for a type that may be unknown."""
+        return None if categorical is None else cls.CATEGORIES if categorical else cls.NUMBERS
+
+
+class ColumnReader:
+    """Reads one column, a block at a time.
+
+    Every column of a block is shown it by :meth:`look` before any is asked to :meth:`convert`,
+    since one column's numbers may settle the decimal mark of another's. A column with no
+    declared kind takes that of its first values, and :attr:`verdict` says if that held.
+    """
+
+    def __init__(
+        self, origin: str, name: str, kind: Kind | None, schema: Schema, marks: Marks
+    ) -> None:
+        self.name, self.kind = name, kind
+        self.stray: DataError | None = None
+        self._origin, self._marks = origin, marks
+        self._tally = None if kind else Tally()
+        self._rewrites = {
+            code: math.nan if reading is None else reading
+            for code, reading in schema.rewrites(name).items()
+        }
+        self._numeric_rewrites = {
+            number: reading
+            for code, reading in self._rewrites.items()
+            if (number := as_number(code)) is not None and not math.isnan(number)
+        }
+        self._currency: str | None = None
+
+    @property
+    def verdict(self) -> Kind:
+        """The kind that all values so far point to."""
+        kind = Kind.of(self._tally.categorical) if self._tally else self.kind
+        return kind or Kind.NUMBERS
+
+    def look(self, block: Block, position: int) -> None:
+        """Take the column's cells from a block, and note what they prove."""
+        self._lines = block.lines
+        if self.kind in (None, Kind.NUMBERS):
+            bulk, self._rows = block.numbers(position, self._marks.known(self.name))
+            self._bulk = self._rewritten(bulk)
+        else:
+            self._bulk, self._rows = np.empty(0), np.arange(len(block.lines))
+        self._texts, self._codes = block.texts(position, self._rows)
+        if self.kind is Kind.MIXED:
+            self._spellings = [spelling(_split_bound(text)[1]) for text in self._texts]
+        elif self._tally or self.kind is Kind.NUMBERS:
+            self._spellings = list(map(spelling, self._texts))
+        if self._tally:
+            self._count(self._tally)
+            self.kind = self.kind or Kind.of(self._tally.categorical)
+        if self.kind in (Kind.NUMBERS, Kind.MIXED):
+            for mark in {number.mark for number in self._spellings if number}:
+                if mark:
+                    self._marks.note(self.name, mark)
+        elif self.kind is Kind.CATEGORIES and len(self._rows) < len(block.lines):
+            self._texts, self._codes = block.texts(position, np.arange(len(block.lines)))
+
+    def convert(self) -> Cells:
+        """Return the values of the block last looked at."""
+        if self.kind in (None, Kind.NUMBERS):
+            return self._numbers()
+        read: list[str | None]
+        if self.kind is Kind.CATEGORIES:
+            read = list(map(self._category, self._texts))
+        elif self.kind is Kind.MIXED:
+            read = list(map(self._plain_text, range(len(self._texts))))
+        else:
+            read = [text.strip() or None for text in self._texts]
+        return np.array(read, object)[self._codes]
+
+    def _count(self, tally: Tally) -> None:
+        tally.add_numbers(self._bulk)
+        counts = np.bincount(self._codes, minlength=len(self._texts)).tolist()
+        for text, number, count in zip(self._texts, self._spellings, counts, strict=True):
+            tally.add(text, self._value(text, number and number.plain(None)), count)
+
+    def _value(self, text: str, plain: str | None) -> float | None:
+        if self._rewrites and (key := fold(text)) in self._rewrites:
+            return self._rewrites[key]
+        if plain:
+            return self._numeric_rewrites.get(number := float(plain), number)
+        if self._rewrites and (key := fold(text).replace(",", ".")) in self._rewrites:
+            return self._rewrites[key]
+        return as_number(text)
+
+    def _rewritten(self, given: Floats) -> Floats:
+        values = given
+        for code, reading in self._numeric_rewrites.items():
+            values = np.where(given == code, reading, values)
+        return values
+
+    def _numbers(self) -> Floats:
+        values = [
+            self._value(text, number and self._plain(at, number))
+            for at, (text, number) in enumerate(zip(self._texts, self._spellings, strict=True))
+        ]
+        read = np.array([math.inf if value is None else value for value in values])[self._codes]
+        if self.stray is None and (bad := np.flatnonzero(np.isinf(read))).size:
+            self.stray = self._refusal(bad)
+            if self._tally is None:
+                raise self.stray
+        self._bulk[self._rows] = read
+        return self._bulk
+
+    def _plain(self, at: int, number: Spelling) -> str:
+        if number.currency and number.currency != self._currency:
+            if self._currency:
+                raise DataError(
+                    f"{self._place(at)}: {self.name!r} mixes {self._currency} and "
+                    f"{number.currency}. Give every amount in one currency, written one way."
+                )
+            self._currency = number.currency
+        if not number.ambiguous:
+            return number.plain(None)
+        mark = self._marks.settled(self.name) or self._marks.settle(
+            self.name, self._texts[at], number, self._place(at)
+        )
+        return number.plain(mark)
+
+    def _plain_text(self, at: int) -> str | None:
+        text, number = self._texts[at], self._spellings[at]
+        if number is None:
+            return text.strip() or None
+        return _split_bound(text)[0] + self._plain(at, number)
+
+    def _category(self, cell: str) -> str | None:
+        text = unicodedata.normalize("NFC", " ".join(cell.split()))
+        if text.lower() in BLANK_CATEGORIES:
+            return None
+        if self._rewrites:
+            number = spelling(cell)
+            value = self._value(text, number and number.plain(None))
+            if value is not None and math.isnan(value) and text.lower() != "null":
+                return None
+        # A code is the same one whether a program saved it as 2, 2.0 or 2,0.
+        if whole := _WHOLE.fullmatch(text):
+            return whole[1]
+        if _DECIMAL_COMMA.fullmatch(text) and self._marks.has_decimal_commas:
+            return text.replace(",", ".")
+        return text
+
+    def _place(self, at: int) -> str:
+        return f"{self._origin}, line {self._lines[self._rows[np.argmax(self._codes == at)]]}"
+
+    def _refusal(self, bad: Indices) -> DataError:
+        at = int(self._codes[bad[0]])
+        text, name = self._texts[at].strip(), self.name
+        text = text if len(text) <= 60 else text[:57] + "..."
+        later = self._lines[self._rows[bad[1:4]]].tolist()
+        more = f" (see also line {', '.join(map(str, later))})" if later else ""
+        return DataError(
+            f"{self._place(at)}: {name!r} holds numbers, but this value is {text!r}{more}. "
+            f"Correct it, or say how to read it: as a blank with schema={{'missing': [{text!r}]}} "
+            f"(--missing {text!r}), as a number with schema={{'read_as': {{{text!r}: 0.5}}}} "
+            f"(--read-as {text + '=0.5'!r}), or as a category with "
+            f"schema={{'categorical': [{name!r}]}} (--categorical {name!r})."
+        )
+
+
+def _split_bound(text: str) -> tuple[str, str]:
+    """Part a lab's "<0,01" into its sign and its number."""
+    found = _BOUND.fullmatch(text)
+    return (found[1], found[2]) if found and found[1] else ("", text)

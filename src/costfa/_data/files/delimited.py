@@ -1,0 +1,95 @@
+"""CSV and TSV: finding the delimiter, and splitting lines into cells."""
+
+import csv
+import io
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from costfa._data.files.decoding import Lines
+from costfa._data.files.header import SAMPLE_ROWS, Header, find_header
+from costfa._data.files.request import Request, name_key
+from costfa._data.files.sheet import Block, Row, Sheet, row_blocks
+from costfa.errors import DataError
+
+_DELIMITERS = "\t;|,"  # a comma comes last, since it also stands inside numbers and text
+_SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*\n', re.IGNORECASE)
+_BLOCK_CHARACTERS = 1 << 21
+
+
+def delimited_sheet(origin: str, start: str, lines: Lines, request: Request) -> Sheet:
+    """Read a file whose first lines, ``start``, have already been taken from ``lines``."""
+    wanted = SAMPLE_ROWS + (request.layout.header_line or 0)
+    start += "".join(itertools.islice(lines, max(0, wanted - start.count("\n"))))
+    delimiter = request.layout.delimiter
+    if stated := _SEP_LINE.match(start):
+        delimiter, start = delimiter or stated[1], "\n" + start[stated.end() :]
+    splitter = _Splitter(origin, lines, delimiter or _likeliest_delimiter(start, request.keys))
+    rows = list(splitter.rows(start))
+    header = find_header(origin, rows, request)
+    return Sheet(origin, header.positions, splitter.blocks(header, rows, request), splitter.mark)
+
+
+def _reader(lines: Iterable[str], delimiter: str) -> "csv._reader":
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+
+
+def _likeliest_delimiter(start: str, keys: frozenset[str]) -> str:
+    sample = list(itertools.islice(filter(str.strip, io.StringIO(start)), SAMPLE_ROWS))
+
+    def score(delimiter: str) -> tuple[int, int]:
+        try:
+            rows = list(_reader(sample, delimiter))
+        except csv.Error:
+            return 0, 0
+        split = [cells for cells in rows if len(cells) > 1]
+        known = max((len(keys.intersection(map(name_key, cells))) for cells in split), default=0)
+        if 2 * len(split) <= len(rows) and known < 2:
+            return 0, 0
+        return known, len(split) + max(Counter(map(len, split)).values())
+
+    scores = {mark: score(mark) for mark in _DELIMITERS if any(mark in line for line in sample)}
+    best = max(scores, key=scores.__getitem__, default=",")
+    return best if any(scores.get(best, ())) else ","
+
+
+class _Splitter:
+    """Splits a file's text in order, and keeps count of its lines."""
+
+    def __init__(self, origin: str, lines: Lines, mark: str) -> None:
+        self._origin, self._lines, self.mark = origin, lines, mark
+        self._done = 0
+
+    def blocks(self, header: Header, first: list[Row], request: Request) -> Iterator[Block]:
+        yield from row_blocks(header.fitted(first, short_rows=request.short_rows))
+        while text := self._lines.take(_BLOCK_CHARACTERS):
+            yield from row_blocks(header.fitted(self.rows(text), short_rows=request.short_rows))
+
+    def rows(self, text: str) -> Iterator[Row]:
+        """Split some lines. A quoted cell that runs past them takes more from the file."""
+        held, before = io.StringIO(text).readlines(), self._done
+        ended: list[bool] = []
+        end = iter(lambda: ended.append(True), None)
+        reader = _reader(itertools.chain(held, self._lines, end), self.mark)
+        while reader.line_num < len(held):
+            line = self._done + 1
+            try:
+                cells = next(reader)
+            except csv.Error as error:
+                raise self._open_quote(line) from error
+            self._done = before + reader.line_num
+            if ended or (self._done > line and self._swallows_a_case(cells)):
+                raise self._open_quote(line)
+            yield line, cells
+
+    def _swallows_a_case(self, cells: list[str]) -> bool:
+        inner = (part for cell in cells for part in cell.split("\n")[1:])
+        return len(cells) > 2 and any(part.count(self.mark) == len(cells) - 1 for part in inner)
+
+    def _open_quote(self, line: int) -> DataError:
+        return DataError(
+            f"{self._origin}, line {line}: a quote opens here and is not closed, or a cell is "
+            f"longer than {csv.field_size_limit():,} characters. Close or remove the quote; if "
+            "the file is cut off, save it again."
+        )

@@ -1,0 +1,192 @@
+"""Finding the line that names the columns, and fitting the other lines to it."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+import attrs
+
+from costfa._data import limits
+from costfa._data.files.layout import option
+from costfa._data.files.request import Request, name_key
+from costfa._data.files.sheet import Row
+from costfa._data.files.spelling import spelling
+from costfa._data.table import column_name
+from costfa.errors import DataError
+
+SAMPLE_ROWS = 60
+"""How many of a file's first rows are searched for the header."""
+
+_UNNAMED = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__")
+_RULE = re.compile(r"\s*[-=_]{3,}[-=_\s]*")
+
+
+@attrs.frozen
+class Header:
+    """A file's columns.
+
+    Attributes
+    ----------
+    origin : str
+    line : int
+        The header's line; cases start after it.
+    cells : list of str
+        The header as written.
+    positions : dict of str to int
+        Each named column's place in a row.
+    """
+
+    origin: str
+    line: int
+    cells: list[str]
+    positions: dict[str, int]
+
+    @property
+    def unnamed(self) -> list[int]:
+        """The places that must stay empty. Those before the first name hold an index."""
+        first = min(self.positions.values())
+        return [at for at, cell in enumerate(self.cells) if at > first and not cell.strip()]
+
+    def fitted(self, rows: Iterable[Row], *, short_rows: bool) -> Iterator[Row]:
+        """Yield the rows that are cases, each as long as the header."""
+        width, unnamed = len(self.cells), self.unnamed
+        first, needed = min(self.positions.values()), max(self.positions.values()) + 1
+        for line, cells in rows:
+            joined = "".join(cells)
+            if line <= self.line or not joined.strip() or _RULE.fullmatch(joined):
+                continue
+            if cells == self.cells or (_is_comment(cells) and needed - first > 1):
+                if not self._is_case(cells):
+                    continue
+            if len(cells) != width:
+                if "".join(cells[width:]).strip() or (len(cells) < needed and not short_rows):
+                    raise self._misfit(line, cells, needed)
+                cells = (cells + [""] * width)[:width]
+            for at in unnamed:
+                if cells[at].strip():
+                    raise DataError(
+                        f"{self.origin}, line {line}: column {at + 1} holds {cells[at]!r}, but "
+                        f"has no name in the header (line {self.line}). Name it or delete it."
+                    )
+            yield line, cells
+
+    def _is_case(self, cells: list[str]) -> bool:
+        # Under names such as 0, 1, 2, or a single name, a case may well equal the header.
+        return cells == self.cells and (len(self.positions) == 1 or _is_numeric(cells))
+
+    def _misfit(self, line: int, cells: list[str], needed: int) -> DataError:
+        mend = (
+            "The line is cut off, or is a note. Complete it or delete it."
+            if len(cells) < needed
+            else "Put quotes around a value that holds the delimiter, or name the delimiter, "
+            f"as in {option('delimiter', ';')}."
+        )
+        return DataError(
+            f"{self.origin}, line {line}: the header (line {self.line}) has {needed} cells, but "
+            f"this line has {len(cells)}. {mend}"
+        )
+
+
+def find_header(origin: str, sample: Sequence[Row], request: Request) -> Header:
+    """Pick the header among a file's first rows, passing over titles and notes."""
+    rows = [row for row in sample if _filled(row[1])]
+    if not rows:
+        raise DataError(f"{origin} is empty. It needs a header, then a line for each case.")
+    stated = request.layout.header_line
+    if stated == 0:
+        line, cells = 0, [column_name(at) for at in range(len(rows[0][1]))]
+    elif stated is None:
+        line, cells = _likeliest(origin, rows[:SAMPLE_ROWS], request.keys)
+    else:
+        line, cells = next((row for row in rows if row[0] == stated), (stated, []))
+    if _has_row_numbers(cells, [row[1] for row in rows if row[0] > line]):
+        cells = ["", *cells]
+    return Header(origin, line, cells, name_columns(f"{origin}, line {line}", cells, request))
+
+
+def name_columns(place: str, cells: Sequence[str], request: Request) -> dict[str, int]:
+    """Return each named column's position, under the spelling that the caller expects."""
+    written = {at: name for at, cell in enumerate(cells) if (name := _tidy(cell))}
+    if not written:
+        raise DataError(f"{place}: no column has a name. Give the file a header that names them.")
+    if len(written) > limits.MAX_COLUMNS:
+        raise DataError(
+            f"{place}: there are {len(written):,} columns, and the limit is "
+            f"{limits.MAX_COLUMNS:,}. Keep fewer, with one line for each case."
+        )
+    exact, known = set(written.values()), set(request.known)
+    spellings = {name_key(name): name for name in reversed(request.known) if name not in exact}
+    preferred = {name_key(name) for name in request.expected if name in exact}
+    positions: dict[str, int] = {}
+    for at, name in written.items():
+        key = name_key(name)
+        if name not in known and (key not in preferred or spellings.get(key) in request.expected):
+            name = spellings.get(key, name)
+        if name not in positions:
+            positions[name] = at
+        elif name not in request.schema.ignore and (request.only is None or name in request.only):
+            raise DataError(
+                f"{place}: the header repeats {name!r}, in columns {positions[name] + 1} and "
+                f"{at + 1}. Rename or delete one."
+            )
+        else:
+            positions[f"{name} (column {at + 1})"] = at
+    return positions
+
+
+def _tidy(cell: str) -> str:
+    name = unicodedata.normalize("NFC", " ".join(cell.replace("\ufeff", "").split()))
+    return "" if _UNNAMED.fullmatch(name) else name
+
+
+def _likeliest(origin: str, rows: Sequence[Row], keys: frozenset[str]) -> Row:
+    usual = Counter(len(cells) for _, cells in reversed(rows)).most_common(1)[0][0]
+    width = max(_filled(cells) for _, cells in rows if len(cells) <= usual)
+    wide = [row for row in rows if not _is_title(row[1], width)] or rows
+    matches = [len(keys.intersection(map(name_key, cells))) for _, cells in rows]
+    named = rows[matches.index(max(matches))]
+    # One known name may be a title's word or a case's category, so it needs a header's looks.
+    if max(matches) > 1 or (max(matches) and named in wide[:3] and not _is_numeric(named[1])):
+        return named
+    line, cells = wide[0]
+    counted = [cell for cell in cells if cell.strip()]
+    by_position = counted[:-1] == [str(at) for at in range(len(counted) - 1)] and len(counted) > 2
+    if _is_numeric(cells) and not by_position and keys.isdisjoint(map(name_key, cells)):
+        raise DataError(
+            f"{origin}, line {line}: this line holds numbers where the columns' names should be. "
+            f"Add a header. If this is the header, pass {option('header_line', line)}; if there "
+            f"is none, {option('header_line', 0)} names the columns x0, x1 and so on."
+        )
+    return line, cells
+
+
+def _filled(cells: Sequence[str]) -> int:
+    return sum(1 for cell in cells if cell.strip())
+
+
+def _is_comment(cells: Sequence[str]) -> bool:
+    return cells[0].startswith("# ") and _filled(cells) == 1
+
+
+def _is_title(cells: Sequence[str], width: int) -> bool:
+    filled = _filled(cells)
+    if cells[0].startswith("# ") and filled < width:
+        return True
+    over_an_index = filled == width - 1 and not cells[0].strip()
+    return filled < width and filled <= max(2, width / 2) and not over_an_index
+
+
+def _is_numeric(cells: Sequence[str]) -> bool:
+    return 2 * sum(spelling(cell) is not None for cell in cells) >= _filled(cells)
+
+
+def _has_row_numbers(header: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
+    """R's ``write.table`` gives its first column no cell in the header."""
+    return (
+        len(rows) > 1
+        and all(len(cells) == len(header) + 1 for cells in rows)
+        and all(cells[0] == str(at) for at, cells in enumerate(rows, 1))
+        and any(cells[-1].strip() for cells in rows)
+        and name_key(header[0] if header else "") != "id"
+    )

@@ -1,0 +1,142 @@
+"""Reading a price list from a file."""
+
+import re
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+
+from costfa._data.cells import BLANK_WORDS, fold
+from costfa._data.files.layout import Layout
+from costfa._data.files.opening import FilePath
+from costfa._data.files.request import Request, name_key
+from costfa._data.files.tables import read_whole
+from costfa._data.files.variants import merge_variants
+from costfa._data.messages import listing, nearest
+from costfa._data.prices import PriceList
+from costfa._data.schema import EVERY_COLUMN
+from costfa._data.table import Table
+from costfa.errors import DataError
+
+_AMOUNTS = ("cost", "discounted_cost")
+_WORDS = ("feature", "group", "delayed")
+_UNIT = re.compile(r"[ _]*[(\[].*[)\]]$")
+_PLAIN = re.compile(r"[0-9]+(\.[0-9]+)?")
+
+
+def read_prices(
+    path: FilePath,
+    *,
+    expected: Iterable[str] = (),
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    sheet: str | int | None = None,
+    header_line: int | None = None,
+    layout: Layout | None = None,
+) -> PriceList:
+    """Read a price list from a file, or from one of Turney's UCI cost folders.
+
+    The file has the columns ``feature`` and ``cost``, and optionally ``group``,
+    ``discounted_cost`` and ``delayed``. Further columns are kept for cost models. A price may
+    carry a currency sign, or be ``free``.
+
+    Parameters
+    ----------
+    path : str or path
+        A file in any format that :func:`read_table` reads, or a folder with a ``.cost`` or
+        ``.expense`` file.
+    expected : list of str
+        Feature names. One in the file that differs only by letter case or spaces takes this
+        spelling.
+    delimiter, decimal, encoding, sheet, header_line, layout : optional
+        As for :func:`read_table`.
+
+    Returns
+    -------
+    PriceList
+        A mapping from each feature to its price, with amounts as exact decimals.
+
+    Raises
+    ------
+    costfa.errors.DataError
+        If the file cannot be read. The message names the line, the cause and the mend.
+    """
+    layout = (layout or Layout()).overridden(
+        delimiter=delimiter,
+        decimal=decimal,
+        encoding=encoding,
+        sheet=sheet,
+        header_line=header_line,
+    )
+    request = Request(
+        layout=layout, text=_WORDS, mixed=EVERY_COLUMN, expected=_AMOUNTS, short_rows=True
+    )
+    entries = _entries(_with_standard_names(read_whole(path, request)))
+    known = tuple(expected)
+    spellings = {name_key(name): name for name in known}
+    prices: dict[str, Mapping[str, str | None]] = {}
+    places: dict[str, str] = {}
+    for place, written, line in entries:
+        name = written if written in known else spellings.get(name_key(written), written)
+        if prices.setdefault(name, line) != line:
+            raise DataError(
+                f"{place}: {name!r} already has another price, at {places[name]}. Keep one."
+            )
+        places.setdefault(name, place)
+    return PriceList(prices, places)
+
+
+def _with_standard_names(table: Table) -> Table:
+    """Take "Cost (EUR)" and "Price" for "cost", and refuse a misspelt column."""
+    names = list(table.names)
+    for at, name in enumerate(table.names):
+        standard = name_key(_UNIT.sub("", name)).replace("price", "cost")
+        if standard in _AMOUNTS and standard not in names:
+            names[at] = standard
+    for needed in ("feature", "cost"):
+        if needed not in names:
+            raise DataError(
+                f"{table.origin} has no column {needed!r}; it has {listing(names)}. A price list "
+                "needs a header with 'feature' and 'cost'."
+            )
+    if "group" in names and "discounted_cost" not in names:
+        for name in names:
+            if name.lower().startswith("disc"):
+                raise DataError(
+                    f"{table.origin} has groups and a column {name!r}, which would be passed "
+                    f"over. {nearest('discounted_cost', _AMOUNTS)} Rename it."
+                )
+    return table.renamed(names)
+
+
+def _entries(table: Table) -> list[tuple[str, str, dict[str, str | None]]]:
+    columns = dict(table.columns)
+    if "group" in columns:
+        columns["group"] = merge_variants(columns["group"])
+    features = columns.pop("feature")
+    entries = []
+    for row, feature in enumerate(features):
+        line = {name: _cell(name, cells[row]) for name, cells in columns.items()}
+        place = table.place(row)
+        if feature is None:
+            raise DataError(f"{place}: this price names no feature. Name it, or delete the line.")
+        if line["cost"] is None:
+            raise DataError(f"{place}: {feature!r} has no cost. Give a number; 0 is free.")
+        entries.append((place, " ".join(feature.split()), line))
+    if not entries:
+        raise DataError(f"{table.origin} has a header but no prices. Add a line for each feature.")
+    *others, (_, last, line) = entries
+    is_sum = fold(last).rstrip(":") in ("total", "sum") and _adds_up(
+        [each["cost"] for _, _, each in others], line["cost"]
+    )
+    return others if is_sum else entries
+
+
+def _cell(column: str, text: str | None) -> str | None:
+    if text is None or fold(text) in BLANK_WORDS or text == "-":
+        return None
+    return "0" if column in _AMOUNTS and fold(text) == "free" else text
+
+
+def _adds_up(costs: list[str | None], total: str | None) -> bool:
+    amounts = [Decimal(cost) for cost in (*costs, total) if cost and _PLAIN.fullmatch(cost)]
+    return len(amounts) == len(costs) + 1 > 2 and sum(amounts[:-1]) == amounts[-1]

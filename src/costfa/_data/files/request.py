@@ -1,0 +1,55 @@
+"""What a caller asks of a file."""
+
+from collections.abc import Iterable
+
+import attrs
+
+from costfa._data.cells import fold
+from costfa._data.files.layout import Layout
+from costfa._data.schema import Schema
+
+
+def _names(given: Iterable[str]) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given)
+
+
+def _names_or_all(given: Iterable[str] | None) -> tuple[str, ...] | None:
+    return None if given is None else _names(given)
+
+
+@attrs.frozen(kw_only=True)
+class Request:
+    """The arguments of :func:`costfa.read_table`, checked.
+
+    Attributes
+    ----------
+    streaming : bool
+        The file is never held whole, so its size has no limit.
+    short_rows : bool
+        A line may leave out its last cells, as in a price list typed by hand.
+    """
+
+    layout: Layout
+    schema: Schema = attrs.field(factory=Schema)
+    text: tuple[str, ...] = attrs.field(default=(), converter=_names)
+    mixed: tuple[str, ...] = attrs.field(default=(), converter=_names)
+    expected: tuple[str, ...] = attrs.field(default=(), converter=_names)
+    only: tuple[str, ...] | None = attrs.field(default=None, converter=_names_or_all)
+    streaming: bool = False
+    short_rows: bool = False
+
+    @property
+    def known(self) -> tuple[str, ...]:
+        """Every name that the caller gave. The first spelling of a name wins."""
+        given = (*self.expected, *(self.only or ()), *self.text, *self.mixed, *self.schema.names())
+        return tuple(dict.fromkeys(given))
+
+    @property
+    def keys(self) -> frozenset[str]:
+        """The known names, in the form that headers are compared in."""
+        return frozenset(map(name_key, self.known))
+
+
+def name_key(name: str) -> str:
+    """Return the form of a name in which case, and spaces against underscores, do not count."""
+    return fold(name).replace(" ", "_")

@@ -1,0 +1,97 @@
+"""What every format yields: named columns of raw cells, a block of cases at a time."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Protocol, TypeAlias
+
+import attrs
+import numpy as np
+
+from costfa._data.arrays import Floats, Indices
+
+Row: TypeAlias = tuple[int, list[str]]
+"""A line's number and its cells."""
+
+_BLOCK_CELLS = 200_000
+
+
+class Exact(str):
+    """A number that the format stored as one, so that its point is a decimal point."""
+
+    __slots__ = ()
+
+    @classmethod
+    def of(cls, number: float) -> "Exact":
+        """Write a number in its shortest form."""
+        return cls(repr(number).removesuffix(".0"))
+
+
+class Block(Protocol):
+    """Some consecutive cases."""
+
+    @property
+    def lines(self) -> Indices:
+        """Each case's line."""
+
+    def numbers(self, column: int, mark: str | None) -> tuple[Floats, Indices]:
+        """Return the numbers that can be read in bulk, and the rows left to read as text.
+
+        ``mark`` is the decimal mark, or None while it is unknown. Rows left hold NaN.
+        """
+
+    def texts(self, column: int, rows: Indices) -> tuple[list[str], Indices]:
+        """Return the distinct cells of some rows, and each row's position among them."""
+
+
+@attrs.frozen
+class Sheet:
+    """An open file.
+
+    Attributes
+    ----------
+    origin : str
+    positions : mapping of str to int
+        Each column's place in a block.
+    blocks : iterator of Block
+    delimiter : str or None
+        It hints at the decimal mark.
+    categorical : mapping of str to bool
+        The types that the file itself declares.
+    """
+
+    origin: str
+    positions: Mapping[str, int]
+    blocks: Iterator[Block]
+    delimiter: str | None = None
+    categorical: Mapping[str, bool] = attrs.field(factory=dict)
+
+
+class RowBlock:
+    """A block made of rows of text, all of one length."""
+
+    def __init__(self, rows: Sequence[Row]) -> None:
+        self.lines: Indices = np.array([line for line, _ in rows], np.intp)
+        self._cells = np.array([cells for _, cells in rows], object)
+
+    def numbers(self, column: int, mark: str | None) -> tuple[Floats, Indices]:
+        return np.full(len(self.lines), np.nan), np.arange(len(self.lines))
+
+    def texts(self, column: int, rows: Indices) -> tuple[list[str], Indices]:
+        return distinct(self._cells[rows, column].tolist())
+
+
+def distinct(cells: Sequence[str]) -> tuple[list[str], Indices]:
+    """Return the distinct cells in order of appearance, and each cell's position among them."""
+    positions = {cell: at for at, cell in enumerate(dict.fromkeys(cells))}
+    return list(positions), np.fromiter(map(positions.__getitem__, cells), np.intp, len(cells))
+
+
+def row_blocks(rows: Iterable[Row]) -> Iterator[Block]:
+    """Gather rows of one length into blocks."""
+    held: list[Row] = []
+    for row in rows:
+        held.append(row)
+        if len(held) * len(row[1]) >= _BLOCK_CELLS:
+            yield RowBlock(held)
+            held = []
+    if held:
+        yield RowBlock(held)

@@ -1,0 +1,236 @@
+"""Reading a file as one table, or as a stream of them."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+from costfa._data.arrays import Cells
+from costfa._data.files.columns import ColumnReader, Kind
+from costfa._data.files.formats import open_sheet
+from costfa._data.files.layout import Layout
+from costfa._data.files.marks import Marks
+from costfa._data.files.opening import FilePath, opened
+from costfa._data.files.request import Request
+from costfa._data.files.sheet import Sheet
+from costfa._data.files.variants import merge_variants
+from costfa._data.schema import EVERY_COLUMN, Schema
+from costfa._data.table import Table
+from costfa.errors import SettingError
+
+
+def read_table(
+    path: FilePath,
+    *,
+    schema: Schema | Mapping[str, Any] | None = None,
+    text: Iterable[str] = (),
+    mixed: Iterable[str] = (),
+    expected: Iterable[str] = (),
+    only: Iterable[str] | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    sheet: str | int | None = None,
+    header_line: int | None = None,
+    layout: Layout | None = None,
+) -> Table:
+    """Read a CSV, TSV, xlsx, ARFF or Parquet file. Text files may be gzipped.
+
+    The format, encoding, delimiter, decimal mark and header are worked out from the file. Where
+    it is ambiguous, the error names the option that settles it.
+
+    Parameters
+    ----------
+    path : str or path
+    schema : dict, optional
+        As for :class:`CostAwareClassifier`: ``categorical``, ``numeric``, ``ignore``, ``missing``
+        and ``read_as``. Ignored columns come back as text, unchecked.
+    text : list of str
+        Columns to keep as written, bar outer spaces, such as ids.
+    mixed : list of str
+        Columns of both numbers and words, such as a lab's results. They come back as text, with
+        numbers in plain form: ``1.234,5`` becomes ``1234.5``, and ``<0,01`` becomes ``<0.01``.
+        ``"*"`` stands for every column that is not in ``text``.
+    expected : list of str
+        Names to look for. A header that differs from one only by letter case or spaces takes
+        its spelling. So it is with the names in the other parameters; none has to be in the file.
+    only : list of str, optional
+        The columns to read. The rest are passed over.
+    delimiter : str, optional
+        The character between cells, or ``"tab"``.
+    decimal : {".", ","}, optional
+        The decimal mark.
+    encoding : str, optional
+        The text encoding. A byte-order mark overrules it.
+    sheet : str or int, optional
+        A workbook's sheet, by name or counted from 1.
+    header_line : int, optional
+        The line that names the columns, counted from 1. With 0 they are named ``x0``, ``x1``...
+    layout : Layout, optional
+        The last five options in one record. Those given by keyword win.
+
+    Returns
+    -------
+    Table
+        It can be passed wherever a frame can. ``table[name]`` is a column: floats with NaN for
+        blanks, or text with None for them. ``table.drop(name)`` leaves one out.
+
+    Raises
+    ------
+    costfa.errors.DataError
+        If the file cannot be read. The message names the line, the cause and the mend.
+    """
+    layout = (layout or Layout()).overridden(
+        delimiter=delimiter,
+        decimal=decimal,
+        encoding=encoding,
+        sheet=sheet,
+        header_line=header_line,
+    )
+    request = Request(
+        layout=layout,
+        schema=Schema.parse(schema),
+        text=text,
+        mixed=mixed,
+        expected=expected,
+        only=only,
+    )
+    return read_whole(path, request)
+
+
+def read_whole(path: FilePath, request: Request) -> Table:
+    """Read all of a file."""
+    with opened(path) as content:
+        with open_sheet(content, request) as sheet:
+            reading = _Reading(sheet, request)
+            parts = list(reading)
+        if kinds := reading.verdicts(if_changed=True):
+            # A column's first values misled, and its text was not kept.
+            parts.clear()
+            with open_sheet(content, request) as sheet:
+                reading = _Reading(sheet, request, kinds)
+                parts = list(reading)
+    table = reading.joined(parts)
+    merged = {
+        reader.name: merge_variants(table[reader.name])
+        for reader in reading.readers
+        if reader.kind is Kind.CATEGORIES
+    }
+    return attrs.evolve(table, columns={**table.columns, **merged})
+
+
+def read_chunks(
+    path: FilePath,
+    *,
+    schema: Schema | Mapping[str, Any] | None = None,
+    text: Iterable[str] = (),
+    mixed: Iterable[str] = (),
+    expected: Iterable[str] = (),
+    only: Iterable[str] | None = None,
+    layout: Layout | None = None,
+    size: int = 50_000,
+) -> Iterator[Table]:
+    """Yield a file's cases, ``size`` at a time, in constant memory.
+
+    The parameters are those of :func:`read_table`. A file with no cases yields one empty table.
+    If a column's type is not declared, the file is read twice. Categories keep their letter
+    case, since a model matches them to its own.
+    """
+    if size < 1:
+        raise SettingError(f"size is {size}. Give a number of cases, from 1.")
+    request = Request(
+        layout=layout or Layout(),
+        schema=Schema.parse(schema),
+        text=text,
+        mixed=mixed,
+        expected=expected,
+        only=only,
+        streaming=True,
+    )
+    with opened(path, limited=False) as content:
+        with open_sheet(content, request) as sheet:
+            reading = _Reading(sheet, request)
+            if all(reader.kind for reader in reading.readers):
+                yield from reading.chunks(size)
+                return
+            for _ in reading:
+                pass
+        with open_sheet(content, request) as sheet:
+            yield from _Reading(sheet, request, reading.verdicts()).chunks(size)
+
+
+class _Reading:
+    """One pass over a sheet, which yields a table for each block."""
+
+    def __init__(
+        self, sheet: Sheet, request: Request, kinds: Mapping[str, Kind] | None = None
+    ) -> None:
+        self._sheet = sheet
+        marks = Marks(request.layout.decimal, sheet.delimiter)
+        names = [name for name in sheet.positions if request.only is None or name in request.only]
+        self.readers = [
+            ColumnReader(
+                sheet.origin,
+                name,
+                kinds[name] if kinds else _declared(name, sheet, request),
+                request.schema,
+                marks,
+            )
+            for name in names
+        ]
+
+    def __iter__(self) -> Iterator[Table]:
+        for block in self._sheet.blocks:
+            for reader in self.readers:
+                reader.look(block, self._sheet.positions[reader.name])
+            yield self._table([reader.convert() for reader in self.readers], block.lines)
+        for reader in self.readers:
+            if reader.stray and reader.verdict is Kind.NUMBERS:
+                raise reader.stray
+
+    def verdicts(self, *, if_changed: bool = False) -> dict[str, Kind]:
+        """Return each column's kind; with ``if_changed``, only if one was read as another."""
+        if if_changed and all(reader.kind in (None, reader.verdict) for reader in self.readers):
+            return {}
+        return {reader.name: reader.verdict for reader in self.readers}
+
+    def chunks(self, size: int) -> Iterator[Table]:
+        """Yield tables of ``size`` cases, then the rest."""
+        held: list[Table] = []
+        started = False
+        for part in self:
+            held.append(part)
+            if (count := sum(map(len, held))) >= size:
+                table, started, rest = self.joined(held), True, count - count % size
+                held = [table.take(np.arange(rest, count))]
+                for start in range(0, rest, size):
+                    yield table.take(np.arange(start, start + size))
+        if sum(map(len, held)) or not started:
+            yield self.joined(held)
+
+    def joined(self, parts: Sequence[Table]) -> Table:
+        """Put tables of this pass end to end."""
+        columns = []
+        for reader in self.readers:
+            pieces = [part[reader.name] for part in parts]
+            if reader.kind in (None, Kind.NUMBERS):
+                columns.append(np.concatenate([np.empty(0), *pieces]))
+            else:  # blocks that came before the column's first value hold NaN
+                pieces = [p if p.dtype == object else np.full(len(p), None) for p in pieces]
+                columns.append(np.concatenate([np.empty(0, object), *pieces]))
+        lines = [part.lines for part in parts if part.lines is not None]
+        return self._table(columns, np.concatenate([np.empty(0, np.intp), *lines]))
+
+    def _table(self, cells: Sequence[Cells], lines: Cells) -> Table:
+        columns = {reader.name: each for reader, each in zip(self.readers, cells, strict=True)}
+        worded = frozenset(name for name, each in columns.items() if each.dtype == object)
+        return Table(columns, len(lines), worded, origin=self._sheet.origin, lines=lines)
+
+
+def _declared(name: str, sheet: Sheet, request: Request) -> Kind | None:
+    if name in request.text or name in request.schema.ignore:
+        return Kind.TEXT
+    if name in request.mixed or EVERY_COLUMN in request.mixed:
+        return Kind.MIXED
+    return Kind.of(request.schema.is_categorical(name)) or Kind.of(sheet.categorical.get(name))

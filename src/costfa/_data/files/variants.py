@@ -1,0 +1,37 @@
+"""Merging the spellings of a category or label that differ only by case or spaces."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+
+import numpy as np
+
+from costfa._data.arrays import Cells
+from costfa._data.cells import fold
+
+_GENOTYPE = re.compile(r"([a-z])\1", re.IGNORECASE)
+_WHOLE = re.compile(r"(-?[0-9]+)[.,]0{1,2}")
+
+
+def merge_variants(cells: Cells) -> Cells:
+    """Give every variant of a text its commonest spelling."""
+    items = cells.tolist()
+    keys = {text: _key(text) for text in set(items) if text is not None}
+    if len(set(keys.values())) == len(keys):
+        return cells
+    merged = _commonest(keys, Counter(items))
+    return np.array([merged.get(text) for text in items], object)
+
+
+def _commonest(keys: Mapping[str, str], counts: Mapping[str, int]) -> dict[str, str]:
+    best: dict[str, str] = {}
+    # Ties go by spelling, not by position, so that the order of the cases does not matter.
+    for text in sorted(keys, key=lambda text: (-counts[text], len(text), text.swapcase())):
+        best.setdefault(keys[text], text)
+    return {text: best[key] for text, key in keys.items()}
+
+
+def _key(text: str) -> str:
+    if _GENOTYPE.fullmatch(text):  # in AA, Aa and aa, the case is the meaning
+        return text
+    return whole[1] if (whole := _WHOLE.fullmatch(text)) else fold(text)
