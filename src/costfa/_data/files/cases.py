@@ -70,6 +70,7 @@ def read_cases(
     labels = None if target is None else _labels(table, target, schema)
     ids = None if id_column is None else checked_ids(table, id_column)
     check_features(features, schema, expected)
+    features = attrs.evolve(features, categorical=features.categorical - set(special))
     return CaseFile(features, labels, ids)
 
 

@@ -71,9 +71,9 @@ def _encoding(content: Content, request: Request) -> str:
     marked = next((name for mark, name in _MARKED.items() if start.startswith(mark)), None)
     stated = marked or request.layout.encoding or _unmarked_utf16(start)
     encoding = stated or "utf-8"
-    if (fault := _first_fault(content, encoding)) and not stated:
-        if guess := _code_page(content, request):
-            encoding, fault = guess, _first_fault(content, guess)
+    fault = _first_fault(content, encoding)
+    if fault and not stated and (guess := _code_page(content, request)):
+        encoding, fault = guess, _first_fault(content, guess)
     if fault:
         raise DataError(
             f"{content.origin}, line {fault}: this is not {encoding} text. The file is cut off, "
@@ -93,9 +93,8 @@ def _unmarked_utf16(start: bytes) -> str | None:
 def _first_fault(content: Content, encoding: str) -> int | None:
     """Return the first line that does not decode. Refuse a file that is not text at all."""
     decoder = codecs.getincrementaldecoder(encoding)()
-    if len(_CONTROL.findall(start := _leniently(content.start(_SAMPLE), encoding))) > max(
-        1, len(start) / 100
-    ):
+    start = _leniently(content.start(_SAMPLE), encoding)
+    if len(_CONTROL.findall(start)) > max(1, len(start) / 100):
         raise DataError(
             f"{content.origin} is not text, nor a format that costfa reads. Save it as CSV, TSV, "
             "xlsx, ARFF or Parquet."

@@ -5,8 +5,10 @@ import io
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from operator import length_hint
 
+from costfa._data.files.bulk_cells import split_tidy
 from costfa._data.files.decoding import Lines
 from costfa._data.files.header import SAMPLE_ROWS, Header, find_header
 from costfa._data.files.request import Request, name_key
@@ -31,16 +33,12 @@ def delimited_sheet(origin: str, start: str, lines: Lines, request: Request) -> 
     return Sheet(origin, header.positions, splitter.blocks(header, rows, request), splitter.mark)
 
 
-def _reader(lines: Iterable[str], delimiter: str) -> "csv._reader":
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-
-
 def _likeliest_delimiter(start: str, keys: frozenset[str]) -> str:
     sample = list(itertools.islice(filter(str.strip, io.StringIO(start)), SAMPLE_ROWS))
 
     def score(delimiter: str) -> tuple[int, int]:
         try:
-            rows = list(_reader(sample, delimiter))
+            rows = list(csv.reader(sample, delimiter=delimiter, skipinitialspace=True))
         except csv.Error:
             return 0, 0
         split = [cells for cells in rows if len(cells) > 1]
@@ -63,15 +61,21 @@ class _Splitter:
 
     def blocks(self, header: Header, first: list[Row], request: Request) -> Iterator[Block]:
         yield from row_blocks(header.fitted(first, short_rows=request.short_rows))
-        while text := self._lines.take(_BLOCK_CHARACTERS):
-            yield from row_blocks(header.fitted(self.rows(text), short_rows=request.short_rows))
+        # Work is done a column at a time, so a wide file needs longer blocks.
+        size = _BLOCK_CHARACTERS * min(1 + len(header.cells) // 40, 8)
+        while text := self._lines.take(size):
+            if block := split_tidy(text, self.mark, header, self._done + 1):
+                self._done += len(block.lines)
+                yield block
+            else:
+                yield from row_blocks(header.fitted(self.rows(text), short_rows=request.short_rows))
 
     def rows(self, text: str) -> Iterator[Row]:
         """Split some lines. A quoted cell that runs past them takes more from the file."""
         held, before = io.StringIO(text).readlines(), self._done
-        ended: list[bool] = []
-        end = iter(lambda: ended.append(True), None)
-        reader = _reader(itertools.chain(held, self._lines, end), self.mark)
+        past_the_end = iter(["\n"])  # only an open quote ever takes it
+        source = itertools.chain(held, self._lines, past_the_end)
+        reader = csv.reader(source, delimiter=self.mark, skipinitialspace=True)
         while reader.line_num < len(held):
             line = self._done + 1
             try:
@@ -79,7 +83,9 @@ class _Splitter:
             except csv.Error as error:
                 raise self._open_quote(line) from error
             self._done = before + reader.line_num
-            if ended or (self._done > line and self._swallows_a_case(cells)):
+            if self._done > line and (
+                not length_hint(past_the_end) or self._swallows_a_case(cells)
+            ):
                 raise self._open_quote(line)
             yield line, cells
 

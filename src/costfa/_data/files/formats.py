@@ -1,19 +1,58 @@
 """Telling a file's format from its content, whatever its name says."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 
+from costfa._data.files.arff import arff_sheet, is_arff
 from costfa._data.files.decoding import decoded
 from costfa._data.files.delimited import delimited_sheet
 from costfa._data.files.opening import Content
 from costfa._data.files.request import Request
 from costfa._data.files.sheet import Sheet
+from costfa.errors import DataError
 
 _START_CHARACTERS = 1 << 17
+_FOREIGN = {
+    rb"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password",
+    rb"%PDF-": "a PDF",
+    rb"BZh[1-9]1AY&SY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a": "a compressed archive",
+    rb"SQLite format 3\x00": "a database",
+    rb"(?i)\s*<(\?xml|!doctype|html|table)\b": "HTML or XML",
+    rb"\s*(\[\s*)?\{\s*\"[^\"\n]*\"\s*:": "JSON",
+}
 
 
 @contextmanager
 def open_sheet(content: Content, request: Request) -> Iterator[Sheet]:
     """Open a file's cells with the reader for its format."""
-    with decoded(content, request) as lines:
-        yield delimited_sheet(content.origin, lines.take(_START_CHARACTERS), lines, request)
+    origin, magic = content.origin, content.start(256)
+    for pattern, kind in _FOREIGN.items():
+        if re.match(pattern, magic):
+            raise DataError(
+                f"{origin} is {kind}, which costfa does not read. Save the table as CSV, TSV, "
+                "xlsx, ARFF or Parquet."
+            )
+    is_zip, is_parquet = magic[:4] == b"PK\x03\x04", re.match(rb"PAR1[\x00-\x08\x15-\x1f]", magic)
+    if (is_zip or is_parquet) and content.gzipped:
+        raise DataError(f"{origin} is a workbook or Parquet file inside gzip. Unpack it first.")
+    if is_zip:
+        from costfa._data.files.workbook import workbook_sheet
+
+        with workbook_sheet(content, request) as sheet:
+            yield sheet
+    elif is_parquet:
+        if find_spec("pyarrow") is None:
+            raise DataError(
+                f"{origin} is a Parquet file, which needs pyarrow. Install it with "
+                "pip install 'costfa[parquet]'."
+            )
+        from costfa._data.files.parquet import parquet_sheet
+
+        yield parquet_sheet(content, request)
+    else:
+        with decoded(content, request) as lines:
+            start = lines.take(_START_CHARACTERS)
+            read = arff_sheet if is_arff(start) else delimited_sheet
+            yield read(origin, start, lines, request)

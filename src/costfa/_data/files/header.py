@@ -19,7 +19,7 @@ SAMPLE_ROWS = 60
 """How many of a file's first rows are searched for the header."""
 
 _UNNAMED = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__")
-_RULE = re.compile(r"\s*[-=_]{3,}[-=_\s]*")
+_RULE = re.compile(r"[-=_\s]*")
 
 
 @attrs.frozen
@@ -51,14 +51,10 @@ class Header:
     def fitted(self, rows: Iterable[Row], *, short_rows: bool) -> Iterator[Row]:
         """Yield the rows that are cases, each as long as the header."""
         width, unnamed = len(self.cells), self.unnamed
-        first, needed = min(self.positions.values()), max(self.positions.values()) + 1
+        needed = max(at for at, cell in enumerate(self.cells, 1) if cell.strip())
         for line, cells in rows:
-            joined = "".join(cells)
-            if line <= self.line or not joined.strip() or _RULE.fullmatch(joined):
+            if line <= self.line or not self.is_case(cells):
                 continue
-            if cells == self.cells or (_is_comment(cells) and needed - first > 1):
-                if not self._is_case(cells):
-                    continue
             if len(cells) != width:
                 if "".join(cells[width:]).strip() or (len(cells) < needed and not short_rows):
                     raise self._misfit(line, cells, needed)
@@ -71,9 +67,14 @@ class Header:
                     )
             yield line, cells
 
-    def _is_case(self, cells: list[str]) -> bool:
-        # Under names such as 0, 1, 2, or a single name, a case may well equal the header.
-        return cells == self.cells and (len(self.positions) == 1 or _is_numeric(cells))
+    def is_case(self, cells: list[str]) -> bool:
+        """Tell a case from an empty line, a ruled line, a comment and the header over again."""
+        joined = "".join(cells)
+        if not joined.strip() or _is_rule(cells, joined):
+            return False
+        if len(self.positions) == 1:
+            return True
+        return not _is_comment(cells) and (cells != self.cells or _is_numeric(cells))
 
     def _misfit(self, line: int, cells: list[str], needed: int) -> DataError:
         mend = (
@@ -125,13 +126,11 @@ def name_columns(place: str, cells: Sequence[str], request: Request) -> dict[str
             name = spellings.get(key, name)
         if name not in positions:
             positions[name] = at
-        elif name not in request.schema.ignore and (request.only is None or name in request.only):
+        elif not request.passes_over(name):
             raise DataError(
                 f"{place}: the header repeats {name!r}, in columns {positions[name] + 1} and "
                 f"{at + 1}. Rename or delete one."
             )
-        else:
-            positions[f"{name} (column {at + 1})"] = at
     return positions
 
 
@@ -163,6 +162,10 @@ def _likeliest(origin: str, rows: Sequence[Row], keys: frozenset[str]) -> Row:
 
 def _filled(cells: Sequence[str]) -> int:
     return sum(1 for cell in cells if cell.strip())
+
+
+def _is_rule(cells: Sequence[str], joined: str) -> bool:
+    return bool(_RULE.fullmatch(joined)) and all(len(c.strip()) not in (1, 2) for c in cells)
 
 
 def _is_comment(cells: Sequence[str]) -> bool:

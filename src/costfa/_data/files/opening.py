@@ -31,6 +31,11 @@ class Content:
     packed_size: int
     limited: bool
 
+    @property
+    def gzipped(self) -> bool:
+        """Whether the bytes come out of a gzip file."""
+        return isinstance(self.stream, gzip.GzipFile)
+
     def start(self, size: int) -> bytes:
         """Return the first bytes."""
         return self.rewound().read(size)

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
+from pathlib import Path
 
 from costfa._data.cells import BLANK_WORDS, fold
 from costfa._data.files.layout import Layout
-from costfa._data.files.opening import FilePath
+from costfa._data.files.opening import FilePath, path_name
 from costfa._data.files.request import Request, name_key
 from costfa._data.files.tables import read_whole
+from costfa._data.files.turney import Entry, is_turney, turney_entries
 from costfa._data.files.variants import merge_variants
 from costfa._data.messages import listing, nearest
 from costfa._data.prices import PriceList
@@ -70,7 +72,10 @@ def read_prices(
     request = Request(
         layout=layout, text=_WORDS, mixed=EVERY_COLUMN, expected=_AMOUNTS, short_rows=True
     )
-    entries = _entries(_with_standard_names(read_whole(path, request)))
+    if is_turney(location := Path(path_name(path)).expanduser()):
+        entries = turney_entries(location, request)
+    else:
+        entries = _entries(_with_standard_names(read_whole(path, request)))
     known = tuple(expected)
     spellings = {name_key(name): name for name in known}
     prices: dict[str, Mapping[str, str | None]] = {}
@@ -108,7 +113,7 @@ def _with_standard_names(table: Table) -> Table:
     return table.renamed(names)
 
 
-def _entries(table: Table) -> list[tuple[str, str, dict[str, str | None]]]:
+def _entries(table: Table) -> list[Entry]:
     columns = dict(table.columns)
     if "group" in columns:
         columns["group"] = merge_variants(columns["group"])

@@ -49,6 +49,10 @@ class Request:
         """The known names, in the form that headers are compared in."""
         return frozenset(map(name_key, self.known))
 
+    def passes_over(self, name: str) -> bool:
+        """Say whether nothing in a column may be refused, since the caller has no use for it."""
+        return name in self.schema.ignore or (self.only is not None and name not in self.only)
+
 
 def name_key(name: str) -> str:
     """Return the form of a name in which case, and spaces against underscores, do not count."""

@@ -1,7 +1,7 @@
 """What every format yields: named columns of raw cells, a block of cases at a time."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Protocol, TypeAlias
+from typing import AnyStr, Protocol, TypeAlias
 
 import attrs
 import numpy as np
@@ -79,7 +79,7 @@ class RowBlock:
         return distinct(self._cells[rows, column].tolist())
 
 
-def distinct(cells: Sequence[str]) -> tuple[list[str], Indices]:
+def distinct(cells: Sequence[AnyStr]) -> tuple[list[AnyStr], Indices]:
     """Return the distinct cells in order of appearance, and each cell's position among them."""
     positions = {cell: at for at, cell in enumerate(dict.fromkeys(cells))}
     return list(positions), np.fromiter(map(positions.__getitem__, cells), np.intp, len(cells))
