@@ -1,12 +1,16 @@
 """Naive Bayes for mixed types, which skips missing values."""
 
+from collections.abc import Callable
+
 import attrs
 import numpy as np
 
 from costfa.plugin import Floats, Indices, LearnContext, Saved, State
+from costfa_plugins._checks import MODERATE, finite, require_width
+from costfa_plugins._numerics import TINY, between, in_blocks, softmax
 
 _SAMPLE = 2000
-_FARTHEST = 1e100
+_LARGEST_SQUARE = 1e200
 
 
 @attrs.frozen(eq=False)
@@ -17,38 +21,89 @@ class _Gaussian:
     deviation: Floats
 
     def add_evidence(self, values: Floats, scores: Floats) -> None:
-        for score, mean, deviation in zip(scores, self.mean, self.deviation, strict=True):
-            distance = np.clip((values - mean) / deviation, -_FARTHEST, _FARTHEST)
-            score -= np.nan_to_num(0.5 * distance**2 + np.log(deviation), copy=False)
+        with np.errstate(over="ignore"):
+            surprise = values - self.mean[:, None]
+            surprise /= self.deviation[:, None]
+            surprise *= surprise
+        np.minimum(surprise, _LARGEST_SQUARE, out=surprise)
+        surprise *= 0.5
+        surprise += np.log(self.deviation)[:, None]
+        surprise[:, np.flatnonzero(np.isnan(values))] = 0
+        scores -= surprise
 
 
 @attrs.frozen(eq=False)
-class _Counts:
-    """A categorical feature, or a numeric one cut into bins: a table of classes by values."""
+class Counts:
+    """A categorical feature, or a numeric one cut into bins.
+
+    Attributes
+    ----------
+    log_likelihood : ndarray of shape (classes, bins)
+        The logarithm of each bin's Laplace-smoothed probability in each class.
+    cuts : ndarray of shape (bins - 1,) or None
+        Ascending; a value equal to a cut is in the bin below it. None for categories.
+    """
 
     log_likelihood: Floats
     cuts: Floats | None
 
+    @classmethod
+    def fit(cls, values: Floats, labels: Indices, k: int, bins: int | Floats) -> "Counts":
+        """Count known values in ``k`` classes, given a number of categories or some cuts."""
+        size, cuts = (bins, None) if isinstance(bins, int) else (len(bins) + 1, bins)
+        counts = np.bincount(labels * size + _bins(values, size, cuts), minlength=k * size)
+        smoothed = counts.reshape(k, size) + 1.0
+        return cls(np.log(smoothed / smoothed.sum(axis=1, keepdims=True)), cuts)
+
+    def bins(self, values: Floats) -> Indices:
+        """Return each value's column in the table; for a missing one, the number of columns."""
+        return _bins(values, self.log_likelihood.shape[1], self.cuts)
+
     def add_evidence(self, values: Floats, scores: Floats) -> None:
-        present = ~np.isnan(values)
-        bins = _bins(np.where(present, values, 0), self.cuts)
-        scores += self.log_likelihood[:, bins] * present
+        """Add the log-likelihood of the known values to ``scores``, classes by cases."""
+        table = np.concatenate([self.log_likelihood, np.zeros((len(scores), 1))], axis=1)
+        scores += table.take(self.bins(values), axis=1, mode="clip")
+
+
+Term = _Gaussian | Counts | None
 
 
 @attrs.frozen(eq=False)
 class NaiveBayesPredictor:
-    """A prior, and the evidence of each feature that has any."""
+    """A prior, and a term for each feature: None where it holds no evidence."""
 
     log_prior: Floats
-    terms: tuple[_Gaussian | _Counts | None, ...]
+    terms: tuple[Term, ...]
+
+    @classmethod
+    def fit(
+        cls, context: LearnContext, numeric: Callable[[Floats, Indices, int], Term]
+    ) -> "NaiveBayesPredictor":
+        """Count the categories, and model each number by ``numeric(values, labels, classes)``."""
+        terms: list[Term] = []
+        k = context.n_classes
+        for values, column in zip(context.values.T, context.columns, strict=True):
+            present = ~np.isnan(values)
+            values, labels = values[present], context.labels[present]
+            if not len(values) or values.min() == values.max():
+                terms.append(None)
+            elif column.categories is not None:
+                terms.append(Counts.fit(values, labels, k, len(column.categories)))
+            else:
+                terms.append(numeric(values, labels, k))
+        prior = np.bincount(context.labels, minlength=k) / len(context.labels)
+        return cls(np.log(prior), tuple(terms))
 
     def predict_proba(self, values: Floats, /) -> Floats:
+        require_width(values, len(self.terms))
+        return in_blocks(self._predict, values, len(self.terms) + 4 * len(self.log_prior))
+
+    def _predict(self, values: Floats) -> Floats:
         scores = np.repeat(self.log_prior[:, None], len(values), axis=1)
-        for column, term in zip(values.T, self.terms, strict=True):
+        for column, term in zip(np.ascontiguousarray(values.T), self.terms, strict=True):
             if term is not None:
                 term.add_evidence(column, scores)
-        odds = np.exp(scores - scores.max(axis=0))
-        return np.asarray((odds / odds.sum(axis=0)).T)
+        return softmax(scores)
 
     def export(self) -> State:
         terms = [{} if term is None else attrs.asdict(term, recurse=False) for term in self.terms]
@@ -60,49 +115,43 @@ class NaiveBayes:
     """Gaussian for numbers; Laplace-smoothed counts for categories and two-valued flags."""
 
     def fit(self, context: LearnContext, /) -> NaiveBayesPredictor:
-        terms: list[_Gaussian | _Counts | None] = []
-        k = context.n_classes
-        for values, column in zip(context.values.T, context.columns, strict=True):
-            present = ~np.isnan(values)
-            values, labels = values[present], context.labels[present]
-            if not len(values) or (low := values.min()) == (high := values.max()):
-                terms.append(None)
-            elif column.categories is not None:
-                terms.append(_count(values, labels, k, len(column.categories), None))
-            elif ((values == low) | (values == high)).all():
-                # A bell curve on a flag that is constant in one class would claim certainty.
-                terms.append(_count(values, labels, k, 2, np.array([low / 2 + high / 2])))
-            else:
-                terms.append(_gaussian(values, labels, k))
-        prior = np.bincount(context.labels, minlength=k) / len(context.labels)
-        return NaiveBayesPredictor(np.log(prior), tuple(terms))
+        return NaiveBayesPredictor.fit(context, _flag_or_gaussian)
 
     @staticmethod
     def restore(saved: Saved) -> NaiveBayesPredictor:
-        log_prior = saved.floats("log_prior", [None])
-        k = len(log_prior)
-        terms: list[_Gaussian | _Counts | None] = []
-        for term in saved.each("terms"):
-            if "mean" in term.state:
-                terms.append(_Gaussian(term.floats("mean", [k]), term.floats("deviation", [k])))
-            elif term.state:
-                table = term.floats("log_likelihood", [k, None])
-                binned = term.state.get("cuts") is not None
-                cuts = term.floats("cuts", [table.shape[1] - 1]) if binned else None
-                terms.append(_Counts(table, cuts))
-            else:
-                terms.append(None)
+        log_prior = finite(saved, "log_prior", [None], most=MODERATE)
+        saved.require(len(log_prior) >= 2, "there are fewer than two classes")
+        terms = (_restore_term(term, len(log_prior)) for term in saved.each("terms"))
         return NaiveBayesPredictor(log_prior, tuple(terms))
 
 
-def _bins(values: Floats, cuts: Floats | None) -> Indices:
-    return values.astype(np.intp) if cuts is None else np.searchsorted(cuts, values)
+def _restore_term(saved: Saved, k: int) -> Term:
+    if not saved.state:
+        return None
+    if "mean" in saved.state:
+        return _Gaussian(finite(saved, "mean", [k]), finite(saved, "deviation", [k], positive=True))
+    table = finite(saved, "log_likelihood", [k, None], most=MODERATE)
+    saved.require(table.shape[1] > 0, "'log_likelihood' is empty")
+    if saved.state.get("cuts") is None:
+        return Counts(table, None)
+    cuts = finite(saved, "cuts", [table.shape[1] - 1])
+    saved.require(bool((cuts[:-1] < cuts[1:]).all()), "'cuts' is out of order")
+    return Counts(table, cuts)
 
 
-def _count(values: Floats, labels: Indices, k: int, size: int, cuts: Floats | None) -> _Counts:
-    counts = np.bincount(labels * size + _bins(values, cuts), minlength=k * size)
-    smoothed = counts.reshape(k, size) + 1.0
-    return _Counts(np.log(smoothed / smoothed.sum(axis=1, keepdims=True)), cuts)
+def _bins(values: Floats, size: int, cuts: Floats | None) -> Indices:
+    if cuts is None:
+        return np.fmin(values, size).astype(np.intp)
+    # NaN sorts after infinity, so it gets a bin of its own.
+    return np.searchsorted(np.append(cuts, np.inf), values)
+
+
+def _flag_or_gaussian(values: Floats, labels: Indices, k: int) -> Term:
+    low, high = values.min(), values.max()
+    if ((values == low) | (values == high)).all():
+        # A bell curve on a flag that is constant in one class would claim certainty.
+        return Counts.fit(values, labels, k, np.array([between(low, high)]))
+    return _gaussian(values, labels, k)
 
 
 def _gaussian(values: Floats, labels: Indices, k: int) -> _Gaussian:
@@ -118,4 +167,5 @@ def _gaussian(values: Floats, labels: Indices, k: int) -> _Gaussian:
     distinct = np.unique(values[:: len(values) // _SAMPLE + 1])
     step = np.median(np.diff(distinct)) if len(distinct) > 1 else np.ptp(values)
     floor = np.maximum(step**2 / (2 * np.pi), squares.sum() / len(values) / (counts + 1))
-    return _Gaussian(mean * scale, np.sqrt(np.maximum(variance, floor)) * scale)
+    deviation = np.sqrt(np.maximum(variance, floor)) * scale
+    return _Gaussian(mean * scale, np.maximum(deviation, TINY))
