@@ -1,0 +1,207 @@
+"""Support vector machines, one for each pair of classes, with probabilities."""
+
+import itertools
+import math
+
+import attrs
+import numpy as np
+
+from costfa.plugin import Floats, Indices, LearnContext, Saved, State
+from costfa_plugins._checks import MODERATE, POSITIVE, finite
+from costfa_plugins._numerics import in_blocks, normalised, product, softmax
+from costfa_plugins._sigmoid import fit_sigmoid
+from costfa_plugins.learners._encoding import Encoding
+
+_FOLDS = 3
+_PROBABILITY_RANGE = (1e-7, 1 - 1e-7)
+_NO_SPREAD = 1e-9
+
+
+@attrs.frozen(eq=False)
+class _Machine:
+    """A weighted sum of some columns of the basis, which is larger for a pair's second class."""
+
+    terms: Indices
+    weights: Floats
+    intercept: float
+
+    def margins(self, basis: Floats) -> Floats:
+        return product(basis.take(self.terms, axis=1), self.weights[:, None])[:, 0] + self.intercept
+
+
+@attrs.frozen(eq=False)
+class SVMPredictor:
+    """Machines whose margins are log-odds, for the pairs (0, 1), (0, 2), ... (1, 2), ...
+
+    Their basis is the kernel with each of ``vectors``. A linear model has no vectors, and its
+    basis is the encoded features.
+    """
+
+    encoding: Encoding
+    vectors: Floats | None
+    gamma: float
+    machines: tuple[_Machine, ...]
+
+    def predict_proba(self, values: Floats, /) -> Floats:
+        n_vectors = 0 if self.vectors is None else len(self.vectors)
+        return in_blocks(
+            self._predict, values, self.encoding.width + n_vectors + len(self.machines)
+        )
+
+    def _predict(self, values: Floats) -> Floats:
+        basis = self.encoding.apply(values)
+        if self.vectors is not None:
+            basis = _kernel(basis, self.vectors, self.gamma)
+        return couple(np.stack([machine.margins(basis) for machine in self.machines]))
+
+    def export(self) -> State:
+        return {
+            **self.encoding.export(),
+            "vectors": self.vectors,
+            "gamma": self.gamma,
+            "machines": [attrs.asdict(machine, recurse=False) for machine in self.machines],
+        }
+
+
+@attrs.frozen
+class SVM:
+    """A support vector machine on standardised features.
+
+    Parameters
+    ----------
+    kernel : {"rbf", "linear"}, default "rbf"
+        An RBF model keeps its support vectors, which are training cases.
+    C : float, default 1
+        The price of a case on the wrong side of the margin.
+    gamma : float, optional
+        The RBF kernel is ``exp(-gamma * distance ** 2)``. By default, 1 over the summed variance
+        of the encoded columns.
+    """
+
+    kernel: str = attrs.field(default="rbf", validator=attrs.validators.in_(("rbf", "linear")))
+    C: float = attrs.field(default=1.0, validator=POSITIVE)
+    gamma: float | None = attrs.field(default=None, validator=attrs.validators.optional(POSITIVE))
+
+    def __attrs_post_init__(self) -> None:
+        if self.kernel == "linear" and self.gamma is not None:
+            raise ValueError("'gamma' belongs to the rbf kernel. Leave it out with a linear one.")
+
+    def fit(self, context: LearnContext, /) -> SVMPredictor:
+        encoding = Encoding.fit(context)
+        table = encoding.apply(context.values)
+        gamma = float(self.gamma or 1 / (table.var(axis=0).sum() or 1))
+        random = np.random.default_rng(context.seed)
+        machines = []
+        for first, second in itertools.combinations(range(context.n_classes), 2):
+            cases = np.flatnonzero((context.labels == first) | (context.labels == second))
+            sides = (context.labels[cases] == second).astype(np.intp)
+            machine = self._calibrated(table[cases], sides, gamma, _folds(sides, random))
+            if self.kernel == "rbf":
+                machine = attrs.evolve(machine, terms=cases[machine.terms])
+            machines.append(machine)
+        if self.kernel == "linear":
+            return SVMPredictor(encoding, None, gamma, tuple(machines))
+        support = np.unique(np.concatenate([machine.terms for machine in machines]))
+        shared = (attrs.evolve(m, terms=np.searchsorted(support, m.terms)) for m in machines)
+        return SVMPredictor(encoding, table[support], gamma, tuple(shared))
+
+    @staticmethod
+    def restore(saved: Saved) -> SVMPredictor:
+        encoding = Encoding.restore(saved)
+        vectors = None
+        if saved.state.get("vectors") is not None:
+            vectors = finite(saved, "vectors", [None, encoding.width], most=MODERATE)
+        gamma = saved.get("gamma", float)
+        saved.require(0 < gamma < math.inf, "'gamma' is out of range")
+        machines = []
+        for machine in saved.each("machines"):
+            basis = encoding.width if vectors is None else len(vectors)
+            terms = machine.indices("terms", [None], basis)
+            weights = finite(machine, "weights", terms.shape, most=MODERATE)
+            intercept = machine.get("intercept", float)
+            saved.require(abs(intercept) < MODERATE, "'intercept' is out of range")
+            machines.append(_Machine(terms, weights, intercept))
+        pairs = math.comb(_n_classes(len(machines)), 2)
+        saved.require(0 < pairs == len(machines), "there is not one machine a pair of classes")
+        return SVMPredictor(encoding, vectors, gamma, tuple(machines))
+
+    def _calibrated(self, table: Floats, sides: Indices, gamma: float, folds: Indices) -> _Machine:
+        """Fit one pair, and turn its margins into log-odds by a sigmoid on held-out margins."""
+        machine = self._machine(table, sides, gamma)
+        margins = np.empty(len(sides))
+        for fold in range(folds.max() + 1):
+            held = folds == fold
+            # A class with one case cannot be held out. Platt's targets still temper the sigmoid.
+            seen = held if held.all() else ~held
+            judge = machine if held.all() else self._machine(table[seen], sides[seen], gamma)
+            margins[held] = self._margins(judge, table[seen], table[held], gamma)
+        spread = float(margins.std())
+        factor = 1 / spread if spread > _NO_SPREAD else 0.0
+        slope, intercepts = fit_sigmoid(np.stack([np.zeros(len(sides)), factor * margins]), sides)
+        intercept = float(slope * factor * machine.intercept + intercepts[1] - intercepts[0])
+        return _Machine(machine.terms, slope * factor * machine.weights, intercept)
+
+    def _machine(self, table: Floats, sides: Indices, gamma: float) -> _Machine:
+        from sklearn.svm import SVC, LinearSVC
+
+        if (table == table[0]).all():
+            return _Machine(np.empty(0, np.intp), np.empty(0), 0.0)
+        if self.kernel == "linear":
+            # The scaling all but frees the intercept from the penalty.
+            model = LinearSVC(
+                C=self.C, dual=False, intercept_scaling=10, max_iter=10**6, random_state=0
+            ).fit(table, sides)
+            terms, weights = np.arange(table.shape[1]), model.coef_[0]
+        else:
+            model = SVC(C=self.C, gamma=gamma, random_state=0).fit(table, sides)
+            terms, weights = model.support_.astype(np.intp), model.dual_coef_[0]
+        return _Machine(terms, weights, float(model.intercept_[0]))
+
+    def _margins(self, machine: _Machine, seen: Floats, new: Floats, gamma: float) -> Floats:
+        if self.kernel == "linear":
+            return machine.margins(new)
+        vectors = seen[machine.terms]
+        sums = in_blocks(lambda x: _kernel(x, vectors, gamma) @ machine.weights, new, len(vectors))
+        return sums + machine.intercept
+
+
+def couple(log_odds: Floats) -> Floats:
+    """Return class probabilities, given each pair's log-odds for its second class, pairs by cases.
+
+    This is Wu, Lin and Weng's second method: the probabilities whose ratios best fit the pairs'.
+    """
+    k, n = _n_classes(len(log_odds)), log_odds.shape[1]
+    if k == 2:
+        return softmax(np.concatenate([np.zeros((1, n)), log_odds]))
+    second_wins = np.clip((1 + np.tanh(log_odds.T / 2)) / 2, *_PROBABILITY_RANGE)
+    first, second = np.triu_indices(k, 1)
+    wins = np.zeros((n, k, k))
+    wins[:, first, second], wins[:, second, first] = 1 - second_wins, second_wins
+    disagreement = -wins * wins.transpose(0, 2, 1)
+    disagreement[:, range(k), range(k)] = sum(wins[:, rival] ** 2 for rival in range(k))
+    # The probabilities add up to 1, so adding 1 throughout leaves the best ones where they are. It
+    # makes the system regular even when the pairs agree exactly.
+    odds = np.linalg.solve(disagreement + 1, np.ones((n, k, 1)))[:, :, 0]
+    return normalised(np.maximum(odds.T, 0))
+
+
+def _n_classes(n_pairs: int) -> int:
+    return math.isqrt(2 * n_pairs) + 1
+
+
+def _folds(sides: Indices, random: np.random.Generator) -> Indices:
+    """Deal the cases into folds, each of which holds both classes."""
+    order = np.lexsort((random.random(len(sides)), sides))
+    folds = np.empty(len(sides), np.intp)
+    folds[order] = np.arange(len(sides)) % min(_FOLDS, np.bincount(sides).min())
+    return folds
+
+
+def _kernel(table: Floats, vectors: Floats, gamma: float) -> Floats:
+    squares = product(table, -2 * vectors.T)
+    squares += (vectors**2).sum(axis=1)
+    squares += np.ascontiguousarray(table**2).sum(axis=1, keepdims=True)
+    np.maximum(squares, 0, out=squares)
+    with np.errstate(over="ignore"):
+        squares *= -gamma
+    return np.exp(squares, out=squares)
