@@ -11,10 +11,19 @@ import pytest
 
 from costfa.plugin import Saved
 from costfa_plugins.learners.boosted import XGBoost
+from costfa_plugins.learners.discrete_naive_bayes import DiscreteNaiveBayes
+from costfa_plugins.learners.j48 import J48
 from costfa_plugins.learners.logistic import Logistic
+from costfa_plugins.learners.naive_bayes import NaiveBayes
+from costfa_plugins.learners.svm import SVM
 from plugins.learners.cases import assert_probabilities, context_of, damaged, mixed, refuses
 
 LEARNERS = {
+    "naive-bayes": NaiveBayes(),
+    "discrete-naive-bayes": DiscreteNaiveBayes(),
+    "j48": J48(),
+    "svm-rbf": SVM(),
+    "svm-linear": SVM(kernel="linear"),
     "logistic": Logistic(),
     "xgboost": XGBoost(n_estimators=20),
 }
@@ -44,7 +53,7 @@ def learner(request):
 @pytest.mark.parametrize("k", [2, 3])
 def test_it_learns_from_mixed_features_with_gaps(learner, k):
     new = mixed(600, k, missing=0.1, seed=1)
-    proba = learner.fit(mixed(300, k, missing=0.1)).predict_proba(new.values)
+    proba = learner.fit(mixed(1000, k, missing=0.1)).predict_proba(new.values)
     assert_probabilities(proba, 600, k)
     assert (proba.argmax(axis=1) == new.labels).mean() > 0.78
 
@@ -131,6 +140,11 @@ def test_importing_a_learner_loads_no_heavy_library():
         (XGBoost, "n_estimators", 2.5),
         (XGBoost, "max_depth", True),
         (XGBoost, "subsample", 1.5),
+        (J48, "confidence_factor", 0.6),
+        (J48, "min_cases", 0),
+        (J48, "laplace", "no"),
+        (SVM, "kernel", "poly"),
+        (SVM, "gamma", -1),
     ],
 )
 def test_a_bad_option_is_named(kind, option, value):

@@ -15,8 +15,10 @@ def test_it_agrees_with_scikit_learn(k, strength):
     context, new = mixed(200, k), mixed(50, k, seed=1).values
     reference = make_pipeline(
         make_column_transformer((StandardScaler(), [0, 1, 2]), (OneHotEncoder(), [3, 4])),
-        LogisticRegression(C=strength, tol=1e-10, max_iter=5000),
-    ).fit(context.values, context.labels)
+        LogisticRegression(tol=1e-10, max_iter=5000),
+    )
+    weights = np.full(200, strength)  # weighing every case by C is the same as setting C
+    reference.fit(context.values, context.labels, logisticregression__sample_weight=weights)
     proba = Logistic(C=strength).fit(context).predict_proba(new)
     np.testing.assert_allclose(proba, reference.predict_proba(new), atol=1e-3)
 
