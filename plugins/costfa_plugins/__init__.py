@@ -1,0 +1,75 @@
+"""The shipped parts. They register exactly as anyone else's do."""
+
+from costfa.plugin import Part, hookimpl
+
+
+def _part(name: str, factory: str, summary: str) -> Part:
+    return Part(name, summary, f"{__name__}.{factory}")
+
+
+@hookimpl
+def costfa_methods() -> list[Part]:
+    return [
+        _part("cfa", "methods.cascades:CFA", "The paper's cascade: buy for the unsure cases"),
+        _part("efa", "methods.cascades:EFA", "A cascade that buys for the misclassified cases"),
+        _part("rfa", "methods.cascades:RFA", "A cascade of cfa's sizes, on random cases"),
+        _part("disc-cfa", "methods.cascades:DiscCFA", "cfa with naive Bayes on binned features"),
+        _part("cascade-all", "methods.cascades:CascadeAll", "A cascade trained on every case"),
+        _part("single-all", "methods.cascades:SingleAll", "One model, with everything bought"),
+    ]
+
+
+@hookimpl
+def costfa_learners() -> list[Part]:
+    return [
+        _part("naive-bayes", "learners.naive_bayes:NaiveBayes", "Naive Bayes for mixed types"),
+        _part(
+            "discrete-naive-bayes",
+            "learners.discrete_naive_bayes:DiscreteNaiveBayes",
+            "Naive Bayes on numbers binned by MDL",
+        ),
+        _part("j48", "learners.j48:J48", "A C4.5 decision tree"),
+        _part("svm", "learners.svm:SVM", "A linear or RBF support vector machine"),
+        _part("xgboost", "learners.boosted:XGBoost", "Gradient-boosted trees"),
+        _part("logistic", "learners.logistic:Logistic", "Logistic regression"),
+    ]
+
+
+@hookimpl
+def costfa_selectors() -> list[Part]:
+    return [
+        _part("confidence", "selectors:Unsure", "The cases below the confidence threshold"),
+        _part("error", "selectors:Misclassified", "The misclassified cases"),
+        _part("random", "selectors:Random", "As many cases as are unsure, drawn at random"),
+        _part("all", "selectors:Everyone", "Every case"),
+    ]
+
+
+@hookimpl
+def costfa_orderers() -> list[Part]:
+    return [
+        _part("cheapest-first", "orderers.cheapest_first:CheapestFirst", "By rising list price"),
+    ]
+
+
+@hookimpl
+def costfa_calibrators() -> list[Part]:
+    return [
+        _part("platt", "calibrators:Platt", "A sigmoid; suits few cases"),
+        _part("isotonic", "calibrators:Isotonic", "Any rising curve; needs many cases"),
+    ]
+
+
+@hookimpl
+def costfa_cost_models() -> list[Part]:
+    return [
+        _part("grouped", "cost_models:Grouped", "A group's fee is paid once"),
+        _part("per-feature", "cost_models:PerFeature", "Always the list price"),
+    ]
+
+
+@hookimpl
+def costfa_stop_rules() -> list[Part]:
+    return [
+        _part("confidence", "stop_rules:Confident", "Stop on reaching the confidence threshold"),
+    ]

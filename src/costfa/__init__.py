@@ -1,0 +1,65 @@
+"""Classification when feature values cost money."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from costfa import errors
+
+if TYPE_CHECKING:
+    from costfa._buying.records import Bill, Purchases
+    from costfa._data.files import read_prices, read_table
+    from costfa._data.prices import PriceList
+    from costfa._model.classifier import CostAwareClassifier, from_config
+    from costfa._model.decisions import Decision, Decisions, Need
+    from costfa._model.model_file import load, save
+    from costfa._model.scorer import total_cost_scorer
+
+__all__ = [
+    "Bill",
+    "CostAwareClassifier",
+    "Decision",
+    "Decisions",
+    "Need",
+    "PriceList",
+    "Purchases",
+    "errors",
+    "from_config",
+    "load",
+    "read_prices",
+    "read_table",
+    "save",
+    "total_cost_scorer",
+]
+
+# Imported on first use, since scikit-learn alone takes over a second.
+_HOMES = {
+    "Bill": "_buying.records",
+    "CostAwareClassifier": "_model.classifier",
+    "Decision": "_model.decisions",
+    "Decisions": "_model.decisions",
+    "Need": "_model.decisions",
+    "PriceList": "_data.prices",
+    "Purchases": "_buying.records",
+    "from_config": "_model.classifier",
+    "load": "_model.model_file",
+    "read_prices": "_data.files",
+    "read_table": "_data.files",
+    "save": "_model.model_file",
+    "total_cost_scorer": "_model.scorer",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name in ("plugin", "protocols", "testing"):
+            return import_module(f"costfa.{name}")
+        if name == "__version__":
+            return import_module("importlib.metadata").version("costfa")
+        if name not in _HOMES:
+            raise AttributeError(f"module 'costfa' has no attribute {name!r}")
+        value = globals()[name] = getattr(import_module(f"costfa.{_HOMES[name]}"), name)
+        return value
+
+
+def __dir__() -> list[str]:
+    return __all__

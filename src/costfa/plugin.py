@@ -1,18 +1,63 @@
-"""What a plugin author needs, beside the protocols."""
+"""What a plugin author needs, beside :mod:`costfa.protocols`."""
 
+from costfa._buying.gate import Gate
+from costfa._buying.tariff import PriceContext, Tariff
+from costfa._cascade.builder import CascadeMethod
+from costfa._cascade.cases import Cases
+from costfa._cascade.choosing import (
+    OrderContext,
+    SelectContext,
+    StageContext,
+    StopContext,
+    Stopper,
+    order_context,
+    ordered,
+)
+from costfa._cascade.fitting import Training, stratified_folds
+from costfa._cascade.goals import Goal
 from costfa._cascade.learning import CalibrationContext, LearnContext, Predictor
+from costfa._cascade.model import Model
+from costfa._cascade.policy import Parts, Policy, PolicyContext, TrainContext
+from costfa._compose.hooks import Part, hookimpl
 from costfa._data.arrays import Floats, Indices, Mask
 from costfa._data.codebook import Column
-from costfa._data.state import Saved, State
+from costfa._data.messages import money, warn
+from costfa._data.state import Chosen, Fitted, Saved, State
 
 __all__ = [
     "CalibrationContext",
+    "CascadeMethod",
+    "Cases",
+    "Chosen",
     "Column",
+    "Fitted",
     "Floats",
+    "Gate",
+    "Goal",
     "Indices",
     "LearnContext",
     "Mask",
+    "Model",
+    "OrderContext",
+    "Part",
+    "Parts",
+    "Policy",
+    "PolicyContext",
     "Predictor",
+    "PriceContext",
     "Saved",
+    "SelectContext",
+    "StageContext",
     "State",
+    "StopContext",
+    "Stopper",
+    "Tariff",
+    "TrainContext",
+    "Training",
+    "hookimpl",
+    "money",
+    "order_context",
+    "ordered",
+    "stratified_folds",
+    "warn",
 ]

@@ -74,16 +74,16 @@ class Coder:
         self._check_hashable(cells)
         return holds_categories(map(self._rewritten, cells) if self._rewrites else cells)
 
-    def blank(self, cells: Cells) -> Mask:
-        """Mark the values that are blank, or declared to be."""
-        if self.categorical and cells.dtype == object:
-            return np.isnan(self._each(cells, lambda c: math.nan if self._is_blank(c) else 0.0))
-        return np.isnan(self._numbers(cells))
-
     def unreadable(self, cells: Cells) -> Mask:
         """Mark the values that :meth:`encode` would refuse."""
         categorical = self.guess_type(cells) if self.categorical is None else self.categorical
         return np.zeros(len(cells), bool) if categorical else np.isinf(self._numbers(cells))
+
+    def check(self, cells: Cells, place: Callable[[int], str]) -> None:
+        """Raise what :meth:`encode` would, but learn nothing."""
+        if (bad := self.unreadable(cells)).any():
+            at = int(bad.argmax())
+            raise self._refusal(cells[at], place(at))
 
     def encode(self, cells: Cells, place: Callable[[int], str]) -> Floats:
         """Return numbers or category codes, with NaN for blanks."""

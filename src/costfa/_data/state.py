@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from costfa.errors import ModelFileError
 
 T = TypeVar("T")
+T_co = TypeVar("T_co", covariant=True)
 
 State: TypeAlias = Mapping[str, Any]
 """What ``export()`` returns: None, bools, numbers, text, bytes, numeric arrays and
@@ -17,7 +18,7 @@ State: TypeAlias = Mapping[str, Any]
 
 
 @attrs.frozen
-class Chosen(Generic[T]):
+class Chosen(Generic[T_co]):
     """A part that is ready to use, with the name that it was found under.
 
     Attributes
@@ -32,7 +33,7 @@ class Chosen(Generic[T]):
 
     kind: str
     name: str
-    part: T
+    part: T_co
     registered: bool = True
 
     def made(self, result: Any) -> "Fitted[Any]":
@@ -41,12 +42,12 @@ class Chosen(Generic[T]):
 
 
 @attrs.frozen
-class Fitted(Generic[T]):
+class Fitted(Generic[T_co]):
     """What a part has fitted. It is saved by ``result.export()``, and the part restores it."""
 
     kind: str
     name: str
-    result: T
+    result: T_co
     registered: bool = True
 
 
@@ -60,10 +61,14 @@ class Saved:
         What ``export()`` returned, with lists in place of tuples.
     version : int
         The part's ``state_version`` when it was saved.
+    n_features, n_classes : int
+        Those of the whole model, for a policy to check its indices against.
     """
 
     state: State
     version: int = 1
+    n_features: int = 0
+    n_classes: int = 0
 
     def get(self, key: str, kind: type[T]) -> T:
         """Return a value of a given type."""
@@ -77,7 +82,11 @@ class Saved:
         """Return a list of nested states."""
         items = self.get(key, list)
         self.require(all(isinstance(item, dict) for item in items), f"{key!r} is malformed")
-        return [Saved(item, self.version) for item in items]
+        return [attrs.evolve(self, state=item) for item in items]
+
+    def nested(self, key: str) -> "Saved":
+        """Return a nested state."""
+        return attrs.evolve(self, state=self.get(key, dict))
 
     def floats(self, key: str, shape: Sequence[int | None]) -> NDArray[Any]:
         """Return an array of floats of a given shape, in which None is any length."""

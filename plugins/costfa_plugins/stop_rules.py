@@ -1,0 +1,56 @@
+"""Stopping on confidence."""
+
+from collections.abc import Sequence
+
+import attrs
+import numpy as np
+
+from costfa.errors import SettingError
+from costfa.plugin import Mask, Saved, StageContext, State, StopContext
+
+
+@attrs.frozen
+class Thresholds:
+    """A threshold for each stage; the last serves every later one."""
+
+    thresholds: tuple[float, ...]
+
+    def stops(self, context: StageContext, /) -> Mask:
+        threshold = self.thresholds[min(context.stage, len(self.thresholds) - 1)]
+        return np.asarray((context.proba >= threshold) @ np.ones(context.proba.shape[1], bool))
+
+    def describe(self) -> str:
+        *early, last = (f"{threshold:g}" for threshold in self.thresholds)
+        if not early:
+            return f"its confidence reaches {last}"
+        return f"its confidence reaches {', '.join(early)} at the first stages, and then {last}"
+
+    def export(self) -> State:
+        return {"thresholds": np.array(self.thresholds)}
+
+
+@attrs.frozen
+class Confident:
+    """Stop on reaching the goal's confidence.
+
+    Parameters
+    ----------
+    per_stage : list of float, optional
+        Thresholds for the first stages, in place of the goal's.
+    """
+
+    per_stage: Sequence[float] = attrs.field(
+        default=(),
+        validator=attrs.validators.deep_iterable([attrs.validators.ge(0), attrs.validators.le(1)]),
+    )
+
+    def fit(self, context: StopContext, /) -> Thresholds:
+        if context.goal.confidence is None:
+            raise SettingError("The stop rule 'confidence' needs a confidence. Give one.")
+        return Thresholds((*map(float, self.per_stage), context.goal.confidence))
+
+    @staticmethod
+    def restore(saved: Saved) -> Thresholds:
+        thresholds = saved.floats("thresholds", [None])
+        saved.require(len(thresholds) > 0, "the stop rule has no threshold")
+        return Thresholds(tuple(thresholds.tolist()))

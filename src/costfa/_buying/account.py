@@ -1,0 +1,66 @@
+"""Keeping count of what each case has bought and spent."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from costfa._buying.records import Bill, Purchases
+from costfa._buying.tariff import Tariff, Units
+from costfa._data.arrays import Indices, Mask
+
+
+def exact_sum(units: Units) -> int:
+    """Add up units without overflow."""
+    return (int((units >> 26).sum()) << 26) + int((units & (2**26 - 1)).sum())
+
+
+def block(mask: Mask, rows: Indices, features: Sequence[int]) -> Mask:
+    """Return some rows and columns of a mask."""
+    if len(features) == 1:
+        return mask[:, features[0]].take(rows)[:, None]
+    return mask.take(rows, axis=0).take(list(features), axis=1)
+
+
+class Account:
+    """The purchases of some cases, in a tariff's units."""
+
+    def __init__(self, tariff: Tariff, n_cases: int) -> None:
+        self._tariff = tariff
+        self.bought = np.zeros((n_cases, len(tariff.prices)), bool)
+        self.spent = np.zeros(n_cases, np.int64)
+        self.waits = np.zeros(n_cases, np.int64)
+        self._by_feature = [0] * len(tariff.prices)
+
+    @property
+    def total(self) -> int:
+        return sum(self._by_feature)
+
+    def quote(self, rows: Indices, features: Sequence[int], wanted: Mask) -> Units:
+        """Price the wanted cells as one round. Those already paid for cost nothing."""
+        bought = self.bought.take(rows, axis=0)
+        return self._tariff._quote(bought, features, wanted & ~bought[:, list(features)])
+
+    def fits(self, rows: Indices, features: Sequence[int], wanted: Mask) -> Mask:
+        """Mark the cases for which the wanted cells keep within the hard limits."""
+        units = self.spent[rows] + self.quote(rows, features, wanted).sum(axis=1)
+        waits = self.waits[rows] + self._is_wait(features, wanted)
+        return np.asarray(self._tariff._within(units, waits))
+
+    def charge(self, rows: Indices, features: Sequence[int], wanted: Mask, units: Units) -> None:
+        """Enter one round."""
+        for at, feature in enumerate(features):
+            cases = wanted[:, at]
+            self.bought[:, feature][rows if cases.all() else rows[cases]] = True
+            self._by_feature[feature] += exact_sum(units[:, at])
+        self.spent[rows] += units.sum(axis=1)
+        if self._tariff.max_rounds is not None:
+            self.waits[rows] += self._is_wait(features, wanted)
+
+    def bill(self, purchases: Purchases | None) -> Bill:
+        """Return the bill so far."""
+        amounts = [float(self._tariff._exact(units)) for units in self._by_feature]
+        by_feature = dict(zip(self._tariff.prices, amounts, strict=True))
+        return Bill(float(self._tariff._exact(self.total)), self.bought, by_feature, purchases)
+
+    def _is_wait(self, features: Sequence[int], wanted: Mask) -> Mask:
+        return np.asarray(wanted[:, self._tariff.delayed[list(features)]].any(axis=1))

@@ -1,0 +1,64 @@
+"""The values that a source has delivered, kept as they came."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from costfa._buying.records import Delivery, Purchases
+from costfa._data.arrays import Cells, Floats, Indices
+from costfa._data.messages import nearest
+from costfa.errors import SettingError
+
+
+class Stock:
+    """Delivered values by case and feature, and the cells that cannot be had."""
+
+    def __init__(self, ids: Cells, names: Sequence[str]) -> None:
+        self.ids = ids
+        self._names = list(names)
+        self.held = np.zeros((len(ids), len(names)), bool)
+        self.unavailable = np.zeros((len(ids), len(names)), bool)
+        self._cells: dict[int, Cells] = {}
+        self._prices: dict[int, Floats] = {}
+        self._rows: dict[object, int] = {}
+
+    def put(self, rows: Indices, feature: int, cells: Cells, prices: Floats) -> None:
+        """Keep a delivery."""
+        if feature not in self._cells:
+            self._cells[feature] = np.full(len(self.ids), np.nan)
+            self._prices[feature] = np.full(len(self.ids), np.nan)
+        if cells.dtype == object and self._cells[feature].dtype != object:
+            self._cells[feature] = self._cells[feature].astype(object)
+        self._cells[feature][rows] = cells
+        self._prices[feature][rows] = np.nan_to_num(self._prices[feature][rows]) + prices
+        self.held[rows, feature] = True
+
+    def take(self, rows: Indices, feature: int) -> Cells:
+        """Return values that are held."""
+        return self._cells[feature][rows]
+
+    def locate(self, feature: str, ids: Iterable[object]) -> tuple[Indices, int]:
+        """Find the cells that a record of purchases speaks of."""
+        mend = "Resume with the same cases and prices as in the run that made it."
+        if feature not in self._names:
+            raise SettingError(
+                f"resume holds values of {feature!r}, which is not a feature here. "
+                f"{nearest(feature, self._names)} {mend}"
+            )
+        self._rows = self._rows or {case: row for row, case in enumerate(self.ids.tolist())}
+        try:
+            rows = [self._rows[case] for case in ids]
+        except KeyError as error:
+            raise SettingError(f"resume holds case {error}, which is not in X. {mend}") from None
+        return np.array(rows, np.intp), self._names.index(feature)
+
+    def record(self) -> Purchases:
+        """Return everything that was paid for."""
+        deliveries = []
+        for feature, prices in self._prices.items():
+            paid = ~np.isnan(prices)
+            name, cells = self._names[feature], self._cells[feature]
+            deliveries.append(Delivery(name, self.ids[paid], cells[paid], prices[paid]))
+        lacking = np.flatnonzero(self.unavailable.any(axis=0))
+        unavailable = {self._names[j]: self.ids[self.unavailable[:, j]] for j in lacking}
+        return Purchases(tuple(deliveries), unavailable)

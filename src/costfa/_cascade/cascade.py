@@ -1,0 +1,166 @@
+"""The cascade: stages that each buy more, and may stop."""
+
+import textwrap
+from collections.abc import Sequence
+
+import attrs
+import numpy as np
+
+from costfa._cascade.cases import Cases
+from costfa._cascade.choosing import StageContext, StopContext, Stopper, fitted_stop, stopped
+from costfa._cascade.model import Model
+from costfa._cascade.policy import Policy, PolicyContext
+from costfa._data.arrays import Floats, Indices
+from costfa._data.messages import money, warn
+from costfa._data.state import Fitted, Saved, State
+from costfa.errors import SettingError
+
+
+@attrs.frozen(eq=False)
+class Stage:
+    """The features that a stage adds, its model, and how its training cases fared."""
+
+    adds: tuple[int, ...]
+    model: Model
+    n_cases: int
+    stop_rate: float | None
+
+
+class Vote:
+    """The mean of the stages' probabilities so far, weighted by their confidence."""
+
+    def __init__(self, n_cases: int, n_classes: int) -> None:
+        self._sums = np.zeros((n_cases, n_classes))
+
+    def add(self, rows: Indices, proba: Floats) -> Floats:
+        """Count a stage's vote, and return the result."""
+        sums = self._sums[rows] = self._sums[rows] + proba * proba.max(axis=1, keepdims=True)
+        return np.asarray(sums / sums.sum(axis=1, keepdims=True))
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Cascade(Policy):
+    """Algorithm 2 of the CFA paper."""
+
+    stages: tuple[Stage, ...]
+    stopper: Fitted[Stopper]
+    confidence: float
+    trained_for: float
+    vote: bool = False
+    capped: bool = False
+    notes: tuple[str, ...] = ()
+
+    @property
+    def features(self) -> Sequence[int]:
+        return self.stages[-1].model.features
+
+    def decide(self, cases: Cases, /) -> None:
+        rows = cases.rows
+        vote = Vote(len(rows), len(self.stages[0].model.prior)) if self.vote else None
+        for number, stage in enumerate(self.stages):
+            rows = cases.buy(rows, stage.adds)
+            if not len(rows):
+                return
+            proba = stage.model.predict_proba(cases.values(rows, stage.model.features))
+            if vote is not None:
+                proba = vote.add(rows, proba)
+            cases.answer(rows, proba)
+            stops = stopped(self.stopper, StageContext(stage=number, proba=proba))
+            cases.close(rows[stops], getattr(self.stopper.result, "reason", "confident"))
+            rows = rows[~stops]
+        cases.close(rows, "cost_cap" if self.capped else "no_more_features")
+
+    @property
+    def shortfall(self) -> str | None:
+        rates = [stage.stop_rate for stage in self.stages if stage.stop_rate is not None]
+        if not rates and self.confidence > self.trained_for:
+            return (
+                f"This model was trained for a confidence of {self.trained_for:g}, and its stages "
+                f"may not reach {self.confidence:g}. Fit again to train for that."
+            )
+        if rates and (unsure := float(np.prod(1 - np.array(rates)))) > 0.5:
+            return (
+                f"About {unsure:.0%} of the training cases never reach a confidence of "
+                f"{self.confidence:g}. Lower it, or offer more telling features."
+            )
+        return None
+
+    def with_goal(self, context: PolicyContext, /) -> Policy:
+        if (confidence := context.goal.confidence) is None:
+            raise SettingError("This model's goal is a confidence. Pass with_goal a confidence.")
+        rule = context.parts.get("stop_rule", self.stopper.name)
+        stopper = fitted_stop(rule, StopContext(goal=context.goal, classes=context.classes))
+        if confidence == self.confidence:
+            return attrs.evolve(self, stopper=stopper)
+        warn_if_prior_suffices(self.stages[0].model.prior, context.classes, confidence)
+        stages = tuple(attrs.evolve(stage, stop_rate=None) for stage in self.stages)
+        return attrs.evolve(self, stages=stages, stopper=stopper, confidence=confidence)
+
+    def describe(self, context: PolicyContext, /) -> str:
+        describe = getattr(self.stopper.result, "describe", None)
+        when = describe() if describe else f"the rule {self.stopper.name!r} says so"
+        lines = [f"A case stops when {when}."]
+        if self.vote:
+            lines.append("The stages that it has reached vote, weighted by their confidence.")
+        had: list[int] = []
+        going, total = 1.0, 0.0
+        for number, stage in enumerate(self.stages, start=1):
+            total += (price := context.tariff.price(stage.adds, after=had))
+            had += stage.adds
+            names = ", ".join(context.names[j] for j in stage.adds) or "nothing"
+            lines.append(
+                f"{number}. Get {names} for {money(price)} ({money(total)} so far). "
+                f"Trained on {stage.n_cases} cases."
+            )
+            if stage.stop_rate is not None:
+                lines[-1] += f" {going * stage.stop_rate:.0%} stop here."
+                going *= 1 - stage.stop_rate
+            if account := stage.model.describe():
+                lines.append(textwrap.indent(account, "     "))
+        if self.stages[0].stop_rate is not None:
+            lines.append(
+                f"{going:.0%} are still unsure at the end. These shares come from the cases that "
+                "each stage was trained on; new cases may differ."
+            )
+        return "\n".join([*lines, *self.notes])
+
+    def export(self) -> State:
+        stages = [
+            attrs.asdict(stage, recurse=False) | {"model": stage.model.export()}
+            for stage in self.stages
+        ]
+        return attrs.asdict(self, recurse=False) | {"stages": stages}
+
+    @classmethod
+    def restore(cls, saved: Saved) -> "Cascade":
+        """Rebuild a cascade from its exported state."""
+        stages = tuple(
+            Stage(
+                tuple(stage.indices("adds", [None], below=saved.n_features).tolist()),
+                Model.restore(stage.nested("model")),
+                stage.get("n_cases", int),
+                None if stage.state.get("stop_rate") is None else stage.get("stop_rate", float),
+            )
+            for stage in saved.each("stages")
+        )
+        saved.require(bool(stages), "the cascade has no stage")
+        return cls(
+            stages=stages,
+            stopper=saved.get("stopper", Fitted),
+            confidence=saved.get("confidence", float),
+            trained_for=saved.get("trained_for", float),
+            vote=saved.get("vote", bool),
+            capped=saved.get("capped", bool),
+            notes=tuple(map(str, saved.get("notes", list))),
+        )
+
+
+def warn_if_prior_suffices(prior: Floats, classes: Sequence[str], confidence: float) -> None:
+    """Warn that a threshold is met by guessing the commonest class."""
+    if prior.max() >= confidence:
+        commonest = classes[int(prior.argmax())]
+        warn(
+            f"The prior alone meets the confidence of {confidence:g}: {prior.max():.0%} of the "
+            f"cases are {commonest!r}, so many will stop at once and rarer classes "
+            "will be missed. Raise confidence, or give method 'auto' a min_recall or an error_cost."
+        )

@@ -1,0 +1,111 @@
+"""A fitted learner on some features, made safe for any cases and classes."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+
+from costfa._cascade.learning import Predictor
+from costfa._data.arrays import Floats, Indices
+from costfa._data.blame import Blame
+from costfa._data.state import Fitted, Saved, State
+
+FLOOR = 1e-18
+"""No class is ever impossible. This is too small to move a probability of 1 off 1."""
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Model:
+    """Gives a probability for every class, whichever classes its own cases held.
+
+    Attributes
+    ----------
+    features : tuple of int
+        The features that it reads, in order.
+    prior : ndarray of shape (classes,)
+        Each class's share of its training cases. That is its answer if it has no predictor,
+        and for a case whose probabilities are not numbers.
+    predictor, calibration : Fitted or None
+    """
+
+    features: tuple[int, ...]
+    prior: Floats
+    category_counts: tuple[int, ...] = ()
+    predictor: Fitted[Predictor] | None = None
+    calibration: Fitted[Predictor] | None = None
+
+    def predict_proba(self, values: Floats) -> Floats:
+        """Return probabilities, given the values of ``features``."""
+        if self.predictor is None:
+            return np.tile(np.maximum(self.prior, FLOOR), (len(values), 1))
+        present = np.flatnonzero(self.prior)
+        scores = self._run(self.predictor, self._known_categories(values), present)
+        return self.calibrate(self._spread(scores, present))
+
+    def calibrate(self, proba: Floats) -> Floats:
+        """Put the learner's probabilities through the calibration, if there is one."""
+        if self.calibration is None:
+            return proba
+        present = np.flatnonzero(self.prior)
+        return self._spread(self._run(self.calibration, proba[:, present], present), present)
+
+    def describe(self) -> str:
+        """Return the predictor's own account of itself, if it has one."""
+        describe = getattr(self.predictor and self.predictor.result, "describe", None)
+        return "" if describe is None else str(describe())
+
+    def export(self) -> State:
+        """Return the state that :meth:`restore` takes."""
+        return attrs.asdict(self, recurse=False)
+
+    @classmethod
+    def restore(cls, saved: Saved) -> "Model":
+        """Rebuild a model, and check that it answers."""
+        features = saved.indices("features", [None], below=saved.n_features)
+        counts = saved.indices("category_counts", [len(features)], below=2**31, least=-1)
+        prior = saved.floats("prior", [saved.n_classes])
+        saved.require(bool(prior.min() >= 0 and np.isclose(prior.sum(), 1)), "a prior is unsound")
+        parts: dict[str, Any] = {
+            key: None if saved.state.get(key) is None else saved.get(key, Fitted)
+            for key in ("predictor", "calibration")
+        }
+        model = cls(
+            features=tuple(features.tolist()),
+            prior=prior,
+            category_counts=tuple(counts.tolist()),
+            **parts,
+        )
+        model.predict_proba(np.array([np.zeros(len(counts)), np.maximum(counts - 1.0, 0)]))
+        return model
+
+    def _known_categories(self, values: Floats) -> Floats:
+        if max(self.category_counts) < 0:
+            return values
+        counts = np.array(self.category_counts)
+        unknown = (counts >= 0) & ((values < 0) | (values >= counts))
+        return np.where(unknown, np.nan, values) if unknown.any() else values
+
+    def _run(self, fitted: Fitted[Predictor], values: Floats, present: Indices) -> Floats:
+        if not len(values):
+            return np.empty((0, len(present)))
+        with Blame(fitted) as blame:
+            proba = np.asarray(fitted.result.predict_proba(values), np.float64)
+        if proba.shape != (len(values), len(present)):
+            raise blame.error(
+                f"returned probabilities of shape {proba.shape} for {len(values)} cases of "
+                f"{len(present)} classes. Return a row for each case and a column for each class."
+            )
+        proba = np.maximum(proba, 0)
+        total = sum(proba.T[1:], start=proba[:, 0])  # column by column is faster for few classes
+        if not (total.min() > 0 and total.max() < np.inf):
+            unsound = ~((total > 0) & (total < np.inf))
+            proba[unsound], total[unsound] = self.prior[present], 1
+        proba /= total[:, None]
+        return np.maximum(proba, FLOOR, out=proba)
+
+    def _spread(self, proba: Floats, present: Indices) -> Floats:
+        if len(present) == len(self.prior):
+            return proba
+        spread = np.full((len(proba), len(self.prior)), FLOOR)
+        spread[:, present] = proba
+        return spread

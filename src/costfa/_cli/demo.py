@@ -1,0 +1,44 @@
+"""``costfa demo``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from costfa._cli.terminal import progress, say, table
+from costfa._data.messages import money
+
+
+def demo(
+    out: Annotated[Path, Option(metavar="DIR", help="The folder to write.")] = Path("costfa-demo"),
+) -> None:
+    """Train on bundled breast-cancer data with illustrative prices, and leave files to copy."""
+    from costfa._cli.demo_files import TARGET, write_demo_files
+    from costfa._data.files import read_table
+    from costfa._model.classifier import CostAwareClassifier, from_config
+    from costfa._model.model_file import save
+
+    with progress("Training"):
+        write_demo_files(out)
+        train, new = read_table(out / "data.csv"), read_table(out / "new_cases.csv")
+        ours = from_config(out / "config.toml")
+        everything = CostAwareClassifier(ours.prices, method="single-all", learner=ours.learner)
+        rows = [("", "held-out accuracy", "mean price per new case", "training bill")]
+        for name, classifier in ((f"costfa ({ours.method})", ours), ("buy everything", everything)):
+            classifier.fit(train.drop("id", TARGET), train[TARGET])
+            decisions = classifier.decide(new)
+            accuracy = (decisions.label == new[TARGET]).mean()
+            bills = money(decisions.bill.mean), money(classifier.training_bill_.total)
+            rows.append((name, f"{accuracy:.3f}", *bills))
+        save(ours, out / "model.costfa")
+    print(
+        f"Wisconsin breast-cancer data: {len(train)} cases to train on and {len(new)} held out.\n"
+        "The data is real. The prices are illustrative.\n"
+    )
+    print(table(rows, right=(1, 2, 3)))
+    say(
+        f"\nThe files are in {out}. To do the same by hand:\n  cd {out}\n"
+        f"  costfa fit data.csv --target {TARGET} --id id --config config.toml --out model.costfa\n"
+        "  costfa show model.costfa\n"
+        "  costfa predict model.costfa new_cases.csv --id id"
+    )

@@ -1,0 +1,41 @@
+"""``costfa fit``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from costfa._cli.groups import with_groups
+from costfa._cli.inputs import Data, IdColumn, LayoutFlags, Target, read_training
+from costfa._cli.outputs import check_output
+from costfa._cli.settings import SettingFlags
+from costfa._cli.terminal import progress, say
+from costfa._data.messages import money
+
+
+@with_groups
+def fit(
+    data: Data,
+    *,
+    target: Target,
+    out: Annotated[Path, Option(metavar="MODEL", help="The model file to write.")],
+    id_column: IdColumn = None,
+    flags: SettingFlags,
+    layout: LayoutFlags,
+) -> None:
+    """Train a model on a complete table, billing each value that it reads."""
+    from costfa._model.classifier import CostAwareClassifier
+    from costfa._model.model_file import save
+
+    settings = flags.settings()
+    check_output(out, data, settings.get("prices"), flags.config)
+    with progress(f"Reading {data}"):
+        cases = read_training(data, target, id_column, settings, layout)
+        classifier = CostAwareClassifier(**settings).fit(cases.table, cases.labels)
+        save(classifier, out)
+    bill = classifier.training_bill_
+    say(
+        f"Wrote {out}. The training bill is {money(bill.total)} in total for "
+        f"{len(cases.table):,} cases, a mean of {money(bill.mean)}. "
+        f"`costfa show {out}` describes the policy."
+    )

@@ -1,0 +1,46 @@
+"""Writing a command's result whole, and never over its input."""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from costfa._data.atomic import replacing
+from costfa.errors import SettingError
+
+
+def check_output(out: Path | None, *inputs: object) -> None:
+    """Refuse, before any work, a file that cannot or must not be written."""
+    if out is None:
+        return
+    for given in inputs:
+        is_file = isinstance(given, str | Path) and Path(given).exists()
+        if is_file and out.exists() and out.samefile(str(given)):
+            raise SettingError(f"{out} is also an input, and would be lost. Choose another --out.")
+    if out.is_dir():
+        raise SettingError(f"{out} is a folder. Give --out a file's name.")
+    if not out.parent.is_dir():
+        raise SettingError(
+            f"There is no folder {out.parent} to write {out.name} in. Make it first."
+        )
+    if not os.access(out if out.exists() else out.parent, os.W_OK):
+        raise SettingError(f"{out} cannot be written. Choose another --out.")
+
+
+@contextmanager
+def output(out: Path | None) -> Iterator[BinaryIO]:
+    """Open a file, or standard output, that gets nothing unless the block succeeds."""
+    if out is not None:
+        with replacing(out) as file:
+            yield file
+        return
+    with tempfile.TemporaryFile() as spool:
+        yield spool
+        spool.seek(0)
+        sys.stdout.flush()
+        shutil.copyfileobj(spool, sys.stdout.buffer)
+        sys.stdout.buffer.flush()

@@ -1,0 +1,89 @@
+"""``costfa predict``."""
+
+import logging
+import sqlite3
+from contextlib import closing
+from decimal import Decimal
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from costfa._cli.groups import with_groups
+from costfa._cli.inputs import Data, IdColumn, LayoutFlags, ModelFile
+from costfa._cli.outputs import check_output, output
+from costfa._cli.settings import SchemaFlags
+from costfa._cli.terminal import progress, say
+from costfa._data.csv_output import csv_bytes
+from costfa._data.messages import money
+from costfa.errors import DataError
+
+if TYPE_CHECKING:
+    from costfa._data.table import Table
+
+
+@with_groups
+def predict(
+    model: ModelFile,
+    data: Data,
+    *,
+    id_column: IdColumn = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Where to write, in place of standard output.")
+    ] = None,
+    flags: SchemaFlags,
+    layout: LayoutFlags,
+) -> None:
+    """Decide the cases in a table, as CSV: id,label,confidence,cost,bought,reason."""
+    from costfa._data.files import read_chunks
+    from costfa._model.model_file import load
+
+    check_output(out, model, data)
+    trained = load(model)._fitted()
+    trained = trained.reading(flags.over(trained.schema))
+    ids = [] if id_column is None else [id_column]
+    chunks = read_chunks(
+        data,
+        schema=trained.typed_schema(),
+        text=ids,
+        only=[*trained.needed, *ids],
+        expected=trained.names,
+        layout=layout.layout(),
+    )
+    done, total = 0, Decimal(0)
+    with output(out) as file, closing(_Ids()) as seen, progress(f"Reading {data}"):
+        for number, chunk in enumerate(chunks):
+            names = seen.add(chunk, ids[0]) if ids else range(done, done + len(chunk))
+            decisions = trained.decide(chunk, None, None, None)
+            columns = {name: cells.tolist() for name, cells in decisions._columns().items()}
+            columns["id"] = names
+            file.write(csv_bytes([columns] if number == 0 else []))
+            file.write(csv_bytes(zip(*columns.values(), strict=True)))
+            done, total = done + len(chunk), total + Decimal(repr(decisions.bill.total))
+            logging.getLogger("costfa").info("Decided %s cases", f"{done:,}")
+    mean = money(float(total) / max(done, 1))
+    say(f"Decided {done:,} cases for {money(float(total))} in total, a mean of {mean}.")
+
+
+class _Ids:
+    """The ids met so far, kept on disk so that memory does not grow with the file."""
+
+    def __init__(self) -> None:
+        self._seen = sqlite3.connect("")
+        self._seen.execute("CREATE TABLE ids (id TEXT PRIMARY KEY) WITHOUT ROWID")
+
+    def add(self, chunk: "Table", column: str) -> list[str]:
+        ids: list[str] = chunk[column].tolist()
+        before = self._seen.total_changes
+        try:
+            self._seen.executemany("INSERT INTO ids VALUES (?)", zip(ids))
+        except sqlite3.IntegrityError:
+            row = self._seen.total_changes - before
+            fault = "the case has no id" if ids[row] is None else f"the id {ids[row]!r} is repeated"
+            raise DataError(
+                f"{chunk.place(row)}: {fault}. Give each case its own {column!r}."
+            ) from None
+        return ids
+
+    def close(self) -> None:
+        self._seen.close()

@@ -1,0 +1,177 @@
+"""The estimator's parameters as flags, which win over a config file."""
+
+import dataclasses
+import json
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from costfa.errors import SettingError
+
+_PARTS = ("method", "learner", "selector", "orderer", "calibrator", "cost_model", "stop_rule")
+_RIVALS = ({"confidence"}, {"budget"}, {"min_accuracy", "min_recall"})
+
+
+def _part(what: str) -> Any:
+    return Option(metavar="NAME", help=what)
+
+
+@dataclasses.dataclass(frozen=True)
+class SchemaFlags:
+    """What the user declares about columns."""
+
+    schema: Annotated[
+        str | None, Option(metavar="TABLE", help="The whole schema, as inline TOML or JSON.")
+    ] = None
+    categorical: Annotated[
+        list[str] | None, Option(metavar="COL,...", help="Columns that hold categories.")
+    ] = None
+    numeric: Annotated[
+        list[str] | None, Option(metavar="COL,...", help="Columns that hold numbers.")
+    ] = None
+    ignore: Annotated[list[str] | None, Option(metavar="COL,...", help="Columns to leave out.")] = (
+        None
+    )
+    missing: Annotated[
+        list[str] | None,
+        Option(metavar="[COL,...=]CODE", help="A code that means no value. Repeat for more."),
+    ] = None
+    read_as: Annotated[
+        list[str] | None,
+        Option(metavar="TEXT=NUMBER", help="A number for text, as in '<0.01=0.005'."),
+    ] = None
+
+    def over(self, base: Any) -> dict[str, Any]:
+        """Return a schema's plain form, with these flags added."""
+        from costfa._data.schema import EVERY_COLUMN, Schema
+
+        given = base if self.schema is None else inline(self.schema, "--schema")
+        schema = Schema.parse(given).export()
+        for key, other in (("categorical", "numeric"), ("numeric", "categorical"), ("ignore", "")):
+            if names := [name for each in getattr(self, key) or () for name in listed(each)]:
+                schema[key] = [*schema.get(key, ()), *names]
+                if other in schema:
+                    schema[other] = [name for name in schema[other] if name not in names]
+        for each in self.missing or ():
+            columns, code = ["", *re.split(r"(?<![<>])=", each, maxsplit=1)][-2:]
+            for column in listed(columns or EVERY_COLUMN):
+                codes = schema.setdefault("missing", {})
+                codes[column] = [*codes.get(column, ()), code]
+        for each in self.read_as or ():
+            text, number = _pair(each, "--read-as", "'<0.01=0.005'")
+            schema.setdefault("read_as", {}).setdefault(EVERY_COLUMN, {})[text] = number
+        return schema
+
+
+@dataclasses.dataclass(frozen=True)
+class SettingFlags(SchemaFlags):
+    """One flag for each of the estimator's parameters."""
+
+    prices: Annotated[
+        Path | None, Option(metavar="FILE", help="The price list. Without it, all cost 1.")
+    ] = None
+    config: Annotated[
+        Path | None, Option(metavar="FILE", help="A TOML file of these settings.")
+    ] = None
+    method: Annotated[
+        str | None,
+        _part('How to train. Any part takes options as \'{name="cfa", combine="vote"}\'.'),
+    ] = None
+    learner: Annotated[str | None, _part("The model at each stage.")] = None
+    selector: Annotated[str | None, _part("Which training cases get the next feature.")] = None
+    orderer: Annotated[str | None, _part("The order of buying; or features, as a,b,c.")] = None
+    calibrator: Annotated[str | None, _part("What corrects the stated confidence.")] = None
+    cost_model: Annotated[str | None, _part("How purchases are priced.")] = None
+    stop_rule: Annotated[str | None, _part("Which new cases stop at a stage.")] = None
+    confidence: Annotated[
+        str | None, Option(metavar="P", help="Stop once the label has this probability.")
+    ] = None
+    error_cost: Annotated[
+        str | None,
+        Option(metavar="COST", help="What a mistake costs: 500, sick=500,well=20, or a table."),
+    ] = None
+    budget: Annotated[
+        str | None, Option(metavar="PRICE", help="The mean price per new case to aim for.")
+    ] = None
+    min_accuracy: Annotated[str | None, Option(metavar="P", help="An accuracy to certify.")] = None
+    min_recall: Annotated[
+        list[str] | None, Option(metavar="CLASS=P", help="A class's recall to certify.")
+    ] = None
+    risk: Annotated[
+        float | None, Option(help="The chance allowed that a certificate is wrong (0.05).")
+    ] = None
+    max_cost: Annotated[float | None, Option(help="A hard limit on a new case's price.")] = None
+    max_rounds: Annotated[int | None, Option(help="A hard limit on a new case's waits.")] = None
+    train_budget: Annotated[float | None, Option(help="A hard limit on the training bill.")] = None
+    random_state: Annotated[int | None, Option(help="The seed (0).")] = None
+    n_jobs: Annotated[int | None, Option(help="Cores to use; -1 is all.")] = None
+
+    def settings(self) -> dict[str, Any]:
+        """Return the parameters that the config file and the flags give."""
+        from costfa._compose.config import read_config
+        from costfa._model.classifier import CostAwareClassifier
+
+        keys = CostAwareClassifier().get_params()
+        settings = {} if self.config is None else read_config(self.config, keys)
+        given = {key: getattr(self, key) for key in keys if key != "schema"}
+        flags = {key: _parse(key, value) for key, value in given.items() if value is not None}
+        for goal in _RIVALS:
+            if goal & flags.keys():
+                beaten = set().union(*_RIVALS) - goal
+                beaten |= {"error_cost"} if "confidence" in goal else set()
+                settings = {key: value for key, value in settings.items() if key not in beaten}
+        if "error_cost" in flags:
+            settings.pop("confidence", None)
+        return settings | flags | {"schema": self.over(settings.get("schema")) or None}
+
+
+def listed(text: str) -> list[str]:
+    """Split a flag's value at its commas."""
+    return [each.strip() for each in text.split(",") if each.strip()]
+
+
+def inline(text: str, flag: str) -> Any:
+    """Read a flag's value as JSON, or else as an inline TOML table."""
+    try:
+        return json.loads(text)
+    except ValueError:
+        try:
+            return tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError as error:
+            raise SettingError(
+                f"{flag} is {text}, which is neither JSON nor inline TOML. Write it as in "
+                "'{name = \"cfa\", min_cases = 10}'."
+            ) from error
+
+
+def number(text: str, flag: str) -> float:
+    """Read a flag's value as a number."""
+    try:
+        return float(text)
+    except ValueError:
+        raise SettingError(f"{flag} is {text!r}. Give one number, such as 0.9 or 500.") from None
+
+
+def _parse(key: str, value: Any) -> Any:
+    flag = "--" + key.replace("_", "-")
+    if isinstance(value, list):
+        value = ",".join(value)
+    if not isinstance(value, str):
+        return str(value) if isinstance(value, Path) else value
+    if value.lstrip().startswith(("{", "[")):
+        return inline(value, flag)
+    if key in _PARTS:
+        return listed(value) if key == "orderer" and "," in value else value
+    if key == "min_recall" or (key == "error_cost" and "=" in value):
+        return dict(_pair(each, flag, "sick=0.9") for each in listed(value))
+    return number(value, flag)
+
+
+def _pair(text: str, flag: str, example: str) -> tuple[str, float]:
+    name, _, value = text.rpartition("=")
+    if not name:
+        raise SettingError(f"{flag} is {text!r}. Write a name, = and a number, as in {example}.")
+    return name.strip(), number(value, flag)

@@ -1,0 +1,43 @@
+"""Reading an estimator's parameters from a TOML file."""
+
+import os
+import tomllib
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from costfa._compose.parts import resolve
+from costfa._compose.registry import KINDS
+from costfa._data.messages import nearest
+from costfa._data.schema import Schema
+from costfa.errors import SettingError
+
+
+def read_config(path: str | os.PathLike[str], keys: Collection[str]) -> dict[str, Any]:
+    """Return a file's settings, once its keys, parts and options are known to be valid."""
+    path = Path(path)
+    try:
+        raw = path.read_bytes()
+        text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        settings = tomllib.loads(text)
+    except OSError as error:
+        raise SettingError(f"Cannot read the config file {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise SettingError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise SettingError(
+            f'{path} is not valid TOML: {error}. Write lines such as method = "cfa", with text '
+            "in quotes and / in paths."
+        ) from error
+    try:
+        for key, value in settings.items():
+            if key not in keys:
+                raise SettingError(f"There is no key {key!r}. {nearest(key, keys)}")
+            if key in KINDS:
+                resolve(key, value)
+        Schema.parse(settings.get("schema"))
+    except SettingError as error:
+        raise SettingError(f"{path}: {error}") from error
+    if isinstance(settings.get("prices"), str):
+        settings["prices"] = str(path.absolute().parent / Path(settings["prices"]).expanduser())
+    return settings

@@ -1,0 +1,111 @@
+"""Turning a name, a dict or an object into a part."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from costfa._buying.tariff import CostModel
+from costfa._cascade.choosing import FeatureOrderer, ListedOrder, StopRule, SubsetSelector
+from costfa._cascade.goals import GOAL_SETTINGS
+from costfa._cascade.learning import BaseLearner, Calibrator
+from costfa._cascade.policy import Method, Parts
+from costfa._compose.options import build, options_of
+from costfa._compose.registry import KINDS, registry
+from costfa._data.messages import listing, nearest
+from costfa._data.state import Chosen
+from costfa._data.table import column_name
+from costfa.errors import ModelFileError, PluginError, SettingError
+
+DEFAULT_COST_MODEL = "grouped"
+
+_PROTOCOLS: dict[str, tuple[type, str]] = {
+    "method": (Method, "train"),
+    "learner": (BaseLearner, "fit"),
+    "selector": (SubsetSelector, "select"),
+    "orderer": (FeatureOrderer, "order"),
+    "calibrator": (Calibrator, "fit"),
+    "cost_model": (CostModel, "price"),
+    "stop_rule": (StopRule, "fit"),
+}
+_METHOD_PARTS = tuple(kind for kind in KINDS if kind not in ("method", "cost_model"))
+
+
+def resolve(kind: str, given: object) -> Chosen[Any]:
+    """Return the part that a setting stands for."""
+    if kind not in _PROTOCOLS:
+        raise SettingError(f"There is no kind of part {kind!r}. {nearest(kind, KINDS)}")
+    if isinstance(given, str | Mapping):
+        options = {"name": given} if isinstance(given, str) else dict(given)
+        if not isinstance(name := options.pop("name", None), str):
+            raise SettingError(
+                f"{kind} as a dict needs a 'name', one of {listing(registry().names(kind))}."
+            )
+        part = build(registry().find(kind, name).load(), options, f"the {kind} {name!r}")
+        if not isinstance(part, _PROTOCOLS[kind][0]):
+            raise PluginError(f"The {kind} {name!r} has no method {_PROTOCOLS[kind][1]!r}.")
+        return Chosen(kind, name, part)
+    if isinstance(given, type):
+        raise SettingError(f"{kind} is a class. Pass an instance: {given.__name__}().")
+    if kind == "orderer" and _is_list(given):
+        return Chosen(kind, "list", ListedOrder(tuple(map(column_name, np.array(given, object)))))
+    registered = registry().name_of(kind, given)
+    if kind == "learner" and registered is None and hasattr(given, "get_params"):
+        from costfa._compose.sklearn_learner import SklearnLearner
+
+        return Chosen(kind, type(given).__name__, SklearnLearner(given), registered=False)
+    if not isinstance(given, _PROTOCOLS[kind][0]):
+        raise SettingError(
+            f"{kind} is {given!r}. Give a name such as {listing(registry().names(kind))}, a dict "
+            f"of a name and options, or an object with a method {_PROTOCOLS[kind][1]!r}."
+        )
+    return Chosen(kind, registered or type(given).__name__, given, registered is not None)
+
+
+def resolve_cost_model(settings: Mapping[str, Any]) -> Chosen[CostModel]:
+    """Return the cost model among an estimator's parameters."""
+    given = settings.get("cost_model")
+    return resolve("cost_model", DEFAULT_COST_MODEL if given is None else given)
+
+
+def chosen_parts(settings: Mapping[str, Any]) -> Parts:
+    """Return the parts that an estimator's parameters name for its method."""
+    given = {kind: settings[kind] for kind in _METHOD_PARTS if settings.get(kind) is not None}
+    return Parts({kind: resolve(kind, part) for kind, part in given.items()}, resolve)
+
+
+def honoured_by(method: Chosen[Method]) -> frozenset[str]:
+    """Return the goals and parts that a method takes into account."""
+    return frozenset(getattr(method.part, "honours", ()))
+
+
+def check_honoured(method: Chosen[Method], settings: Mapping[str, Any]) -> None:
+    """Refuse a goal or a part that the method would ignore."""
+    honours = honoured_by(method)
+    for name in (*GOAL_SETTINGS, *_METHOD_PARTS):
+        if settings.get(name) is not None and name not in honours:
+            takes = listing(sorted(honours)) or "no goal or part (see its `honours`)"
+            raise SettingError(
+                f"The method {method.name!r} cannot honour {name!r}; it takes {takes}. "
+                f"Leave {name} out, or choose another method."
+            )
+
+
+def by_name(kind: str, given: object) -> object:
+    """Return a part's setting in a form that a model file can hold."""
+    if given is None or isinstance(given, str | Mapping):
+        return given
+    chosen = resolve(kind, given)
+    if isinstance(chosen.part, ListedOrder):
+        return list(chosen.part.names)
+    if not chosen.registered or (options := options_of(given)) is None:
+        raise ModelFileError(
+            f"The {kind} {chosen.name!r} was passed as an object that a model file cannot make "
+            f"again, so this model works only in memory. Use a {kind} by its registered name "
+            "(see `costfa plugins`), or register this one as a plugin."
+        )
+    return {"name": chosen.name, **options}
+
+
+def _is_list(given: object) -> bool:
+    return isinstance(given, list | tuple) or np.ndim(given) == 1  # type: ignore[arg-type]

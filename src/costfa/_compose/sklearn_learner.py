@@ -1,0 +1,125 @@
+"""Any scikit-learn classifier or pipeline as a learner."""
+
+from importlib.util import find_spec
+from typing import Any
+
+import attrs
+import numpy as np
+from scipy.special import expit, softmax
+from sklearn.base import clone, is_classifier
+from sklearn.compose import ColumnTransformer
+from sklearn.impute import KNNImputer, SimpleImputer
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
+from sklearn.utils import get_tags
+
+from costfa._cascade.learning import LearnContext
+from costfa._data.arrays import Floats
+from costfa._data.codebook import Column
+from costfa.errors import SettingError
+
+_ENCODERS = (ColumnTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder)
+
+
+class SklearnLearner:
+    """Fits a clone for each stage.
+
+    Categories are one-hot encoded and missing numbers take the stage's mean, unless the
+    estimator sees to that itself. A pipeline with an encoder gets a pandas frame.
+    """
+
+    def __init__(self, estimator: Any) -> None:
+        known = hasattr(estimator, "__sklearn_tags__") and is_classifier(estimator)
+        if not known and not hasattr(estimator, "predict_proba"):
+            raise SettingError(
+                f"learner is a {type(estimator).__name__}, which is not a classifier. "
+                "Pass a classifier, or a pipeline that ends in one."
+            )
+        self._estimator = estimator
+        inner = [estimator, *estimator.get_params().values()]
+        for each in inner:
+            _check_parameters(each)
+        self._wants_frame = any(isinstance(each, _ENCODERS) for each in inner)
+        self._takes_nan = _takes_nan(estimator)
+
+    def fit(self, context: LearnContext, /) -> "SklearnPredictor":
+        estimator = clone(self._estimator)
+        for key, value in estimator.get_params().items():
+            name = key.rpartition("__")[2]
+            if name == "random_state" and value is None:
+                estimator.set_params(**{key: context.seed % 2**32})
+            elif name == "n_neighbors" and isinstance(value, int):
+                estimator.set_params(**{key: min(value, len(context.labels))})
+            elif name == "class_weight" and isinstance(value, dict):
+                weights = {str(label): weight for label, weight in value.items()}
+                by_code = {at: weights.get(c, 1.0) for at, c in enumerate(context.classes)}
+                estimator.set_params(**{key: by_code})
+        present = ~np.isnan(context.values)
+        counts = present.sum(axis=0)
+        means = np.where(present, context.values, 0).sum(axis=0) / np.maximum(counts, 1)
+        fill = np.where(self._takes_nan & (counts > 0), np.nan, means)
+        as_frame = self._wants_frame and find_spec("pandas") is not None
+        predictor = SklearnPredictor(estimator, context.columns, fill, context.n_classes, as_frame)
+        estimator.fit(predictor.inputs(context.values), context.labels)
+        return predictor
+
+
+@attrs.frozen(eq=False)
+class SklearnPredictor:
+    """A fitted estimator, and how its input is laid out."""
+
+    estimator: Any
+    columns: tuple[Column, ...]
+    fill: Floats
+    n_classes: int
+    as_frame: bool
+
+    def inputs(self, values: Floats) -> Any:
+        """Return values as the estimator takes them."""
+        pieces: dict[str, Any] = {}
+        for cells, column, fill in zip(values.T, self.columns, self.fill, strict=True):
+            if column.categories is None:
+                pieces[column.name] = np.where(np.isnan(cells), fill, cells)
+            elif self.as_frame:
+                choices = np.array([*column.categories, np.nan], object)
+                pieces[column.name] = choices[np.nan_to_num(cells, nan=-1).astype(np.intp)]
+            else:
+                pieces[column.name] = cells[:, None] == np.arange(len(column.categories) or 1)
+        if self.as_frame:
+            import pandas as pd
+
+            return pd.DataFrame({k: pd.Series(v, dtype=v.dtype) for k, v in pieces.items()})
+        return np.column_stack(list(pieces.values())).astype(np.float64)
+
+    def predict_proba(self, values: Floats, /) -> Floats:
+        inputs = self.inputs(values)
+        if hasattr(self.estimator, "predict_proba"):
+            # A constant column makes GaussianNB divide by zero; the core answers with the prior.
+            with np.errstate(all="ignore"):
+                return np.asarray(self.estimator.predict_proba(inputs))
+        if not hasattr(self.estimator, "decision_function"):
+            return np.asarray(np.eye(self.n_classes)[self.estimator.predict(inputs)])
+        scores = self.estimator.decision_function(inputs)
+        if scores.ndim == 1:
+            return np.column_stack([expit(-scores), expit(scores)])
+        return np.asarray(softmax(scores, axis=1))
+
+
+def _takes_nan(estimator: Any) -> bool:
+    if isinstance(estimator, Pipeline):
+        for _, step in estimator.steps:
+            if isinstance(step, SimpleImputer | KNNImputer) or hasattr(step, "initial_strategy"):
+                return True
+            if step not in (None, "passthrough") and not _takes_nan(step):
+                return False
+        return True
+    return hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.allow_nan
+
+
+def _check_parameters(estimator: Any) -> None:
+    """Find a bad parameter now, since scikit-learn would only once values had been paid for."""
+    if hasattr(estimator, "_parameter_constraints") and not isinstance(estimator, type):
+        try:
+            getattr(estimator, "_validate_params", lambda: None)()
+        except ValueError as error:
+            raise SettingError(f"learner has a wrong parameter. {error}") from error

@@ -1,0 +1,94 @@
+"""Labels as class positions, and case ids."""
+
+import warnings
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from costfa._data.arrays import Cells, Indices
+from costfa._data.cells import is_blank
+from costfa._data.limits import MAX_CLASSES
+from costfa._data.messages import listing
+from costfa._data.table import Table
+from costfa.errors import DataError
+
+
+def encode_labels(y: Any, table: Table) -> tuple[Cells, Indices]:
+    """Return the sorted classes, as they were given, and each case's position among them."""
+    if y is None:
+        raise DataError("Training requires y to be passed, but the target y is None.")
+    labels = _flat(y, "y", table)
+    if (blank := _blanks(labels)).size:
+        raise DataError(
+            f"{table.place(blank[0])} has no label (y is NaN or blank for {len(blank)} in all). "
+            "Label those cases or leave them out."
+        )
+    if labels.dtype == object:
+        kinds = {isinstance(label, str) for label in set(labels)}
+        if len(kinds) > 1:
+            raise DataError("Unknown label type: y mixes text and numbers. Make them all one kind.")
+        if kinds == {False}:
+            labels = np.array(labels.tolist())
+    if labels.dtype.kind == "f" and not (np.isfinite(labels) & (labels == labels.round())).all():
+        raise DataError(
+            "Unknown label type: y is continuous or infinite, but costfa classifies. "
+            "Cut it into classes, or pass the labels as text."
+        )
+    classes, codes = np.unique(labels, return_inverse=True)
+    if len(classes) < 2:
+        raise DataError(
+            f"y holds only one class, {listing(classes)}. Training needs cases of at least two."
+        )
+    if len(classes) > MAX_CLASSES:
+        raise DataError(
+            f"y holds {len(classes):,} classes, and the limit is {MAX_CLASSES:,}. "
+            "Check that it is the label column, or merge rare classes."
+        )
+    return classes, codes.astype(np.intp)
+
+
+def case_ids(ids: Any, table: Table) -> Cells:
+    """Return the ids by which a source knows the cases: ``ids``, the index, or positions."""
+    if ids is None and table.index is None:
+        return np.arange(len(table))
+    found = table.index if ids is None else _flat(ids, "ids", table)
+    assert found is not None
+    if (blank := _blanks(found)).size:
+        raise DataError(f"The case at row {blank[0]} has no id. Give every case one in ids.")
+    if len(set(found.tolist())) < len(found):
+        repeated = [case for case, count in Counter(found.tolist()).items() if count > 1]
+        raise DataError(
+            f"Case ids must be unique, so that no case is given another's values, but "
+            f"{listing(repeated)} repeats. Pass unique ids, or reset the index."
+        )
+    return found
+
+
+def _flat(given: Any, what: str, table: Table) -> Cells:
+    array = np.asarray(given)
+    if array.dtype.kind == "U" and not isinstance(given, np.ndarray):
+        array = np.asarray(given, dtype=object)  # NumPy would turn a NaN among text into "nan"
+    if array.ndim == 2 and array.shape[1] == 1:
+        from sklearn.exceptions import DataConversionWarning
+
+        warnings.warn(
+            f"A column-vector {what} was passed when a 1d array was expected.",
+            DataConversionWarning,
+            stacklevel=4,
+        )
+        array = array.ravel()
+    if array.shape != (len(table),):
+        raise DataError(
+            f"{what} should be a 1d array with one value for each of X's {len(table)} cases, "
+            f"but its shape is {array.shape}."
+        )
+    return array
+
+
+def _blanks(array: Cells) -> Indices:
+    if array.dtype.kind == "f":
+        return np.flatnonzero(np.isnan(array))
+    if array.dtype == object and any(map(is_blank, set(array))):
+        return np.flatnonzero([is_blank(each) for each in array])
+    return np.empty(0, np.intp)

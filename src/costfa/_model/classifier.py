@@ -1,0 +1,264 @@
+"""The estimator."""
+
+import copy
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
+
+import attrs
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from costfa._buying.records import Bill, Purchases
+from costfa._cascade.goals import GOAL_SETTINGS
+from costfa._compose.config import read_config
+from costfa._compose.parts import check_honoured, resolve
+from costfa._data.arrays import Cells, Floats
+from costfa._data.blame import Blame
+from costfa._data.messages import listing, money, warn
+from costfa._model.decisions import Decision, Decisions, Need
+from costfa._model.trained import Trained
+from costfa._model.training import set_up, train
+from costfa.errors import SettingError
+
+
+class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A classifier that decides which feature values are worth buying, and bills them.
+
+    Each part is a registered name, a dict of a name and its options, or an object. None leaves
+    the choice to the method. A goal or part that the method cannot honour is an error.
+
+    Parameters
+    ----------
+    prices : path, dict, PriceList or None
+        What each feature costs. None is 1 each.
+    method : part
+        How to train.
+    schema : dict, optional
+        ``categorical``, ``numeric`` and ``ignore`` list columns. ``missing`` gives codes that mean
+        a blank, and ``read_as`` numbers for text like ``"<0.01"``, for all columns or by column.
+    learner : part or scikit-learn classifier, optional
+        Preprocessing belongs in here, where it sees only bought values.
+    selector, calibrator, cost_model, stop_rule : part, optional
+    orderer : part or list of str, optional
+        Paid features that a list leaves out are never bought.
+    confidence : float, optional
+        Stop once the label has this probability.
+    error_cost : float or dict, optional
+        What a mistake costs: one number, ``{true: cost}`` or ``{true: {predicted: cost}}``.
+    budget : float, optional
+        The mean price per new case to aim for.
+    min_accuracy : float, optional
+    min_recall : dict, optional
+        Constraints that are certified to hold with probability at least ``1 - risk``.
+    risk : float
+    max_cost : float, optional
+        A hard limit on each new case's price.
+    max_rounds : int, optional
+        A hard limit on each new case's waits for delayed features.
+    train_budget : float, optional
+        A hard limit on the training bill. Required with a source.
+    random_state : int or None
+    n_jobs : int, optional
+        Threads for the learners. It changes no result.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+    feature_names_in_ : ndarray of str
+        X's columns, then the priced ones that only a source has.
+    n_features_in_ : int
+    training_bill_ : Bill
+    goal_met_ : bool
+        False, with a warning, if these features and cases cannot meet the goal.
+    """
+
+    def __init__(
+        self,
+        prices: Any = None,
+        *,
+        method: Any = "cfa",
+        schema: Mapping[str, Any] | None = None,
+        learner: Any = None,
+        selector: Any = None,
+        orderer: Any = None,
+        calibrator: Any = None,
+        cost_model: Any = None,
+        stop_rule: Any = None,
+        confidence: float | None = None,
+        error_cost: float | Mapping[Any, Any] | None = None,
+        budget: float | None = None,
+        min_accuracy: float | None = None,
+        min_recall: Mapping[Any, float] | None = None,
+        risk: float = 0.05,
+        max_cost: float | None = None,
+        max_rounds: int | None = None,
+        train_budget: float | None = None,
+        random_state: int | None = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.prices = prices
+        self.method = method
+        self.schema = schema
+        self.learner = learner
+        self.selector = selector
+        self.orderer = orderer
+        self.calibrator = calibrator
+        self.cost_model = cost_model
+        self.stop_rule = stop_rule
+        self.confidence = confidence
+        self.error_cost = error_cost
+        self.budget = budget
+        self.min_accuracy = min_accuracy
+        self.min_recall = min_recall
+        self.risk = risk
+        self.max_cost = max_cost
+        self.max_rounds = max_rounds
+        self.train_budget = train_budget
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        source: Any = None,
+        ids: Any = None,
+        resume: Purchases | None = None,
+    ) -> Self:
+        """Train, buying only the values that the method asks for.
+
+        Parameters
+        ----------
+        X : frame or array
+            Without a source, the complete table: each value read is billed as if it were bought.
+            With one, what is on file: its blanks and the priced columns it lacks can be bought.
+        y : array
+        source : callable, optional
+            ``source(cases, features)`` gets an array of ids and a list of names, and returns
+            those values as a frame or a 2-D array.
+        ids : array, optional
+            Unique ids for the source. The default is the pandas index, or else row positions.
+        resume : Purchases, optional
+            A failed run's ``error.purchases``. They are not bought again, and stay on the bill.
+        """
+        settings = self.get_params(deep=False)
+        setup = set_up(settings, X, y, source, ids, resume)
+        with setup.context.gate._keeping_purchases():
+            self._adopt(*train(settings, setup))
+            self._warn_of_shortfall()
+        return self
+
+    def decide(
+        self, X: Any, *, source: Any = None, ids: Any = None, resume: Purchases | None = None
+    ) -> Decisions:
+        """Decide new cases, and bill them. The parameters are those of :meth:`fit`."""
+        return self._fitted().decide(X, source, ids, resume)
+
+    def predict(self, X: Any) -> Cells:
+        """Return the labels that :meth:`decide` gives."""
+        return self.decide(X).label
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return the probabilities that :meth:`decide` gives, in the order of ``classes_``."""
+        return self.decide(X).proba
+
+    def step(
+        self,
+        bought: Mapping[str, Any] | None = None,
+        *,
+        on_file: Mapping[str, Any] | None = None,
+        unavailable: Iterable[str] = (),
+    ) -> Need | Decision:
+        """Say what one case needs next, or decide it. Nothing is remembered between calls.
+
+        Parameters
+        ----------
+        bought : dict, optional
+            Every value bought for the case so far. None is a value that came back empty.
+        on_file : dict, optional
+            Values that cost nothing. Blanks, and names that are not features, are passed over.
+        unavailable : list of str
+            Features that cannot be had, and were not paid for.
+        """
+        return self._fitted().step(bought, on_file, unavailable)
+
+    def with_goal(
+        self,
+        *,
+        error_cost: float | Mapping[Any, Any] | None = None,
+        budget: float | None = None,
+        confidence: float | None = None,
+        **others: object,
+    ) -> Self:
+        """Return a fitted copy whose whole goal is replaced. It buys and refits nothing."""
+        if others:
+            raise SettingError(
+                f"with_goal takes error_cost, budget or confidence, not {listing(others)}. "
+                "Certified goals and hard limits need a new fit."
+            )
+        goal: dict[str, Any] = dict.fromkeys(GOAL_SETTINGS)
+        goal |= {"error_cost": error_cost, "budget": budget, "confidence": confidence}
+        trained = attrs.evolve(self._fitted(), settings={**self._fitted().settings, **goal})
+        check_honoured(resolve("method", trained.settings["method"]), trained.settings)
+        with Blame(trained.policy):
+            policy = trained.policy.result.with_goal(trained.context())
+        trained = attrs.evolve(trained, policy=attrs.evolve(trained.policy, result=policy))
+        other = copy.copy(self)
+        other.set_params(**goal)
+        other._adopt(trained, self.training_bill_)
+        other._warn_of_shortfall()
+        return other
+
+    def describe(self) -> str:
+        """Return the policy in words, with the training bill."""
+        trained, bill = self._fitted(), self.training_bill_
+        tariff, context = trained.tariff, trained.context()
+        with Blame(trained.policy):
+            policy = trained.policy.result.describe(context)
+        lines = [
+            f"Method {trained.policy.name!r}, for the classes {listing(context.classes)}.",
+            f"Training cost {money(bill.total)} in total for {len(bill.bought):,} cases, a mean of "
+            f"{money(bill.mean)}. All {len(trained.names)} features cost "
+            f"{money(tariff.full_price)} a case.",
+        ]
+        if tariff.max_cost is not None:
+            lines.append(f"No case costs more than {money(tariff.max_cost)}.")
+        if tariff.max_rounds is not None:
+            lines.append(f"No case waits for results more than {tariff.max_rounds} times.")
+        if shortfall := trained.policy.result.shortfall:
+            lines.append(f"The goal is not met. {shortfall}")
+        return "\n".join([*lines, "", policy])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
+        return tags
+
+    def _adopt(self, trained: Trained, bill: Bill) -> None:
+        self._trained = trained
+        self.classes_ = trained.classes
+        self.feature_names_in_ = np.array(trained.names, object)
+        self.n_features_in_ = len(trained.names)
+        self.training_bill_ = bill
+        self.goal_met_ = trained.policy.result.shortfall is None
+
+    def _warn_of_shortfall(self) -> None:
+        if shortfall := self._trained.policy.result.shortfall:
+            warn(f"The goal is not met. {shortfall}")
+
+    def _fitted(self) -> Trained:
+        if not hasattr(self, "_trained"):
+            check_is_fitted(self)
+        return self._trained
+
+
+def from_config(path: str | os.PathLike[str]) -> CostAwareClassifier:
+    """Return the unfitted classifier that a TOML file describes.
+
+    Its keys are :class:`CostAwareClassifier`'s parameters, and paths are relative to the file.
+    """
+    return CostAwareClassifier(**read_config(path, CostAwareClassifier().get_params()))

@@ -1,0 +1,116 @@
+"""What a model answers: for a batch of cases, and for one case at a time."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+
+from costfa._buying.records import Bill
+from costfa._data.arrays import Cells, Floats, Mask
+from costfa._data.table import Table, make_frame
+
+
+@attrs.frozen(eq=False)
+class Decision:
+    """The answer for one case.
+
+    Attributes
+    ----------
+    label : object
+    confidence : float
+        The probability of that label.
+    proba : ndarray of shape (classes,)
+        In the order of ``classes_``.
+    cost : float
+        The price of what was bought for the case.
+    reason : str
+        Why no more was bought: ``confident``, ``not_worth_more``, ``no_more_features``,
+        ``cost_cap`` or ``unavailable``.
+    """
+
+    label: Any
+    confidence: float
+    proba: Floats
+    cost: float
+    reason: str
+
+
+@attrs.frozen(eq=False)
+class Need:
+    """What to buy next for one case.
+
+    Attributes
+    ----------
+    features : list of str
+    price : float
+        Of all of them, given what has been bought.
+    so_far : Decision
+        The best answer without them. Its reason is ``unavailable``.
+    """
+
+    features: list[str]
+    price: float
+    so_far: Decision
+
+
+@attrs.frozen(eq=False, repr=False)
+class Decisions:
+    """The answers for some cases: :class:`Decision`'s fields as arrays, and the bill.
+
+    Attributes
+    ----------
+    label, confidence, cost, reason : ndarray of shape (cases,)
+    proba : ndarray of shape (cases, classes)
+    ids : ndarray of shape (cases,)
+    bill : Bill
+    """
+
+    label: Cells
+    confidence: Floats
+    proba: Floats
+    cost: Floats
+    reason: Cells
+    ids: Cells
+    bill: Bill
+    _like: Table
+
+    @property
+    def bought(self) -> Mask:
+        """A mask of cases by features, in the order of ``feature_names_in_``."""
+        return self.bill.bought
+
+    def __len__(self) -> int:
+        return len(self.label)
+
+    def __repr__(self) -> str:
+        return f"<Decisions for {len(self)} cases, at a mean price of {self.bill.mean:.6g}>"
+
+    def to_frame(self) -> Any:
+        """Return ``id, label, confidence, cost, bought, reason`` in X's own dataframe library.
+
+        ``bought`` holds the features' names, joined by semicolons.
+        """
+        library = self._like.library
+        columns = {
+            name: cells.tolist() if cells.dtype.kind in "OU" else cells
+            for name, cells in self._columns().items()
+        }
+        frame = make_frame(columns, library)
+        if library == "pandas":
+            frame.index = self._like.index
+        return frame
+
+    def _columns(self) -> dict[str, Cells]:
+        names = np.array(list(self.bill.by_feature), object)
+        packed = np.packbits(self.bought, axis=1)
+        keys = packed.view(f"V{packed.shape[1]}")[:, 0]
+        _, first, pattern = np.unique(keys, return_index=True, return_inverse=True)
+        bought = np.array([";".join(names[self.bought[row]]) for row in first], object)
+        return {
+            "id": self.ids,
+            "label": self.label,
+            "confidence": self.confidence,
+            "cost": self.cost,
+            "bought": bought[pattern],
+            "reason": self.reason,
+        }

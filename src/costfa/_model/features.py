@@ -1,0 +1,96 @@
+"""Matching a table's columns to the price list, and later to a trained model."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+from costfa._data.files import read_prices
+from costfa._data.messages import listing, nearest, warn
+from costfa._data.prices import PriceList
+from costfa._data.schema import Schema
+from costfa._data.table import Table, as_table, column_name
+from costfa.errors import DataError, SettingError
+
+
+def price_list(given: Any, columns: Sequence[str]) -> PriceList:
+    """Read the ``prices`` parameter."""
+    if isinstance(given, PriceList):
+        return given
+    if given is None:
+        return PriceList(dict.fromkeys(columns, 1))
+    if isinstance(given, str | os.PathLike):
+        return read_prices(given, expected=columns)
+    if isinstance(given, Mapping):
+        return PriceList(given)
+    if np.ndim(given) == 2 and "feature" in (table := as_table(given)).columns:
+        if len(set(table["feature"])) < len(table):
+            raise DataError("prices names a feature twice. Keep one row for each.")
+        others = table.drop("feature").columns
+        lines = [{key: cells[row] for key, cells in others.items()} for row in range(len(table))]
+        return PriceList(dict(zip(table["feature"], lines, strict=True)))
+    if np.ndim(given) == 1 and hasattr(given, "to_dict"):
+        return PriceList(given.to_dict())
+    if np.ndim(given) == 1 and len(given) == len(columns):
+        return PriceList(dict(zip(columns, given, strict=True)))
+    raise SettingError(
+        "prices must be a file's path, a dict such as {'age': 0, 'tsh': 22.78}, or one number "
+        f"for each of X's {len(columns)} columns."
+    )
+
+
+def priced_features(
+    table: Table, prices: Any, schema: Schema, *, live: bool
+) -> tuple[Table, PriceList]:
+    """Return the table with its final names, and the prices of the features in their order."""
+    prices = price_list(prices, table.names)
+    if not table.named and table.names and not set(table.names) & set(prices):
+        if len(prices) != len(table.names):
+            raise DataError(
+                f"X has {len(table.names)} unnamed columns, but there are {len(prices)} prices. "
+                f"Pass a frame, give one price a column, or name the prices {column_name(0)!r}..."
+            )
+        table = table.renamed(list(prices))
+    schema.check_names([*table.names, *prices, *schema.ignore] if live else [*table.names, *prices])
+    names = [name for name in table.names if name not in schema.ignore]
+    absent = [name for name in prices if name not in table.columns and name not in schema.ignore]
+    if unpriced := [name for name in names if name not in prices]:
+        raise DataError(
+            f"The column {listing(unpriced)} has no price. "
+            f"{nearest(unpriced[0], absent or prices)} Give it a price (0 is free), or leave it "
+            f"out with schema={{'ignore': [{unpriced[0]!r}]}} (--ignore {unpriced[0]!r})."
+        )
+    if live:
+        names += absent
+    elif absent and names:
+        warn(f"The price list has {listing(absent)}, which the table lacks. It is passed over.")
+    if not names:
+        raise DataError(
+            f"X has 0 feature(s) (shape={(len(table), 0)}) while a minimum of 1 is required. "
+            "Pass columns, or prices and a source."
+        )
+    return table, prices.only(names)
+
+
+def matched(
+    table: Table, names: Sequence[str], given: Sequence[str], needed: Sequence[str], *, live: bool
+) -> Table:
+    """Return the columns that a model needs. ``given`` are those that its training table had."""
+    if not table.named and table.names:
+        width = len(table.names)
+        if width not in (len(names), len(given)):
+            raise DataError(
+                f"X has {width} features, but CostAwareClassifier is expecting {len(names)} "
+                f"features as input: {listing(names)}. Pass those, or a frame."
+            )
+        table = table.renamed(names if width == len(names) else given)
+    if not live and (absent := [name for name in needed if name not in table.columns]):
+        others = [name for name in table.names if name not in names]
+        raise DataError(
+            f"{table.origin or 'X'} lacks the column {listing(absent)}, which the model may need. "
+            + (f"{nearest(absent[0], others)} " if others else "")
+            + "Add it, or buy it from a source or in a study."
+        )
+    return attrs.evolve(table, columns={n: table[n] for n in needed if n in table.columns})

@@ -1,0 +1,226 @@
+"""Saving and loading a fitted classifier."""
+
+import os
+from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from costfa._buying.records import Bill
+from costfa._cascade.policy import Policy
+from costfa._compose.parts import DEFAULT_COST_MODEL, by_name
+from costfa._compose.registry import KINDS, registry
+from costfa._data.blame import Blame
+from costfa._data.codebook import Column
+from costfa._data.prices import PriceList
+from costfa._data.schema import Schema
+from costfa._data.state import Fitted, Saved
+from costfa._model.archive import Reader, Writer
+from costfa._model.classifier import CostAwareClassifier
+from costfa._model.trained import Trained
+from costfa._model.training import make_tariff
+from costfa.errors import ModelFileError, PluginError
+
+FORMAT = "costfa-model"
+FORMAT_VERSION = 1
+
+_MALFORMED = (ModelFileError, PluginError, LookupError, TypeError, ValueError, AttributeError)
+
+
+def save(classifier: CostAwareClassifier, path: str | os.PathLike[str]) -> None:
+    """Write a fitted classifier to a model file, whole or not at all.
+
+    Raises
+    ------
+    ModelFileError
+        If a part cannot export its state, such as a scikit-learn object passed as the learner.
+    """
+    if not isinstance(classifier, CostAwareClassifier):
+        raise ModelFileError(
+            f"save takes a CostAwareClassifier and then a path, not a {type(classifier).__name__}."
+        )
+    saver = _Saver()
+    manifest = saver.manifest(classifier._fitted(), classifier.training_bill_)
+    try:
+        saver.writer.write(manifest, path)
+    except (OSError, ModelFileError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise ModelFileError(f"Cannot write {path}: {reason}. Nothing was changed.") from error
+
+
+def load(path: str | os.PathLike[str]) -> CostAwareClassifier:
+    """Read a model file. Nothing in it is run.
+
+    Raises
+    ------
+    ModelFileError
+        If the file is damaged, or needs a plugin or a newer costfa that is not installed.
+    """
+    try:
+        with Path(path).open("rb") as file:
+            reader = Reader(file)
+            lack = _lack(reader.manifest)
+            if lack is None:
+                reader.check_unaltered()
+                return _Loader(reader).classifier()
+    except OSError as error:
+        raise ModelFileError(f"Cannot read the model file {path}: {error.strerror}.") from error
+    except (*_MALFORMED, ArithmeticError, RecursionError) as error:
+        raise ModelFileError(
+            f"{path} is damaged, or is not a costfa model: {str(error).rstrip('.')}. "
+            "Use a fresh copy, or fit again."
+        ) from error
+    raise ModelFileError(f"{path} {lack}")
+
+
+def _state_version(kind: str, name: str) -> int:
+    return int(getattr(registry().find(kind, name).load(), "state_version", 1))
+
+
+def _lack(manifest: Any) -> str | None:
+    """Say what must be installed before the file can be opened, if anything."""
+    if manifest["format"] != FORMAT:
+        raise ModelFileError("its manifest is of another format")
+    if manifest["format_version"] > FORMAT_VERSION:
+        return (
+            f"has format version {manifest['format_version']}, newer than the {FORMAT_VERSION} "
+            "that this costfa reads. Upgrade: install the newest costfa."
+        )
+    for part in manifest["parts"]:
+        kind, name, distribution = part["kind"], part["name"], part["distribution"]
+        if name not in registry().names(kind):
+            return (
+                f"needs the {kind} {name!r}, which is not installed. Install or upgrade the "
+                f"package {distribution!r}; `costfa plugins` lists what is here."
+            )
+        try:
+            if part["state_version"] > _state_version(kind, name):
+                return f"needs a newer {kind} {name!r}. Install the newest {distribution!r}."
+        except PluginError as error:
+            return f"cannot be opened. {error}"
+    return None
+
+
+class _Saver:
+    def __init__(self) -> None:
+        self.writer = Writer(self._pack_part)
+        self._parts: dict[tuple[str, str], dict[str, Any]] = {}
+
+    def manifest(self, trained: Trained, bill: Bill) -> dict[str, Any]:
+        settings = {k: v for k, v in trained.settings.items() if k != "prices"}
+        settings["schema"] = trained.schema.export() or None
+        if not isinstance(settings["random_state"], int | np.integer):
+            settings["random_state"] = None
+        self._note("cost_model", DEFAULT_COST_MODEL)
+        for kind in KINDS:
+            part = settings[kind] = by_name(kind, settings[kind])
+            if isinstance(part, str | Mapping):
+                self._note(kind, part if isinstance(part, str) else part["name"])
+        content = {
+            "features": [{"name": c.name, "categories": c.categories} for c in trained.columns],
+            "given_columns": trained.given_columns,
+            "may_be_empty": trained.may_be_empty,
+            "classes": trained.classes.tolist(),
+            "class_type": trained.classes.dtype.str,
+            "prior": trained.prior,
+            "prices": trained.tariff.prices.export(),
+            "settings": settings,
+            "bill": {
+                "total": bill.total,
+                "by_feature": np.array(list(bill.by_feature.values())),
+                "bought": np.packbits(bill.bought, axis=1),
+            },
+            "policy": trained.policy,
+        }
+        try:
+            packed = self.writer.pack(content)
+        except TypeError as error:
+            raise ModelFileError(
+                f"Cannot save: {error}. Give labels and settings as numbers, text, lists or dicts."
+            ) from error
+        header = {"format": FORMAT, "format_version": FORMAT_VERSION, "costfa": version("costfa")}
+        return {**header, "parts": list(self._parts.values()), **packed}
+
+    def _note(self, kind: str, name: str) -> None:
+        if (kind, name) not in self._parts:
+            self._parts[kind, name] = {
+                "kind": kind,
+                "name": name,
+                "distribution": registry().find(kind, name).distribution,
+                "state_version": _state_version(kind, name),
+            }
+
+    def _pack_part(self, fitted: Fitted[Any]) -> dict[str, Any]:
+        refusal = f"The {fitted.kind} {fitted.name!r} works only in memory"
+        if not fitted.registered:
+            raise ModelFileError(f"{refusal}, since it is not registered. Use one that is.")
+        factory = registry().find(fitted.kind, fitted.name).load()
+        if not hasattr(fitted.result, "export") or not hasattr(factory, "restore"):
+            raise ModelFileError(
+                f"{refusal}: to be saved it needs restore(saved), and what it fits needs export()."
+            )
+        self._note(fitted.kind, fitted.name)
+        with Blame(fitted):
+            state = fitted.result.export()
+        try:
+            return {"kind": fitted.kind, "name": fitted.name, "state": self.writer.pack(state)}
+        except TypeError as error:
+            raise ModelFileError(f"{refusal}: {error}. Export numbers and arrays.") from error
+
+
+class _Loader:
+    def __init__(self, reader: Reader) -> None:
+        self._reader, manifest = reader, reader.manifest
+        self._versions = {(p["kind"], p["name"]): p["state_version"] for p in manifest["parts"]}
+        self._sizes = len(manifest["features"]), len(manifest["classes"])
+
+    def classifier(self) -> CostAwareClassifier:
+        saved = Saved(self._reader.unpack(self._reader.manifest, self._unpack_part))
+        n_features, n_classes = self._sizes
+        columns = tuple(map(_column, saved.each("features")))
+        prices = PriceList(saved.get("prices", dict))
+        saved.require(list(prices) == [c.name for c in columns], "prices and features differ")
+        classifier = CostAwareClassifier(prices, **saved.get("settings", dict))
+        settings = classifier.get_params(deep=False)
+        policy: Fitted[Policy] = saved.get("policy", Fitted)
+        saved.require(isinstance(policy.result, Policy), "it holds no policy")
+        class_type = np.dtype(saved.get("class_type", str))
+        saved.require(class_type.kind in "biufUO" and class_type.itemsize < 2**16, "odd classes")
+        trained = Trained(
+            settings=settings,
+            columns=columns,
+            given_columns=tuple(map(str, saved.get("given_columns", list))),
+            schema=Schema.parse(settings["schema"]),
+            tariff=make_tariff(prices, settings),
+            classes=np.array(saved.get("classes", list), class_type).reshape(n_classes),
+            prior=saved.floats("prior", [n_classes]),
+            may_be_empty=saved.mask("may_be_empty", [n_features]),
+            policy=policy,
+        )
+        trained.context()  # checks the goal and the parts
+        classifier._adopt(trained, _bill(saved.nested("bill"), trained.names))
+        return classifier
+
+    def _unpack_part(self, part: Any) -> Fitted[Any]:
+        kind, name = part["kind"], part["name"]
+        state = self._reader.unpack(part["state"], self._unpack_part)
+        saved = Saved(state, self._versions[kind, name], *self._sizes)
+        factory: Any = registry().find(kind, name).load()
+        with Blame(Fitted(kind, name, None)):
+            return Fitted(kind, name, factory.restore(saved))
+
+
+def _column(saved: Saved) -> Column:
+    if saved.state["categories"] is None:
+        return Column(saved.get("name", str))
+    return Column(saved.get("name", str), tuple(map(str, saved.get("categories", list))))
+
+
+def _bill(saved: Saved, names: tuple[str, ...]) -> Bill:
+    packed = saved.get("bought", np.ndarray)
+    saved.require(packed.shape[1:] == (-(-len(names) // 8),), "the bill has the wrong shape")
+    amounts = saved.floats("by_feature", [len(names)]).tolist()
+    bought = np.unpackbits(packed, axis=1, count=len(names)).view(bool)
+    return Bill(saved.get("total", float), bought, dict(zip(names, amounts, strict=True)))

@@ -1,0 +1,93 @@
+"""One case whose values the caller buys: the policy runs until it lacks something."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+
+import numpy as np
+
+from costfa._buying.tariff import Tariff
+from costfa._cascade.cases import Cases, Reason
+from costfa._data.arrays import Floats, Indices, Mask
+
+
+class Lacking(BaseException):
+    """Ends the run at the first purchase that the caller has yet to make."""
+
+    def __init__(self, features: list[int], units: int) -> None:
+        self.features, self.units = features, units
+
+
+class OneCase(Cases):
+    """Does as a batch of one would, on plain Python values, since a request waits for it."""
+
+    def __init__(
+        self,
+        tariff: Tariff,
+        prior: Floats,
+        may_be_empty: Mask,
+        bought: Mapping[int, float],
+        on_file: Mapping[int, float],
+        unavailable: Collection[int],
+    ) -> None:
+        super().__init__(1, prior)
+        self._tariff, self._may_be_empty = tariff, may_be_empty
+        self._bought, self._unavailable = bought, unavailable
+        self._known = dict(on_file)
+        self._had: frozenset[int] = frozenset()
+        self._units = self._waits = 0
+
+    def values(self, rows: Indices, features: Sequence[int]) -> Floats:
+        return np.array([[self._known.get(j, math.nan) for j in features]])[: len(rows)]
+
+    def known(self, rows: Indices, features: Sequence[int]) -> Mask:
+        return np.array([[j in self._known for j in features]], bool)[: len(rows)]
+
+    def price(self, rows: Indices, features: Sequence[int]) -> Floats:
+        units = self._tariff._round(self._had, self._wanted(features))
+        return self._tariff._money(np.full(len(rows), units))
+
+    def fits(self, rows: Indices, features: Sequence[int]) -> Mask:
+        return np.full(len(rows), self._fits(self._wanted(features)))
+
+    def buy_together(self, requests: Sequence[tuple[Indices, Sequence[int]]]) -> list[Indices]:
+        going = []
+        for rows, features in requests:
+            if len(rows) and (reason := self._buy(features)) is not None:
+                self.close(rows, reason)
+                rows = rows[:0]
+            going.append(rows)
+        return going
+
+    def spent(self) -> int:
+        """Return the units paid for all that the caller bought, whether asked for or not."""
+        return self._units + self._tariff._round(self._had, self._unasked())
+
+    def _buy(self, features: Sequence[int]) -> Reason | None:
+        if any(j in self._unavailable and j not in self._known for j in features):
+            return "unavailable"
+        wanted = self._wanted(features)
+        if not self._fits(wanted):
+            return "cost_cap"
+        if lacking := [j for j in wanted if j not in self._bought]:
+            total = self._units + self._tariff._round(self._had, (*self._unasked(), *lacking))
+            if not self._tariff._within(total, 0):
+                return "cost_cap"
+            raise Lacking(lacking, total - self.spent())
+        self._units += self._tariff._round(self._had, wanted)
+        self._waits += self._tariff._waits(wanted)
+        self._had = self._had.union(wanted)
+        for j in wanted:
+            self._known[j] = self._bought[j]
+        if any(math.isnan(self._known[j]) and not self._may_be_empty[j] for j in features):
+            return "unavailable"
+        return None
+
+    def _wanted(self, features: Sequence[int]) -> tuple[int, ...]:
+        return tuple(j for j in features if j not in self._known and j not in self._unavailable)
+
+    def _unasked(self) -> tuple[int, ...]:
+        return tuple(j for j in self._bought if j not in self._had)
+
+    def _fits(self, wanted: tuple[int, ...]) -> bool:
+        units = self._units + self._tariff._round(self._had, wanted)
+        return bool(self._tariff._within(units, self._waits + self._tariff._waits(wanted)))

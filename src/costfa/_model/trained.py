@@ -1,0 +1,156 @@
+"""A trained model, and running its policy on new cases."""
+
+import math
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+import attrs
+import numpy as np
+
+from costfa._buying.gate import Gate
+from costfa._buying.sources import as_source
+from costfa._buying.tariff import Tariff
+from costfa._cascade.cases import REASONS, ManyCases
+from costfa._cascade.goals import parse_goal
+from costfa._cascade.policy import Policy, PolicyContext
+from costfa._compose.parts import chosen_parts
+from costfa._data.arrays import Cells, Floats, Mask
+from costfa._data.blame import Blame
+from costfa._data.cells import as_text
+from costfa._data.codebook import Coder, Column
+from costfa._data.labels import case_ids
+from costfa._data.messages import nearest
+from costfa._data.schema import Schema
+from costfa._data.state import Fitted
+from costfa._data.table import as_table, column_name
+from costfa._model.decisions import Decision, Decisions, Need
+from costfa._model.features import matched
+from costfa._model.one_case import Lacking, OneCase
+from costfa.errors import DataError
+
+
+@attrs.frozen(kw_only=True, eq=False, slots=False)
+class Trained:
+    """All that training produced, and the estimator's parameters as they were then."""
+
+    settings: Mapping[str, Any]
+    columns: tuple[Column, ...]
+    given_columns: tuple[str, ...]
+    schema: Schema
+    tariff: Tariff
+    classes: Cells
+    prior: Floats
+    may_be_empty: Mask
+    policy: Fitted[Policy]
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.columns)
+
+    @property
+    def needed(self) -> list[str]:
+        """The features that the policy may ask for."""
+        return [self.names[j] for j in self.policy.result.features]
+
+    @cached_property
+    def coders(self) -> list[Coder]:
+        return [Coder.closed_on(column, self.schema) for column in self.columns]
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: j for j, name in enumerate(self.names)}
+
+    def reading(self, schema: object) -> "Trained":
+        """Return the same model, with other missing-value codes and readings of text."""
+        return attrs.evolve(self, schema=Schema.parse(schema))
+
+    def typed_schema(self) -> Schema:
+        """Return the schema with every feature's type declared, for reading new cases."""
+        return attrs.evolve(
+            self.schema,
+            categorical=tuple(c.name for c in self.columns if c.categories is not None),
+            numeric=tuple(c.name for c in self.columns if c.categories is None),
+        )
+
+    def context(self) -> PolicyContext:
+        """Return what the policy is told of the model around it."""
+        classes = tuple(map(as_text, self.classes))
+        return PolicyContext(
+            names=self.names,
+            classes=classes,
+            tariff=self.tariff,
+            goal=parse_goal(self.settings, classes),
+            parts=chosen_parts(self.settings),
+        )
+
+    def decide(self, X: Any, source: object, ids: object, resume: object) -> Decisions:
+        """Decide a batch of cases."""
+        supplier = as_source(source)
+        live = supplier is not None
+        table = matched(as_table(X), self.names, self.given_columns, self.needed, live=live)
+        if ids is not None:
+            ids = case_ids(ids, table)
+        gate = Gate(table, self.coders, self.tariff, source=supplier, ids=ids, resume=resume)
+        cases = ManyCases(gate, self.prior, self.may_be_empty)
+        with gate._keeping_purchases(), Blame(self.policy):
+            self.policy.result.decide(cases)
+        labels = cases._labels()
+        return Decisions(
+            label=self.classes[labels],
+            confidence=cases._proba[cases.rows, labels],
+            proba=cases._proba,
+            cost=self.tariff._money(gate._paid.spent),
+            reason=np.array(REASONS, object)[cases._reason],
+            ids=np.asarray(
+                next(each for each in (ids, table.index, gate.rows) if each is not None)
+            ),
+            bill=gate._bill(),
+            like=attrs.evolve(table, columns={}),
+        )
+
+    def step(self, bought: Any, on_file: Any, unavailable: Iterable[str]) -> Need | Decision:
+        """Decide one case, or say what it needs next."""
+        given = {self._position(name): value for name, value in _items(bought, "bought")}
+        paid = {j: self.coders[j].encode_one(value) for j, value in given.items()}
+        free: dict[int, float] = {}
+        for name, value in _items(on_file, "on_file"):
+            j = self._positions.get(column_name(name))
+            if j is not None and j not in paid:
+                number = self.coders[j].encode_one(value)
+                free |= {} if math.isnan(number) else {j: number}
+        names = [unavailable] if isinstance(unavailable, str) else unavailable
+        lacking = {self._position(name) for name in names}
+        for j in lacking & paid.keys():
+            raise DataError(
+                f"{self.names[j]!r} is given both as bought and as unavailable. A value that was "
+                "paid for and came back blank is bought, as None."
+            )
+        case = OneCase(self.tariff, self.prior, self.may_be_empty, paid, free, lacking)
+        try:
+            with Blame(self.policy):
+                self.policy.result.decide(case)
+        except Lacking as need:
+            features = [self.names[j] for j in need.features]
+            so_far = self._decision(case, "unavailable")
+            return Need(features, need.units / self.tariff._scale, so_far)
+        return self._decision(case, REASONS[case._reason[0]])
+
+    def _decision(self, case: OneCase, reason: str) -> Decision:
+        proba, label = case._proba[0], case._label[0]
+        label = proba.argmax() if label < 0 else label
+        cost = case.spent() / self.tariff._scale
+        return Decision(self.classes.item(label), float(proba[label]), proba, cost, reason)
+
+    def _position(self, name: object) -> int:
+        if (position := self._positions.get(name)) is None:  # type: ignore[call-overload]
+            position = self._positions.get(column_name(name))
+        if position is None:
+            raise DataError(f"The model has no feature {name!r}. {nearest(name, self.names)}")
+        return int(position)
+
+
+def _items(given: Any, what: str) -> Iterable[tuple[object, object]]:
+    if given is not None and not hasattr(given, "items"):
+        raise DataError(f"{what} must be a dict of features and values, not {given!r}.")
+    return () if given is None else given.items()

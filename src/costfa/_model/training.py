@@ -1,0 +1,136 @@
+"""Checking all that can be checked, and then running a method behind the gate."""
+
+import secrets
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+import joblib
+import numpy as np
+
+from costfa._buying.gate import Gate
+from costfa._buying.records import Bill
+from costfa._buying.sources import as_source
+from costfa._buying.tariff import Tariff
+from costfa._cascade.goals import amount, count, parse_goal
+from costfa._cascade.policy import Policy, TrainContext
+from costfa._compose.parts import check_honoured, chosen_parts, resolve, resolve_cost_model
+from costfa._data.arrays import Cells
+from costfa._data.blame import Blame
+from costfa._data.cells import as_text
+from costfa._data.codebook import open_coders
+from costfa._data.labels import encode_labels
+from costfa._data.prices import PriceList
+from costfa._data.schema import Schema
+from costfa._data.table import Table, as_table
+from costfa._model.features import priced_features
+from costfa._model.trained import Trained
+from costfa.errors import DataError, SettingError
+
+
+@attrs.frozen(eq=False)
+class Setup:
+    """A training run that is ready for its first purchase."""
+
+    context: TrainContext
+    classes: Cells
+    table: Table
+    schema: Schema
+
+
+def set_up(
+    settings: Mapping[str, Any],
+    X: Any,
+    y: Any,
+    source: object = None,
+    ids: object = None,
+    resume: object = None,
+) -> Setup:
+    """Check an estimator's parameters against the data, and open the gate."""
+    supplier = as_source(source)
+    budget = settings.get("train_budget")
+    if supplier is not None and budget is None:
+        raise SettingError(
+            "Training with a source spends real money, so it needs a train_budget. "
+            "Pass math.inf for no limit."
+        )
+    schema = Schema.parse(settings.get("schema"))
+    table = as_table(X)
+    if not len(table):
+        raise DataError("X has 0 cases, and training needs at least 2.")
+    table, prices = priced_features(table, settings["prices"], schema, live=supplier is not None)
+    classes, labels = encode_labels(y, table)
+    class_names = tuple(map(as_text, classes))
+    seed = _seed(settings.get("random_state"))
+    gate = Gate(
+        table,
+        open_coders(list(prices), table, schema),
+        make_tariff(prices, settings),
+        source=supplier,
+        ids=ids,
+        resume=resume,
+        budget=None if budget is None else amount(budget, "train_budget"),
+        seed=seed,
+    )
+    context = TrainContext(
+        gate=gate,
+        labels=labels,
+        classes=class_names,
+        seed=seed,
+        n_jobs=_threads(settings.get("n_jobs")),
+        goal=parse_goal(settings, class_names),
+        parts=chosen_parts(settings),
+    )
+    return Setup(context, classes, table, schema)
+
+
+def make_tariff(prices: PriceList, settings: Mapping[str, Any]) -> Tariff:
+    """Return the tariff that an estimator's parameters give."""
+    max_cost, max_rounds = settings.get("max_cost"), settings.get("max_rounds")
+    return Tariff(
+        prices,
+        resolve_cost_model(settings),
+        None if max_cost is None else amount(max_cost, "max_cost"),
+        None if max_rounds is None else count(max_rounds, "max_rounds"),
+    )
+
+
+def train(settings: Mapping[str, Any], setup: Setup) -> tuple[Trained, Bill]:
+    """Run the method."""
+    context, gate = setup.context, setup.context.gate
+    method = resolve("method", settings["method"])
+    check_honoured(method, settings)
+    with Blame(method) as blame:
+        policy = method.part.train(context)
+    if not isinstance(policy, Policy):
+        raise blame.error(f"returned a {type(policy).__name__}. Return a costfa.plugin.Policy.")
+    trained = Trained(
+        settings=dict(settings),
+        columns=gate.columns(range(len(gate.names))),
+        given_columns=setup.table.names,
+        schema=setup.schema,
+        tariff=gate.tariff,
+        classes=setup.classes,
+        prior=np.bincount(context.labels) / len(context.labels),
+        may_be_empty=gate._came_empty,
+        policy=method.made(policy),
+    )
+    return trained, gate._bill()
+
+
+def _seed(random_state: object) -> int:
+    if random_state is None:
+        return secrets.randbelow(2**31)
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31))
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31))
+    return count(random_state, "random_state") % 2**31
+
+
+def _threads(n_jobs: object) -> int:
+    if n_jobs is None:
+        return 1
+    if not isinstance(n_jobs, int | np.integer) or n_jobs == 0:
+        raise SettingError(f"n_jobs is {n_jobs!r}. Give a number of cores, or -1 for all.")
+    return int(n_jobs if n_jobs > 0 else max(1, joblib.cpu_count() + 1 + n_jobs))

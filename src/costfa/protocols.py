@@ -1,0 +1,16 @@
+"""The seven kinds of part. Each has one method, which takes one frozen context."""
+
+from costfa._buying.tariff import CostModel
+from costfa._cascade.choosing import FeatureOrderer, StopRule, SubsetSelector
+from costfa._cascade.learning import BaseLearner, Calibrator
+from costfa._cascade.policy import Method
+
+__all__ = [
+    "BaseLearner",
+    "Calibrator",
+    "CostModel",
+    "FeatureOrderer",
+    "Method",
+    "StopRule",
+    "SubsetSelector",
+]
