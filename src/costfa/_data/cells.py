@@ -69,9 +69,7 @@ class Tally:
     def add(self, cell: object, number: float | None, count: int) -> None:
         """Count a value, given what :func:`as_number` makes of it."""
         if number is None:
-            self._words += count
-            if len(self._some_words) <= _FEW:
-                self._some_words.add(cell)
+            self.add_words([cell], count)
         elif isinstance(cell, str) and _CODE.fullmatch(code := cell.strip()):
             self._codes += count
             if len(code) > 2:
@@ -82,13 +80,21 @@ class Tally:
             if len(self._some_numbers) <= _FEW:
                 self._some_numbers.add(number)
 
+    def add_words(self, words: Iterable[object], count: int) -> None:
+        """Count values that are no numbers, ``count`` times in all."""
+        self._words += count
+        for word in words:
+            if len(self._some_words) > _FEW:
+                break
+            self._some_words.add(word)
+
     def add_numbers(self, values: Floats) -> None:
         """Count many numbers at once. NaN counts for nothing."""
-        present = values[~np.isnan(values)]
-        self._numbers += len(present)
-        self._whole = self._whole and bool((present == np.floor(present)).all())
+        blank = np.isnan(values)
+        self._numbers += len(values) - int(np.count_nonzero(blank))
+        self._whole = self._whole and not (values > np.floor(values)).any()
         if len(self._some_numbers) <= _FEW:
-            self._some_numbers.update(np.unique(present)[: _FEW + 1].tolist())
+            self._some_numbers.update(np.unique(values[~blank])[: _FEW + 1].tolist())
 
     @property
     def categorical(self) -> bool | None:

@@ -4,82 +4,118 @@ Anything untidy is declined here and goes through :mod:`csv`, with the same resu
 """
 
 import csv
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from costfa._data.arrays import Floats, Indices, Mask
-from costfa._data.files.bulk_numbers import WIDEST, Bytes, parse_numbers
+from costfa._data.files.bulk_numbers import Bytes, parse_numbers, windows
 from costfa._data.files.header import Header
-from costfa._data.files.sheet import distinct
 
-_MARGIN = 4 * WIDEST
+_MARGIN = 128
+_TILE_CELLS = 1 << 15  # few enough to stay in the processor's cache
 _QUOTE, _NEWLINE = ord('"'), ord("\n")
 _IS_WORD = np.array([bytes([byte]).isalnum() for byte in range(256)])
+_LOW_BYTES = np.array([256**n - 1 for n in range(9)], "<u8")
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class ByteBlock:
-    """Cases as bytes, with where each cell ends."""
+    """Cases as bytes, with the position of the delimiter on each side of each cell."""
 
     def __init__(self, raw: bytes, bounds: Indices, width: int, first_line: int) -> None:
         self._raw, self._data = raw, np.frombuffer(raw, np.uint8)
-        ends = bounds[1:].reshape(-1, width)
-        self._bounds = np.empty((width + 1, len(ends)), np.intp)
-        self._bounds[0], self._bounds[1:] = bounds[:-1:width], ends.T
+        self._before, self._after = bounds[:-1].reshape(-1, width), bounds[1:].reshape(-1, width)
         self._quoted, self._spaced = b'"' in raw, b" " in raw
-        self.lines: Indices = np.arange(first_line, first_line + len(ends))
+        self.lines: Indices = np.arange(first_line, first_line + len(self._after))
 
-    def numbers(self, column: int, mark: str | None) -> tuple[Floats, Indices]:
-        values, left = parse_numbers(self._data, *self._spans(column), mark)
-        return values, np.flatnonzero(left)
+    def numbers(self, marks: Mapping[int, str | None]) -> dict[int, tuple[Floats, Indices]]:
+        found: dict[int, tuple[Floats, Indices]] = {}
+        for mark in set(marks.values()):
+            columns = [column for column in marks if marks[column] == mark]
+            together = columns == list(range(columns[0], columns[-1] + 1))
+            chosen = slice(columns[0], columns[-1] + 1) if together else np.array(columns)
+            values = np.empty((len(columns), len(self.lines)))
+            left = np.zeros(values.shape, bool)
+            step = max(1, _TILE_CELLS // len(columns))
+            for start in range(0, len(self.lines), step):
+                rows = slice(start, start + step)
+                read, unread = parse_numbers(self._data, *self._spans(rows, chosen), mark)
+                values[:, rows] = read.reshape(-1, len(columns)).T
+                if unread.any():
+                    left[:, rows] = unread.reshape(-1, len(columns)).T
+            found |= {
+                column: (values[at], left[at].nonzero()[0]) for at, column in enumerate(columns)
+            }
+        return found
 
     def texts(self, column: int, rows: Indices) -> tuple[list[str], Indices]:
         if not len(rows):
             return [], rows
-        starts, ends = (side[rows] for side in self._spans(column))
+        starts, ends = self._spans(slice(None) if len(rows) == len(self.lines) else rows, column)
         sizes = ends - starts
-        if (width := max(int(sizes.max()), 1)) <= _MARGIN:
-            padded = sliding_window_view(self._data, width)[starts]
-            padded *= np.arange(width, dtype=np.uint8) < sizes.astype(np.uint8)[:, None]
-            cells = padded.view(f"S{width}").ravel().tolist()
-        else:
+        if (width := 8 * max(1, -(-int(sizes.max()) // 8))) > _MARGIN:
             cells = [self._raw[a:b] for a, b in zip(starts.tolist(), ends.tolist(), strict=True)]
-        found, codes = distinct(cells)
-        return b"\n".join(found).decode().replace('""', '"').split("\n"), codes
+            codes = np.arange(len(cells))
+        else:
+            words = windows(self._data, starts, width).view("<u8").T.copy()
+            for at, word in enumerate(words):
+                word &= _LOW_BYTES.take(sizes - 8 * at, mode="clip")
+            kept, codes = _without_repeats(words)
+            cells = words[:, kept].T.copy().view(f"S{width}").ravel().tolist()
+        return b"\n".join(cells).decode().replace('""', '"').split("\n"), codes
 
     def are_all_cases(self, header: Header, mark: str) -> bool:
         """Say that no line is blank, a note or the header again, and no stray column is filled."""
-        if any(np.not_equal(*self._spans(column)).any() for column in header.unnamed):
+        if any(np.not_equal(*self._spans(slice(None), at)).any() for at in header.unnamed):
             return False
         last = [cell.encode()[-1:] for cell in header.cells]
         wordless = self._rows_where(lambda at, byte: ~_IS_WORD[byte] | (at == 0))
         like_header = self._rows_where(
             lambda at, byte: byte == last[at][0] if last[at] else ~_IS_WORD[byte]
         )
-        doubtful = np.union1d(wordless, like_header)
-        spans = zip(
-            self._bounds[0, doubtful].tolist(), self._bounds[-1, doubtful].tolist(), strict=True
-        )
-        lines = [self._raw[start + 1 : end].decode() for start, end in spans]
+        lines = [
+            self._raw[self._before[row, 0] + 1 : self._after[row, -1]].decode()
+            for row in {*wordless.tolist(), *like_header.tolist()}
+        ]
         return all(map(header.is_case, csv.reader(lines, delimiter=mark, skipinitialspace=True)))
 
     def _rows_where(self, holds: Callable[[int, Bytes], Mask]) -> Indices:
         """Return the rows in which the last byte of every cell passes a test."""
         rows = np.arange(len(self.lines))
-        for column in reversed(range(len(self._bounds) - 1)):
-            if not len(rows := rows[holds(column, self._data[self._spans(column)[1][rows] - 1])]):
+        for column in reversed(range(self._after.shape[1])):
+            if not len(rows := rows[holds(column, self._data[self._spans(rows, column)[1] - 1])]):
                 break
         return rows
 
-    def _spans(self, column: int) -> tuple[Indices, Indices]:
-        starts, ends = self._bounds[column] + 1, self._bounds[column + 1]
-        if self._quoted:
-            quoted = self._data[starts] == _QUOTE
+    def _spans(
+        self, rows: slice | Indices, columns: int | slice | Indices
+    ) -> tuple[Indices, Indices]:
+        """Return where some cells start and end, row by row, without their quotes."""
+        starts, ends = (self._before[rows, columns] + 1).ravel(), self._after[rows, columns].ravel()
+        if self._quoted and (quoted := self._data.take(starts) == _QUOTE).any():
             starts, ends = starts + quoted, ends - quoted
-        if self._spaced:
-            starts += self._data[starts] == ord(" ")
+            return starts + (~quoted & (self._data.take(starts) == ord(" "))), ends
+        if self._spaced and (spaced := self._data.take(starts) == ord(" ")).any():
+            starts += spaced
         return starts, ends
+
+
+def _without_repeats(words: np.ndarray) -> tuple[Indices, Indices]:
+    """Return cells that stand for all, and each cell's stand-in. A few repeats may be left."""
+    hashes = words[0] * _MIXER
+    for word in words[1:]:
+        hashes = (hashes ^ (hashes >> np.uint64(29)) ^ word) * _MIXER
+    slots, own = (hashes >> np.uint64(48)).view(np.int64), np.arange(words.shape[1])
+    table = np.empty(1 << 16, np.intp)
+    table[slots[::-1]] = own[::-1]
+    first = table.take(slots)
+    for word in words:
+        if (differs := word.take(first) != word).any():
+            first[differs] = own[differs]
+    kept = np.flatnonzero(first == own)
+    own[kept] = np.arange(len(kept))
+    return kept, own.take(first)
 
 
 def split_tidy(text: str, mark: str, header: Header, first_line: int) -> ByteBlock | None:

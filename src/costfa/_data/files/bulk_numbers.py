@@ -1,18 +1,25 @@
-"""Reading a column of plain numbers straight from a file's bytes, exactly as ``float`` would."""
+"""Reading plain numbers straight from a file's bytes, exactly as ``float`` would."""
+
+from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from costfa._data.arrays import Floats, Indices, Mask
 
-Bytes = NDArray[np.uint8]
+Bytes: TypeAlias = NDArray[np.uint8]
 
-WIDEST = 32
-"""The longest number read here. The data must have this many bytes before its first cell."""
+WIDEST = 24
+"""The most digits read here. The data must have a margin of 32 bytes before its first cell."""
 
 _POWERS = np.array([float(10**n) for n in range(23)])  # those that a float holds exactly
 _EXACT = 2**53
+
+
+def windows(data: Bytes, starts: Indices, width: int) -> Bytes:
+    """Return a row of ``width`` bytes from each of some positions."""
+    overlapping = np.ndarray(len(data) - width + 1, f"V{width}", data, strides=(1,))
+    return overlapping[starts].view(np.uint8).reshape(-1, width)
 
 
 def parse_numbers(
@@ -22,90 +29,104 @@ def parse_numbers(
 
     With no ``mark``, only whole numbers are plain. A code such as 007 never is.
     """
-    sizes = np.minimum(ends - starts, WIDEST + 1).astype(np.uint8)
-    width = min(WIDEST, 1 << max(int(sizes.max()) - 1, 0).bit_length())
-    # One row for each place from the right, so that every step below works on long rows.
-    cells = np.ascontiguousarray(sliding_window_view(data, width)[ends - width].T)
-    from_right = np.arange(width - 1, -1, -1, dtype=np.uint8)[:, None]
-    cells *= from_right < sizes
-    digits = cells - np.uint8(ord("0"))
-    is_digit = digits < 10
-    is_mark = cells == ord(mark) if mark else np.zeros_like(is_digit)
-    n_digits, n_marks = _count(is_digit), _count(is_mark)
-    first = data[starts]
+    first = data.take(starts)
     negative = first == ord("-")
-    plain = (n_digits + n_marks + negative == sizes) & (n_marks <= 1) & (n_digits > 0)
-    plain &= (first != ord("0")) | (n_marks == 1) | (sizes == 1)
+    sizes = np.minimum(ends - starts, 255).astype(np.uint8)
+    filled = sizes > 0
+    sizes -= negative
+    shift: NDArray[np.int16] | None = None
+    if mark and (scientific := (data.take(ends - 4) | 32 == ord("e")) & (sizes > 4)).any():
+        shift, scientific = _exponents(data, ends, scientific)
+        sizes -= scientific * np.uint8(4)
+        ends = ends - scientific * np.uint8(4)
 
-    digits *= is_digit
-    whole, fits = _whole_number(digits, is_mark)
-    decimals = _count(is_mark * from_right)
-    values, sure = _divided(whole, _POWERS[np.minimum(decimals, len(_POWERS) - 1)])
-    read = plain & fits & sure & (decimals < len(_POWERS))
+    longest = min(max(int(sizes.max()), 1), WIDEST)
+    width = 1 << (longest - 1).bit_length() if longest <= 16 else 32  # the fastest to fetch
+    # One row for each place from the right, so that every step below works on long rows.
+    cells = np.ascontiguousarray(windows(data, ends - width, width).T[width - longest :])
+    from_right = np.arange(longest - 1, -1, -1, dtype=np.uint8)[:, None]
+    cells *= (from_right < sizes).view(np.uint8)
+    is_mark = (cells == ord(mark or "\n")).view(np.uint8)
+    cells -= np.uint8(ord("0"))
+    is_digit = (cells < 10).view(np.uint8)
+    n_digits, n_marks = _total(is_digit), _total(is_mark)
+    read = (n_digits + n_marks == sizes) & (n_marks <= 1) & (n_digits > 0)
+    read &= (first != ord("0")) | (n_marks == 1) | (sizes == 1)
+
+    cells *= is_digit
+    whole = _whole_number(cells, np.uint8(10) - np.uint8(9) * is_mark, read)
+    decimals = _total(is_mark * from_right)
+    values = _scaled(whole, decimals if shift is None else decimals - shift, read)
     values *= 1 - 2 * negative.view(np.int8)
-    left = ~read & (sizes > 0)
-    values[~read] = np.nan
-    if mark and left.any():
-        rows = np.flatnonzero(left)
-        marked = (plain[rows] | (_count((cells[:, rows] | 32) == ord("e")) == 1)) & (
-            sizes[rows] <= WIDEST
-        )
-        _parse_rest(cells, rows[marked], mark, values)
-        left &= np.isnan(values)
-    return values, left
+    if not read.all():
+        values[~read] = np.nan
+    return values, filled & ~read
 
 
-def _count(marks: NDArray[np.bool_] | Bytes) -> Bytes:
-    total: Bytes = marks.view(np.uint8).sum(axis=0, dtype=np.uint8)
+def _total(rows: Bytes) -> Bytes:
+    total: Bytes = np.add.reduce(rows, axis=0, dtype=np.uint8)
     return total
 
 
-def _whole_number(digits: Bytes, is_mark: Mask) -> tuple[NDArray[np.int64], Mask]:
-    """Join each cell's digits, skipping its mark, and say which fit in 63 bits."""
-    parts: NDArray[np.integer] = digits
-    scales: NDArray[np.integer] = np.uint8(10) - np.uint8(9) * is_mark.view(np.uint8)
+def _exponents(data: Bytes, ends: Indices, has_e: Mask) -> tuple[NDArray[np.int16], Mask]:
+    """Read exponents as programs write them, such as e-05, and say which cells end in one."""
+    sign, tens, units = np.ascontiguousarray(windows(data, ends - 4, 4).T[1:])
+    tens, units, minus = tens - np.uint8(ord("0")), units - np.uint8(ord("0")), sign == ord("-")
+    found = has_e & (minus | (sign == ord("+"))) & (tens < 10) & (units < 10)
+    size = ((tens * np.uint8(10) + units) * found).astype(np.int16)
+    return size * (1 - 2 * minus.view(np.int8)), found
+
+
+def _whole_number(digits: Bytes, scales: Bytes, read: Mask) -> NDArray[Any]:
+    """Join each cell's digits, skipping its mark. Unset ``read`` where they pass 64 bits."""
+    parts: list[tuple[Any, Any]] = list(zip(digits[::-1], scales[::-1], strict=True))
     # Neighbours are joined in pairs, each time in the narrowest type that holds them.
-    for kind in (np.uint8, np.uint16, np.uint32):
-        if len(parts) > 1:
-            parts, scales = parts.astype(kind, copy=False), scales.astype(kind, copy=False)
-            parts, scales = parts[::2] * scales[1::2] + parts[1::2], scales[::2] * scales[1::2]
-    whole, fits = parts[0].astype(np.int64), np.ones(parts.shape[1], bool)
-    for part, scale in zip(parts[1:], scales[1:], strict=True):
-        fits &= (whole + 1.0) * scale < 9e18
-        whole = np.where(fits, whole, 0) * scale + part
-    return whole, fits
+    for kind in (np.uint8, np.uint16, np.uint32, np.uint64):
+        joined = [
+            (np.multiply(high, scale, dtype=kind) + low, np.multiply(above, scale, dtype=kind))
+            for (low, scale), (high, above) in zip(parts[::2], parts[1::2], strict=False)
+        ]
+        parts = joined + parts[2 * len(joined) :]
+    whole: NDArray[Any] = parts[0][0]
+    if len(parts) > 1:
+        scale, high = parts[0][1], parts[1][0]
+        read &= (high < 1000) | ((high < 10_000) & (scale < 10**16))
+        whole = (whole + scale * high) * read
+    return whole
 
 
-def _divided(whole: NDArray[np.int64], power: Floats) -> tuple[Floats, Mask]:
-    """Return the nearest float to each quotient, and whether it is sure to be the nearest."""
-    high = whole.astype(np.float64)
-    quotient = high / power
+def _scaled(whole: NDArray[Any], decimals: NDArray[Any], read: Mask) -> Floats:
+    """Return the nearest floats to ``whole / 10**decimals``. Unset ``read`` where in doubt."""
+    values: Floats = whole.astype(np.float64)
+    if not decimals.any() and whole.max() <= _EXACT:
+        return values
+    read &= np.abs(decimals) < len(_POWERS)
+    if decimals.min() < 0:
+        read &= (decimals >= 0) | (whole <= _EXACT)
+        rows = np.flatnonzero(decimals < 0)
+        power = _POWERS.take(decimals, mode="clip")
+        quotient = _divided(whole, values, power, read)
+        quotient[rows] *= _POWERS.take(-decimals[rows], mode="clip")
+        return quotient
+    return _divided(whole, values, _POWERS.take(decimals, mode="clip"), read)
+
+
+def _divided(whole: NDArray[Any], rounded: Floats, power: Floats, read: Mask) -> Floats:
+    quotient = rounded / power
     if whole.max() <= _EXACT:  # both sides are exact, so the division rounds correctly
-        return quotient, np.ones(len(whole), bool)
+        return quotient
     # Dekker's product gives the division's exact remainder, which corrects the quotient.
     (q_high, q_low), (p_high, p_low) = _halves(quotient), _halves(power)
     product = quotient * power
     error = ((q_high * p_high - product) + q_high * p_low + q_low * p_high) + q_low * p_low
-    correction = ((high - product) - error + (whole - high.astype(np.int64))) / power
-    below, above = (quotient + correction * (1 + side * 2.0**-40) for side in (-1, 1))
-    return below, below == above
+    lost = (whole - rounded.astype(np.uint64)).view(np.int64)
+    correction = ((rounded - product) - error + lost) / power
+    nearest: Floats = quotient + correction * (1 - 2.0**-40)
+    read &= nearest == quotient + correction * (1 + 2.0**-40)
+    return nearest
 
 
 def _halves(values: Floats) -> tuple[Floats, Floats]:
     spread = values * (2.0**27 + 1)
     high = spread - (spread - values)
     return high, values - high
-
-
-def _parse_rest(cells: Bytes, rows: Indices, mark: str, values: Floats) -> None:
-    """Leave exponents and very long numbers to NumPy's own parser."""
-    allowed = np.full(256, ord("?"), np.uint8)
-    allowed[list(b"0123456789eE+-")] = list(b"0123456789eE+-")
-    allowed[0], allowed[ord(mark)] = ord(" "), ord(".")
-    texts = np.ascontiguousarray(allowed[cells[:, rows].T]).view(f"S{len(cells)}").ravel()
-    try:
-        with np.errstate(over="ignore", under="ignore"):
-            read = texts.astype(np.float64)
-    except ValueError:  # a word with an e in it: these cells are read one by one
-        return
-    values[rows] = np.where(np.isinf(read), np.nan, read)

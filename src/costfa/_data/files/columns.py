@@ -10,9 +10,9 @@ import numpy as np
 from costfa._data.arrays import Cells, Floats, Indices
 from costfa._data.cells import BLANK_CATEGORIES, Tally, as_number, fold
 from costfa._data.files.marks import Marks
+from costfa._data.files.request import Request
 from costfa._data.files.sheet import Block
-from costfa._data.files.spelling import Spelling, spelling
-from costfa._data.schema import Schema
+from costfa._data.files.spelling import Spelling, not_plain_words, spelling
 from costfa.errors import DataError
 
 _BOUND = re.compile(r"\s*([<>]=?|[≤≥]|)\s*(.*)", re.DOTALL)
@@ -44,15 +44,17 @@ class ColumnReader:
     """
 
     def __init__(
-        self, origin: str, name: str, kind: Kind | None, schema: Schema, marks: Marks
+        self, origin: str, name: str, kind: Kind | None, request: Request, marks: Marks
     ) -> None:
         self.name, self.kind = name, kind
         self.stray: DataError | None = None
+        self.categories: list[str] = []  # with repeats
+        self._remembers = not request.streaming
         self._origin, self._marks = origin, marks
         self._tally = None if kind else Tally()
         self._rewrites = {
             code: math.nan if reading is None else reading
-            for code, reading in schema.rewrites(name).items()
+            for code, reading in request.schema.rewrites(name).items()
         }
         self._numeric_rewrites = {
             number: reading
@@ -67,47 +69,70 @@ class ColumnReader:
         kind = Kind.of(self._tally.categorical) if self._tally else self.kind
         return kind or Kind.NUMBERS
 
-    def look(self, block: Block, position: int) -> None:
-        """Take the column's cells from a block, and note what they prove."""
+    @property
+    def may_be_numbers(self) -> bool:
+        """Whether the column is read as numbers, as it is until it has shown a value."""
+        return self.kind in (None, Kind.NUMBERS)
+
+    def look(self, block: Block, position: int, bulk: tuple[Floats, Indices] | None) -> None:
+        """Take the column's cells from a block, and note what they prove.
+
+        ``bulk`` holds the numbers that the block has read itself, and the rows that it left.
+        """
         self._lines = block.lines
-        if self.kind in (None, Kind.NUMBERS):
-            bulk, self._rows = block.numbers(position, self._marks.known(self.name))
-            self._bulk = self._rewritten(bulk)
-        else:
-            self._bulk, self._rows = np.empty(0), np.arange(len(block.lines))
-        self._texts, self._codes = block.texts(position, self._rows)
-        if self.kind is Kind.MIXED:
-            self._spellings = [spelling(_split_bound(text)[1]) for text in self._texts]
-        elif self._tally or self.kind is Kind.NUMBERS:
-            self._spellings = list(map(spelling, self._texts))
+        self._bulk = bulk and self._rewritten(bulk[0])
+        self._take(block, position, bulk[1] if bulk else np.arange(len(block.lines)))
         if self._tally:
             self._count(self._tally)
             self.kind = self.kind or Kind.of(self._tally.categorical)
         if self.kind in (Kind.NUMBERS, Kind.MIXED):
-            for mark in {number.mark for number in self._spellings if number}:
+            for mark in {number.mark for number in self._spellings.values() if number}:
                 if mark:
                     self._marks.note(self.name, mark)
         elif self.kind is Kind.CATEGORIES and len(self._rows) < len(block.lines):
-            self._texts, self._codes = block.texts(position, np.arange(len(block.lines)))
+            self._take(block, position, np.arange(len(block.lines)))
 
     def convert(self) -> Cells:
         """Return the values of the block last looked at."""
-        if self.kind in (None, Kind.NUMBERS):
+        if self.may_be_numbers:
             return self._numbers()
-        read: list[str | None]
         if self.kind is Kind.CATEGORIES:
-            read = list(map(self._category, self._texts))
-        elif self.kind is Kind.MIXED:
-            read = list(map(self._plain_text, range(len(self._texts))))
+            read = np.array(self._texts, object)
+            for at, number in self._spellings.items():
+                read[at] = self._category(self._texts[at], number)
+            if self._remembers:
+                self.categories += filter(None, read.tolist())
         else:
-            read = [text.strip() or None for text in self._texts]
-        return np.array(read, object)[self._codes]
+            read = np.array([text.strip() or None for text in self._texts], object)
+            for at, number in self._spellings.items():
+                if number:
+                    read[at] = _split_bound(self._texts[at])[0] + self._plain(at, number)
+        return read.take(self._codes)
+
+    def _take(self, block: Block, position: int, rows: Indices) -> None:
+        self._rows = rows
+        self._texts, self._codes = block.texts(position, rows)
+        texts = self._texts
+        # A plain word stands as it is. Every other text gets an entry, None if it is no number.
+        self._spellings: dict[int, Spelling | None] = {}
+        if self.kind is Kind.MIXED:
+            self._spellings = dict(enumerate(spelling(_split_bound(text)[1]) for text in texts))
+        elif self.kind is Kind.CATEGORIES and not self._rewrites:
+            self._spellings = {at: spelling(texts[at]) for at in not_plain_words(texts)}
+        elif self.kind is not Kind.TEXT:
+            self._spellings = dict(enumerate(map(spelling, texts)))
 
     def _count(self, tally: Tally) -> None:
-        tally.add_numbers(self._bulk)
-        counts = np.bincount(self._codes, minlength=len(self._texts)).tolist()
-        for text, number, count in zip(self._texts, self._spellings, counts, strict=True):
-            tally.add(text, self._value(text, number and number.plain(None)), count)
+        if self._bulk is not None:
+            tally.add_numbers(self._bulk)
+        if not self._texts:
+            return
+        counts = np.bincount(self._codes, minlength=len(self._texts))
+        for at, number in self._spellings.items():
+            text = self._texts[at]
+            tally.add(text, self._value(text, number and number.plain(None)), int(counts[at]))
+        counts[list(self._spellings)] = 0
+        tally.add_words((self._texts[at] for at in counts.nonzero()[0]), int(counts.sum()))
 
     def _value(self, text: str, plain: str | None) -> float | None:
         if self._rewrites and (key := fold(text)) in self._rewrites:
@@ -125,15 +150,19 @@ class ColumnReader:
         return values
 
     def _numbers(self) -> Floats:
+        if self._bulk is not None and not self._texts:
+            return self._bulk
         values = [
-            self._value(text, number and self._plain(at, number))
-            for at, (text, number) in enumerate(zip(self._texts, self._spellings, strict=True))
+            self._value(self._texts[at], number and self._plain(at, number))
+            for at, number in self._spellings.items()
         ]
         read = np.array([math.inf if value is None else value for value in values])[self._codes]
         if self.stray is None and (bad := np.flatnonzero(np.isinf(read))).size:
             self.stray = self._refusal(bad)
             if self._tally is None:
                 raise self.stray
+        if self._bulk is None:
+            return read
         self._bulk[self._rows] = read
         return self._bulk
 
@@ -152,18 +181,11 @@ class ColumnReader:
         )
         return number.plain(mark)
 
-    def _plain_text(self, at: int) -> str | None:
-        text, number = self._texts[at], self._spellings[at]
-        if number is None:
-            return text.strip() or None
-        return _split_bound(text)[0] + self._plain(at, number)
-
-    def _category(self, cell: str) -> str | None:
+    def _category(self, cell: str, number: Spelling | None) -> str | None:
         text = unicodedata.normalize("NFC", " ".join(cell.split()))
         if text.lower() in BLANK_CATEGORIES:
             return None
         if self._rewrites:
-            number = spelling(cell)
             value = self._value(text, number and number.plain(None))
             if value is not None and math.isnan(value) and text.lower() != "null":
                 return None

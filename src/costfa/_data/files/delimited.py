@@ -6,12 +6,14 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import contextmanager
 from operator import length_hint
 
 from costfa._data.files.bulk_cells import split_tidy
 from costfa._data.files.decoding import Lines
 from costfa._data.files.header import SAMPLE_ROWS, Header, find_header
-from costfa._data.files.request import Request, name_key
+from costfa._data.files.request import Request, count_known
 from costfa._data.files.sheet import Block, Row, Sheet, row_blocks
 from costfa.errors import DataError
 
@@ -20,7 +22,8 @@ _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*\n', re.IGNORECASE)
 _BLOCK_CHARACTERS = 1 << 21
 
 
-def delimited_sheet(origin: str, start: str, lines: Lines, request: Request) -> Sheet:
+@contextmanager
+def delimited_sheet(origin: str, start: str, lines: Lines, request: Request) -> Iterator[Sheet]:
     """Read a file whose first lines, ``start``, have already been taken from ``lines``."""
     wanted = SAMPLE_ROWS + (request.layout.header_line or 0)
     start += "".join(itertools.islice(lines, max(0, wanted - start.count("\n"))))
@@ -30,7 +33,19 @@ def delimited_sheet(origin: str, start: str, lines: Lines, request: Request) -> 
     splitter = _Splitter(origin, lines, delimiter or _likeliest_delimiter(start, request.keys))
     rows = list(splitter.rows(start))
     header = find_header(origin, rows, request)
-    return Sheet(origin, header.positions, splitter.blocks(header, rows, request), splitter.mark)
+    with ThreadPoolExecutor(1) as worker:
+        blocks = _one_ahead(splitter.blocks(header, rows, request), worker)
+        yield Sheet(origin, header.positions, blocks, splitter.mark)
+
+
+def _one_ahead(blocks: Iterator[Block], worker: Executor) -> Iterator[Block]:
+    """Split the next block while this one is converted. A short file starts no thread."""
+    yield from itertools.islice(blocks, 1)
+    block = next(blocks, None)
+    while block is not None:
+        coming = worker.submit(next, blocks, None)
+        yield block
+        block = coming.result()
 
 
 def _likeliest_delimiter(start: str, keys: frozenset[str]) -> str:
@@ -42,7 +57,7 @@ def _likeliest_delimiter(start: str, keys: frozenset[str]) -> str:
         except csv.Error:
             return 0, 0
         split = [cells for cells in rows if len(cells) > 1]
-        known = max((len(keys.intersection(map(name_key, cells))) for cells in split), default=0)
+        known = max((count_known(cells, keys) for cells in split), default=0)
         if 2 * len(split) <= len(rows) and known < 2:
             return 0, 0
         return known, len(split) + max(Counter(map(len, split)).values())

@@ -13,7 +13,7 @@ from costfa._data.files.request import Request
 from costfa._data.files.sheet import Sheet
 from costfa.errors import DataError
 
-_START_CHARACTERS = 1 << 17
+_START_CHARACTERS = 1 << 16
 _FOREIGN = {
     rb"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password",
     rb"%PDF-": "a PDF",
@@ -54,5 +54,8 @@ def open_sheet(content: Content, request: Request) -> Iterator[Sheet]:
     else:
         with decoded(content, request) as lines:
             start = lines.take(_START_CHARACTERS)
-            read = arff_sheet if is_arff(start) else delimited_sheet
-            yield read(origin, start, lines, request)
+            if is_arff(start):
+                yield arff_sheet(origin, start, lines, request)
+            else:
+                with delimited_sheet(origin, start, lines, request) as sheet:
+                    yield sheet

@@ -9,7 +9,7 @@ import attrs
 
 from costfa._data import limits
 from costfa._data.files.layout import option
-from costfa._data.files.request import Request, name_key
+from costfa._data.files.request import Request, count_known, name_key
 from costfa._data.files.sheet import Row
 from costfa._data.files.spelling import spelling
 from costfa._data.table import column_name
@@ -143,7 +143,7 @@ def _likeliest(origin: str, rows: Sequence[Row], keys: frozenset[str]) -> Row:
     usual = Counter(len(cells) for _, cells in reversed(rows)).most_common(1)[0][0]
     width = max(_filled(cells) for _, cells in rows if len(cells) <= usual)
     wide = [row for row in rows if not _is_title(row[1], width)] or rows
-    matches = [len(keys.intersection(map(name_key, cells))) for _, cells in rows]
+    matches = [count_known(cells, keys) for _, cells in rows]
     named = rows[matches.index(max(matches))]
     # One known name may be a title's word or a case's category, so it needs a header's looks.
     if max(matches) > 1 or (max(matches) and named in wide[:3] and not _is_numeric(named[1])):

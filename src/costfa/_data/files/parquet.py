@@ -1,6 +1,6 @@
 """Parquet files, through pyarrow."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from decimal import Decimal
 from typing import Any
@@ -64,14 +64,16 @@ class _ArrowBlock:
         self._origin, self._batch = origin, batch
         self.lines: Indices = np.arange(first_line, first_line + len(batch))
 
-    def numbers(self, column: int, mark: str | None) -> tuple[Floats, Indices]:
-        cells = self._batch.column(column)
-        if not (pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)):
-            return np.full(len(cells), np.nan), np.arange(len(cells))
-        values = cells.to_numpy(zero_copy_only=False).astype(np.float64)
-        infinite = np.flatnonzero(np.isinf(values))
-        values[infinite] = np.nan
-        return values, infinite
+    def numbers(self, marks: Mapping[int, str | None]) -> dict[int, tuple[Floats, Indices]]:
+        found = {}
+        for column in marks:
+            cells = self._batch.column(column)
+            if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
+                values = cells.to_numpy(zero_copy_only=False).astype(np.float64)
+                infinite = np.flatnonzero(np.isinf(values))
+                values[infinite] = np.nan
+                found[column] = values, infinite
+        return found
 
     def texts(self, column: int, rows: Indices) -> tuple[list[str], Indices]:
         if not len(rows):

@@ -57,3 +57,8 @@ class Request:
 def name_key(name: str) -> str:
     """Return the form of a name in which case, and spaces against underscores, do not count."""
     return fold(name).replace(" ", "_")
+
+
+def count_known(cells: Iterable[str], keys: frozenset[str]) -> int:
+    """Count the known names in a row."""
+    return len(keys.intersection(map(name_key, cells))) if keys else 0

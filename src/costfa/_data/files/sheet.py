@@ -1,7 +1,7 @@
 """What every format yields: named columns of raw cells, a block of cases at a time."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import AnyStr, Protocol, TypeAlias
+from typing import Protocol, TypeAlias
 
 import attrs
 import numpy as np
@@ -32,14 +32,15 @@ class Block(Protocol):
     def lines(self) -> Indices:
         """Each case's line."""
 
-    def numbers(self, column: int, mark: str | None) -> tuple[Floats, Indices]:
-        """Return the numbers that can be read in bulk, and the rows left to read as text.
+    def numbers(self, marks: Mapping[int, str | None]) -> dict[int, tuple[Floats, Indices]]:
+        """Return, by column, the numbers that can be read in bulk and the rows left as text.
 
-        ``mark`` is the decimal mark, or None while it is unknown. Rows left hold NaN.
+        ``marks`` has each column's decimal mark, or None while that is unknown. Rows that are
+        left hold NaN, and a column that is left out is all text.
         """
 
     def texts(self, column: int, rows: Indices) -> tuple[list[str], Indices]:
-        """Return the distinct cells of some rows, and each row's position among them."""
+        """Return the cells of some rows, with few repeats, and each row's position among them."""
 
 
 @attrs.frozen
@@ -72,14 +73,14 @@ class RowBlock:
         self.lines: Indices = np.array([line for line, _ in rows], np.intp)
         self._cells = np.array([cells for _, cells in rows], object)
 
-    def numbers(self, column: int, mark: str | None) -> tuple[Floats, Indices]:
-        return np.full(len(self.lines), np.nan), np.arange(len(self.lines))
+    def numbers(self, marks: Mapping[int, str | None]) -> dict[int, tuple[Floats, Indices]]:
+        return {}
 
     def texts(self, column: int, rows: Indices) -> tuple[list[str], Indices]:
         return distinct(self._cells[rows, column].tolist())
 
 
-def distinct(cells: Sequence[AnyStr]) -> tuple[list[AnyStr], Indices]:
+def distinct(cells: Sequence[str]) -> tuple[list[str], Indices]:
     """Return the distinct cells in order of appearance, and each cell's position among them."""
     positions = {cell: at for at, cell in enumerate(dict.fromkeys(cells))}
     return list(positions), np.fromiter(map(positions.__getitem__, cells), np.intp, len(cells))

@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from costfa._data.cells import BLANK_WORDS
 from costfa._data.files.sheet import Exact
 
 _CURRENCY = (
@@ -14,6 +16,13 @@ _AMOUNT = re.compile(
     rf"([+-]?)(?:({_CURRENCY}) ?)?([+-]?)([0-9.,][0-9.,' ]*?)([eE][+-]?[0-9]+)?(?: ?({_CURRENCY}))?"
 )
 _PLAIN = re.compile(r"-?[0-9]+(?:\.(?:[0-9]{1,2}|[0-9]{4,}))?")
+_NOT_WORDS = "|".join(map(re.escape, sorted({*BLANK_WORDS, "true", "false"})))
+# Both search cells that are joined by line ends, which is quicker than a search of each.
+_NO_WORD = re.compile(
+    rf"\n(?=[-+]?(?:{_CURRENCY})?[-+0-9.,' ][-+0-9.,' eE]*+(?:{_CURRENCY})?\n"
+    rf"|(?![^\n]{{6}})(?i:{_NOT_WORDS})\n)([^\n]*)"
+)
+_UNTIDY = re.compile(r"\n(?![!-~]++(?: [!-~]++)*+\n)([^\n]*)")
 _TYPOGRAPHY = str.maketrans({"\u2212": "-", "\u2013": "-", "\u2019": "'"})
 
 
@@ -49,6 +58,17 @@ class Spelling(NamedTuple):
     def plain(self, mark: str | None) -> str:
         """Return the form that Python reads."""
         return (self.comma if mark == "," else self.point) or self.comma or self.point or ""
+
+
+def not_plain_words(cells: Sequence[str]) -> list[int]:
+    """Return the positions of the cells that may be numbers or blanks, or need tidying."""
+    joined = "\n" + "\n".join(cells) + "\n"
+    if joined.count("\n") != len(cells) + 1:
+        return list(range(len(cells)))
+    odd = set(_NO_WORD.findall(joined))
+    if " " in joined or not (joined.isascii() and joined.replace("\n", "").isprintable()):
+        odd.update(_UNTIDY.findall(joined))
+    return [at for at, cell in enumerate(cells) if cell in odd] if odd else []
 
 
 def spelling(cell: str) -> Spelling | None:

@@ -14,7 +14,7 @@ from costfa._data.files.marks import Marks
 from costfa._data.files.opening import FilePath, opened
 from costfa._data.files.request import Request
 from costfa._data.files.sheet import Sheet
-from costfa._data.files.variants import merge_variants
+from costfa._data.files.variants import has_variants, merge_variants
 from costfa._data.schema import EVERY_COLUMN, Schema
 from costfa._data.table import Table
 from costfa.errors import SettingError
@@ -115,7 +115,7 @@ def read_whole(path: FilePath, request: Request) -> Table:
     merged = {
         reader.name: merge_variants(table[reader.name])
         for reader in reading.readers
-        if reader.kind is Kind.CATEGORIES
+        if has_variants(reader.categories)
     }
     return attrs.evolve(table, columns={**table.columns, **merged})
 
@@ -167,23 +167,27 @@ class _Reading:
         self, sheet: Sheet, request: Request, kinds: Mapping[str, Kind] | None = None
     ) -> None:
         self._sheet = sheet
-        marks = Marks(request.layout.decimal, sheet.delimiter)
+        self._marks = Marks(request.layout.decimal, sheet.delimiter)
         names = [name for name in sheet.positions if request.only is None or name in request.only]
         self.readers = [
             ColumnReader(
                 sheet.origin,
                 name,
                 kinds[name] if kinds else _declared(name, sheet, request),
-                request.schema,
-                marks,
+                request,
+                self._marks,
             )
             for name in names
         ]
 
     def __iter__(self) -> Iterator[Table]:
+        placed = {self._sheet.positions[reader.name]: reader for reader in self.readers}
         for block in self._sheet.blocks:
-            for reader in self.readers:
-                reader.look(block, self._sheet.positions[reader.name])
+            bulk = block.numbers(
+                {at: self._marks.known(r.name) for at, r in placed.items() if r.may_be_numbers}
+            )
+            for at, reader in placed.items():
+                reader.look(block, at, bulk.get(at))
             yield self._table([reader.convert() for reader in self.readers], block.lines)
         for reader in self.readers:
             if reader.stray and reader.verdict is Kind.NUMBERS:

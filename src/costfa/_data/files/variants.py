@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -11,6 +11,15 @@ from costfa._data.cells import fold
 
 _GENOTYPE = re.compile(r"([a-z])\1", re.IGNORECASE)
 _WHOLE = re.compile(r"(-?[0-9]+)[.,]0{1,2}")
+
+
+def has_variants(texts: Collection[str]) -> bool:
+    """Say quickly whether :func:`merge_variants` may change texts whose spaces are tidy."""
+    joined = "\n".join(texts) + "\n"
+    if not joined.isascii() or any(ending in joined for ending in (".0", ",0")):
+        return True
+    in_one_case = joined in (lower := joined.lower(), joined.upper())
+    return not in_one_case and len(set(lower.split("\n"))) < len(set(joined.split("\n")))
 
 
 def merge_variants(cells: Cells) -> Cells:

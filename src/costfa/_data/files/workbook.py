@@ -18,7 +18,7 @@ from costfa._data.cells import fold
 from costfa._data.files.header import SAMPLE_ROWS, find_header
 from costfa._data.files.layout import option
 from costfa._data.files.opening import Content, damaged
-from costfa._data.files.request import Request, name_key
+from costfa._data.files.request import Request, count_known
 from costfa._data.files.sheet import Exact, Row, Sheet, row_blocks
 from costfa._data.messages import listing, nearest
 from costfa.errors import DataError
@@ -155,7 +155,7 @@ def _chosen(origin: str, book: _Workbook, request: Request) -> str:
 def _score(rows: Iterator[Row], keys: frozenset[str]) -> tuple[int, bool, bool]:
     """Rank a sheet by the known names in one row, then by being a table, then by holding text."""
     sample = [cells for _, cells in itertools.islice(rows, SAMPLE_ROWS)]
-    known = max((len(keys.intersection(map(name_key, cells))) for cells in sample), default=0)
+    known = max((count_known(cells, keys) for cells in sample), default=0)
     return known, sum(sum(map(bool, cells)) > 1 for cells in sample) > 1, bool(sample)
 
 
