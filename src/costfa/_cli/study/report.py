@@ -1,0 +1,58 @@
+"""``costfa study status`` and ``export``."""
+
+import json
+from decimal import Decimal
+from typing import Annotated, Any
+
+import attrs
+from typer import Argument, Option
+
+from costfa._cli.outputs import output
+from costfa._cli.study.shared import Folder, Out, in_full, next_step, open_study
+from costfa._cli.terminal import table
+
+
+def status(
+    folder: Folder,
+    *,
+    as_json: Annotated[bool, Option("--json", help="Print it for a program.")] = False,
+) -> None:
+    """Show the money spent, committed and left, what is pending, and what to do next."""
+    study = open_study(folder)
+    now = study.status()
+    if as_json:
+        fields = attrs.asdict(now) | {"next": next_step(study, now)}
+        print("{" + ", ".join(f'"{key}": {_json(value)}' for key, value in fields.items()) + "}")
+        return
+    rows = [("state", now.state), ("orders", str(now.orders))]
+    for name in ("budget", "spent", "committed", "remaining"):
+        rows.append((name, "no limit" if (sum_ := getattr(now, name)) is None else in_full(sum_)))
+    for name in ("delivered", "empty", "cancelled", "pending"):
+        rows.append((f"{name} values", f"{getattr(now, name):,}"))
+    rows += [(f"  {name}", f"{count:,}") for name, count in now.pending_by_feature.items()]
+    notes = [f"Warning: {message}" for message in now.warnings]
+    print("\n".join([table(rows, right=(1,)), "", *notes, next_step(study, now)]))
+
+
+def export(
+    folder: Folder,
+    what: Annotated[
+        str,
+        Argument(
+            metavar="[values|ledger|cases]",
+            help="Each ordered value, all that happened, or one row a case.",
+        ),
+    ] = "values",
+    *,
+    out: Out = None,
+) -> None:
+    """Write the bought values or the ledger as CSV."""
+    name: Any = what
+    text = open_study(folder, out).export(name)
+    with output(out) as file:
+        file.write(text.encode())
+
+
+def _json(value: object) -> str:
+    # Money goes out as a number with all its digits, which a float could not promise.
+    return f"{value:f}" if isinstance(value, Decimal) else json.dumps(value, default=str)

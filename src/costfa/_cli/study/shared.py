@@ -1,0 +1,52 @@
+"""What the study commands share."""
+
+import shlex
+from decimal import Decimal
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TypeAlias
+
+from typer import Argument, Option
+
+from costfa._cli.outputs import check_output
+
+if TYPE_CHECKING:
+    from costfa._study.reports import Status
+    from costfa._study.study import Study
+
+Folder: TypeAlias = Annotated[Path, Argument(metavar="DIR", help="The study's folder.")]
+Out: TypeAlias = Annotated[
+    Path | None, Option(metavar="FILE", help="Where to write, in place of standard output.")
+]
+
+
+def open_study(folder: Path, out: Path | None = None) -> "Study":
+    """Open a study, and refuse an output that would replace one of its files."""
+    from costfa._study.inputs import DECISIONS, GIVEN_MODEL, INPUTS, MODEL
+    from costfa._study.ledger import LEDGER
+    from costfa._study.study import Study
+
+    study = Study(folder)
+    check_output(out, *(folder / name for name in (LEDGER, INPUTS, GIVEN_MODEL, MODEL, DECISIONS)))
+    return study
+
+
+def in_full(amount: Decimal) -> str:
+    """Write an amount with cents, and with as many more digits as it has."""
+    places = -int(amount.normalize().as_tuple().exponent)
+    return f"{amount:,.{max(2, places)}f}"
+
+
+def next_step(study: "Study", status: "Status | None" = None) -> str:
+    """Say what to do now."""
+    status, folder = status or study.status(), shlex.quote(str(study.folder))
+    if status.state == "waiting":
+        return (
+            f"Waiting for {status.pending:,} values of order {status.orders}. Give their results "
+            f"to `costfa study ingest {folder} FILE`, or give up on some with "
+            f"`costfa study cancel {folder}`."
+        )
+    result = study.folder / study._inputs.result
+    if status.state == "done":
+        return f"The study is done, for {in_full(status.spent)}. Its result is {result}."
+    stale = f"{result} is out of date. " if result.exists() else ""
+    return f"{stale}Run `costfa study order {folder}` to go on."

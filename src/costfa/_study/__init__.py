@@ -1,0 +1,1 @@
+"""Studies: real purchases, ordered and recorded over days."""

@@ -1,0 +1,118 @@
+"""Where a study stands: the ledger's events, added up."""
+
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import Literal, TypeAlias
+
+import attrs
+
+from costfa._data.schema import Schema
+from costfa._study.ledger import Event, Line
+
+Key: TypeAlias = tuple[str, str]
+"""A case's id and a feature's name."""
+
+
+@attrs.define
+class Item:
+    """One value that was ordered.
+
+    Attributes
+    ----------
+    order : int
+        The order that asked for it, counted from 1.
+    value : str or None
+        The result as it was written. How to read it may be declared, and changed, later.
+    replaced : tuple
+        The results that corrections have replaced.
+    """
+
+    order: int
+    price: Decimal
+    state: Literal["pending", "received", "cancelled"] = "pending"
+    value: str | None = None
+    replaced: tuple[str | None, ...] = ()
+
+
+class Book:
+    """Every ordered value, in the order of ordering, and the settings that can change.
+
+    Attributes
+    ----------
+    budget : Decimal
+        Infinite if there is no limit.
+    result : str or None
+        The digest of the model or decisions, unless something has changed since they were made.
+    warnings : list of str
+        What the method warned of when it last ran.
+    shown : set of str
+        Every warning so far.
+    """
+
+    def __init__(self, events: Iterable[Event]) -> None:
+        self.items: dict[Key, Item] = {}
+        self.orders = 0
+        self.budget = Decimal("inf")
+        self.schema = Schema()
+        self.result: str | None = None
+        self.warnings: list[str] = []
+        self.shown: set[str] = set()
+        for event in events:
+            self.enter(event)
+
+    def enter(self, event: Event) -> None:
+        """Take one more event into account."""
+        detail = event.detail
+        self.orders += event.action == "order"
+        self.result = detail.get("result")
+        if "budget" in detail:
+            self.budget = Decimal(detail["budget"])
+        if "schema" in detail:
+            self.schema = Schema.parse(detail["schema"])
+        if "warnings" in detail:
+            self.warnings = detail["warnings"]
+            self.shown.update(self.warnings)
+        for line in event.lines:
+            self.apply(line)
+
+    def apply(self, line: Line) -> None:
+        """Take one line into account."""
+        key = line.id, line.feature
+        if line.change == "ordered":
+            self.items[key] = Item(self.orders, Decimal(0))
+        item = self.items[key]
+        if line.price is not None:
+            item.price = Decimal(line.price)
+        if line.change == "cancelled":
+            item.state = "cancelled"
+        elif line.change == "received":
+            item.state, item.value = "received", line.value
+        elif line.change == "corrected":
+            item.replaced, item.value = (*item.replaced, item.value), line.value
+
+    def having(self, state: str) -> dict[Key, Item]:
+        """Return the values that are in one state."""
+        return {key: item for key, item in self.items.items() if item.state == state}
+
+    @property
+    def spent(self) -> Decimal:
+        return total(self.having("received").values())
+
+    @property
+    def committed(self) -> Decimal:
+        return total(self.having("pending").values())
+
+    @property
+    def owed(self) -> Decimal:
+        """The money that is spent or committed."""
+        return self.spent + self.committed
+
+
+def total(items: Iterable[Item]) -> Decimal:
+    """Add up some values' prices."""
+    return sum((item.price for item in items), Decimal(0))
+
+
+def exact(amount: Decimal) -> str:
+    """Write an amount in full, with no exponent and no trailing zeros."""
+    return f"{amount.normalize():f}"

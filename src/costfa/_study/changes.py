@@ -1,0 +1,257 @@
+"""Checking results, corrections and cancellations against the ledger, and entering them."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+import attrs
+
+from costfa._data.cells import BLANK_WORDS, fold
+from costfa._data.schema import Schema
+from costfa._study.book import Book, Key
+from costfa._study.inputs import Inputs
+from costfa._study.ledger import Action, Ledger, Line
+from costfa._study.reading import Reading, cell_text, declared
+from costfa._study.results import Faults, Names, Results, Row
+from costfa.errors import SettingError
+
+
+@attrs.frozen
+class Receipt:
+    """What became of some results.
+
+    Attributes
+    ----------
+    delivered, empty : int
+        The new ones, with a value and without.
+    repeated : int
+        Those that the study had already.
+    pending : int
+        The values that are still awaited.
+    """
+
+    delivered: int
+    empty: int
+    repeated: int
+    pending: int
+
+
+class Clerk:
+    """Makes changes to a study, within one transaction. An error undoes them all.
+
+    Attributes
+    ----------
+    notes : list of str
+        What to warn of, once the changes are safe.
+    """
+
+    def __init__(self, ledger: Ledger, inputs: Inputs) -> None:
+        self.inputs, self.book = inputs, Book(ledger.events)
+        self.notes: list[str] = []
+        self._ledger = ledger
+
+    def enter(self, action: Action, detail: Mapping[str, Any], lines: Sequence[Line] = ()) -> None:
+        """Add an event."""
+        self.book.enter(self._ledger.add(action, detail, lines))
+
+    def declare(self, more: Schema) -> None:
+        """Remember how to read some text, for the results so far too."""
+        inputs, book = self.inputs, self.book
+        if (schema := declared(inputs, book.schema, more)) == book.schema:
+            return
+        old, new = Reading(inputs, book.schema, book.items), Reading(inputs, schema, book.items)
+        for name, cells in inputs.table.columns.items():
+            for text in sorted(filter(None, set(map(cell_text, cells.tolist())))):
+                if _differs(old, new, name, text):
+                    raise SettingError(
+                        f"That would change how {text!r} is read in {name!r}, where it is on "
+                        "file, and what is on file is fixed. Declare it only for the features "
+                        "that need it, as in --missing FEATURE=CODE."
+                    )
+        faults, changed = Faults(), 0
+        for (case, name), item in book.items.items():
+            if item.value is not None and _differs(old, new, name, item.value):
+                changed += 1
+                if not new[name].categorical:
+                    for fault in new[name].vet([item.value])[0].values():
+                        faults.add(f"The earlier result for case {case!r}", fault)
+        faults.settle()
+        if changed:
+            self.notes.append(f"This also changes how {changed:,} earlier results are read.")
+        self.enter("declare", {"schema": schema.export()})
+
+    def receive(
+        self, results: Results, blanks: Literal["empty", "pending"] | None, late: bool
+    ) -> Receipt:
+        """Enter the results that are new."""
+        book, faults = self.book, Faults()
+        reading = Reading(self.inputs, book.schema, book.items)
+        skip_blanks = blanks == "pending" or (blanks is None and results.wide)
+        new: dict[Key, Row] = {}
+        waiting, outdated, repeated = set(), 0, 0
+        for row in Names(self.inputs).resolved(results.rows, faults):
+            key, feature = (row.id, row.feature), reading[row.feature]
+            item = book.items.get(key)
+            nothing = feature.read(row.value) is None
+            awaited = item is not None and item.state == "pending"
+            if nothing and skip_blanks and fold(row.value or "") in BLANK_WORDS:
+                waiting |= {key} if awaited else set()
+            elif nothing and results.wide and not awaited and not (item and item.value):
+                continue  # it only fills a gap in the table
+            elif item is None:
+                if fault := self._unordered(row, reading):
+                    faults.add(row.place, fault)
+                repeated += 1
+            elif item.state == "received":
+                repeated += 1
+                if not feature.same(row.value, item.value):
+                    outdated += 1
+                    if not any(feature.same(row.value, old) for old in item.replaced):
+                        faults.add(row.place, _conflict(row, item.value, "in the ledger") + _MEND)
+            elif item.state == "cancelled" and not late:
+                if not nothing:
+                    faults.add(row.place, f"{_named(row)} was cancelled. {_LATE}")
+            else:
+                repeated += self._is_repeat(row, new, reading, faults)
+        self._vet(list(new.values()), reading, faults)
+        self.notes += results.notes
+        if outdated:
+            self.notes.append(f"{outdated:,} of these values have been corrected, and stay so.")
+        if (waiting := waiting - new.keys()) and blanks is None:
+            self.notes.append(
+                f"{len(waiting):,} ordered values are blank here, and stay pending. If they came "
+                "back empty, give these results again with --blanks empty (blanks='empty')."
+            )
+        lines = [Line("received", row.id, row.feature, row.value) for row in new.values()]
+        revived = {case for case, name in new if book.items[case, name].state == "cancelled"}
+        self._enter_priced("ingest", {"file": results.origin}, lines, revived)
+        empty = sum(reading[row.feature].read(row.value) is None for row in new.values())
+        return Receipt(len(new) - empty, empty, repeated, len(book.having("pending")))
+
+    def correct(self, results: Results, reason: str | None) -> int:
+        """Replace results that were received, and return how many differ."""
+        book, faults = self.book, Faults()
+        reading = Reading(self.inputs, book.schema, book.items)
+        new: dict[Key, Row] = {}
+        for row in Names(self.inputs).resolved(results.rows, faults):
+            item = book.items.get((row.id, row.feature))
+            if results.wide and fold(row.value or "") in BLANK_WORDS:
+                continue
+            if item is None:
+                faults.add(row.place, f"{_named(row)} was not bought, so it cannot be corrected.")
+            elif item.state != "received":
+                faults.add(row.place, f"{_named(row)} is {item.state}. Ingest its result.")
+            else:
+                self._is_repeat(row, new, reading, faults)
+        rows = [
+            row
+            for key, row in new.items()
+            if not reading[row.feature].same(row.value, book.items[key].value)
+        ]
+        self._vet(rows, reading, faults)
+        self.notes += results.notes
+        lines = [Line("corrected", row.id, row.feature, row.value) for row in rows]
+        self._enter_priced("correct", {"file": results.origin, "reason": reason}, lines, set())
+        return len(lines)
+
+    def cancel(self, results: Results, reason: str | None) -> int:
+        """Give up on pending values, and return how many were still pending."""
+        faults = Faults()
+        lines: dict[Key, Line] = {}
+        for row in Names(self.inputs).resolved(results.rows, faults):
+            item = self.book.items.get((row.id, row.feature))
+            if item is None or item.state == "received":
+                how = "has been received and paid for" if item else "was not ordered"
+                faults.add(row.place, f"{_named(row)} {how}, so it cannot be cancelled.")
+            elif item.state == "pending":
+                lines[row.id, row.feature] = Line("cancelled", row.id, row.feature, price="0")
+        faults.settle()
+        detail = {"file": results.origin, "reason": reason}
+        self._enter_priced("cancel", detail, list(lines.values()), {case for case, _ in lines})
+        return len(lines)
+
+    def pending(self, ids: Sequence[str], features: Sequence[str]) -> Results:
+        """Return the pending values of some cases and features. None named means all."""
+        faults, names = Faults(), Names(self.inputs)
+        any_case, any_feature = self.inputs.ids[0], next(iter(self.inputs.prices))
+        cases = names.resolved([Row("--id", case, any_feature, None) for case in ids], faults)
+        named = names.resolved([Row("--feature", any_case, n, None) for n in features], faults)
+        faults.settle()
+        kept_ids, kept_features = {row.id for row in cases}, {row.feature for row in named}
+        return Results(
+            [
+                Row("", case, name, None)
+                for case, name in self.book.having("pending")
+                if (not ids or case in kept_ids) and (not features or name in kept_features)
+            ]
+        )
+
+    def _enter_priced(
+        self, action: Action, detail: Mapping[str, Any], lines: list[Line], cases: set[str]
+    ) -> None:
+        """Add an event, if it has lines, with the new prices that follow for some cases."""
+        if cases:
+            from costfa._study.pricing import check_limits, repriced
+
+            draft = Book(self._ledger.events)
+            for line in lines:
+                draft.apply(line)
+            for line in (prices := repriced(self.inputs, draft, cases)):
+                draft.apply(line)
+            cause = "Cancelling that" if action == "cancel" else "Paying for the late results"
+            check_limits(self.inputs, draft, cases, cause)
+            lines = [*lines, *prices]
+        if lines:
+            self.enter(action, {key: text for key, text in detail.items() if text}, lines)
+
+    def _unordered(self, row: Row, reading: Reading) -> str | None:
+        """Say what is wrong with a value that was not ordered, unless it repeats one on file."""
+        cells, feature = self.inputs.table.columns.get(row.feature), reading[row.feature]
+        on_file = None if cells is None else cell_text(cells[self.inputs.rows[row.id]])
+        if feature.read(on_file) is None:
+            return f"{_named(row)} was not ordered. Check the id, or leave that value out."
+        if feature.same(row.value, on_file):
+            return None
+        return f"{_conflict(row, on_file, 'on file')} It was not ordered, so leave it out."
+
+    @staticmethod
+    def _is_repeat(row: Row, new: dict[Key, Row], reading: Reading, faults: Faults) -> bool:
+        first = new.setdefault((row.id, row.feature), row)
+        if not reading[row.feature].same(row.value, first.value):
+            where = f"at {first.place.rpartition(', ')[2].lower()}"
+            faults.add(row.place, f"{_conflict(row, first.value, where)} Keep the right one.")
+        return first is not row
+
+    def _vet(self, rows: Sequence[Row], reading: Reading, faults: Faults) -> None:
+        texts = defaultdict(list)
+        for row in rows:
+            texts[row.feature].append(row.value)
+        verdicts = {name: reading[name].vet(each) for name, each in texts.items()}
+        for row in rows:
+            if fault := verdicts[row.feature][0].get(row.value or ""):
+                faults.add(row.place, fault)
+        faults.settle()
+        self.notes += [note for _, note in verdicts.values() if note]
+
+
+_MEND = " Leave it out, or replace the earlier one with `costfa study correct`."
+_LATE = "Leave it out, or take it and pay for it with --late (late=True)."
+
+
+def _named(row: Row) -> str:
+    return f"{row.feature!r} of case {row.id!r}"
+
+
+def _conflict(row: Row, other: str | None, where: str) -> str:
+    here, there = ("empty" if text is None else repr(text) for text in (row.value, other))
+    return f"{_named(row)} is {here} here, which conflicts with {there} {where}."
+
+
+def _differs(old: Reading, new: Reading, name: str, text: str) -> bool:
+    """Say whether a text has another meaning now. A number may become a category of its name."""
+    before, after = old[name].read(text), new[name].read(text)
+    if bool(old[name].categorical) == bool(new[name].categorical):
+        return before != after
+    return (before is None) != (after is None) or (
+        isinstance(after, str) and not new[name].categorical
+    )

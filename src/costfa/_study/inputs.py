@@ -1,0 +1,119 @@
+"""A study's own copy of its cases, prices and settings."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NoReturn
+
+import attrs
+import numpy as np
+
+from costfa._data.arrays import Cells
+from costfa._data.cells import as_text, is_blank
+from costfa._data.prices import PriceList
+from costfa._data.table import Table
+from costfa._model.archive import Reader, Writer
+from costfa._study.ledger import damaged, digest
+from costfa.errors import SettingError
+
+INPUTS = "inputs.zip"
+GIVEN_MODEL = "given.costfa"
+MODEL = "model.costfa"
+DECISIONS = "decisions.csv"
+
+
+@attrs.frozen(kw_only=True, eq=False, slots=False)
+class Inputs:
+    """What a study was started with. It never changes.
+
+    Attributes
+    ----------
+    ids : list of str
+    whole_ids : bool
+        Whether the ids were given as whole numbers, and so go back to Python as such.
+    table : Table
+        What is on file.
+    labels : ndarray or None
+        None in a study that decides new cases.
+    prices : PriceList
+        Every feature's line, in the order of the model's features.
+    settings : mapping
+        The estimator's parameters, but for the prices, the schema and the training budget.
+    categories : mapping of str to list or None
+        Each feature's categories in the given model, or None for a numeric one.
+    """
+
+    ids: list[str]
+    whole_ids: bool
+    id_column: str
+    table: Table
+    labels: Cells | None
+    target: str
+    prices: PriceList
+    settings: Mapping[str, Any]
+    categories: Mapping[str, list[str] | None] = attrs.field(factory=dict)
+
+    @property
+    def trains(self) -> bool:
+        return self.labels is not None
+
+    @property
+    def result(self) -> str:
+        """The name of the file that the study ends with."""
+        return MODEL if self.trains else DECISIONS
+
+    @cached_property
+    def rows(self) -> dict[str, int]:
+        """Each case's position, by id."""
+        return {case: row for row, case in enumerate(self.ids)}
+
+    def write(self, folder: Path) -> None:
+        """Write the file, whole or not at all."""
+        content = attrs.asdict(self, recurse=False) | {
+            "table": {name: _plain(cells) for name, cells in self.table.columns.items()},
+            "categorical": sorted(self.table.categorical),
+            "labels": None if self.labels is None else self.labels.tolist(),
+            "label_type": None if self.labels is None else self.labels.dtype.str,
+            "prices": self.prices.export(),
+        }
+        writer = Writer(no_part)
+        writer.write({"inputs": writer.pack(content)}, folder / INPUTS)
+
+    @classmethod
+    def read(cls, folder: Path, digests: Mapping[str, str]) -> "Inputs":
+        """Read the file, once it and the given model are known to be as they were written."""
+        check_files(folder, digests)
+        with (folder / INPUTS).open("rb") as file:
+            reader = Reader(file)
+            content = reader.unpack(reader.manifest["inputs"], no_part)
+        columns = {
+            name: np.array(cells, object) if isinstance(cells, list) else cells
+            for name, cells in content["table"].items()
+        }
+        categorical, label_type = frozenset(content.pop("categorical")), content.pop("label_type")
+        content["table"] = Table(columns, len(content["ids"]), categorical)
+        content["labels"] = content["labels"] and np.array(content["labels"], label_type)
+        content["prices"] = PriceList(content["prices"])
+        return cls(**content)
+
+
+def check_files(folder: Path, digests: Mapping[str, str]) -> None:
+    """Refuse a study whose copies are not as they were written."""
+    for name, expected in digests.items():
+        if (found := digest(folder / name)) != expected:
+            raise damaged(folder / name, "it was altered" if found else "it is missing")
+
+
+def _plain(cells: Cells) -> object:
+    if cells.dtype != object:
+        return cells
+    kept = str | int | float | np.number | np.bool_
+    return [
+        None if is_blank(cell) else cell if isinstance(cell, kept) else as_text(cell)
+        for cell in cells.tolist()
+    ]
+
+
+def no_part(part: object) -> NoReturn:
+    """Refuse what only a model file may hold."""
+    raise SettingError("A study's settings cannot hold a fitted part. Name the part instead.")

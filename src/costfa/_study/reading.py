@@ -1,0 +1,202 @@
+"""What a result's text means: each feature's type, and the user's rules for reading it."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+import attrs
+import numpy as np
+
+from costfa._data.arrays import Cells
+from costfa._data.cells import BLANK_CATEGORIES, as_number, as_text, fold
+from costfa._data.codebook import Coder, open_coders
+from costfa._data.messages import listing
+from costfa._data.schema import Schema
+from costfa._study.book import Item, Key
+from costfa._study.inputs import Inputs
+from costfa.errors import SettingError
+
+# How labs write a measurement that is out of range, or that failed.
+_NO_CATEGORY = re.compile(
+    r"[<>≤≥].*|#.*[!?]|qns|tnp|n\.?d\.?|[bu]?lo[dq]|bdl|lloq|err(or)?|fail(ed)?|invalid|pending"
+    r"|missing|cancell?ed|rejected|clotted|lost|ha?emoly[sz]\w+|insufficient.*|no (sample|result)"
+    r"|not (done|tested|performed)"
+)
+_WHOLE = re.compile(r"(-?(?:0|[1-9]\d*))\.0+")
+_ENOUGH_WORDS = 5
+
+
+class Feature:
+    """Reads the results of one feature.
+
+    Attributes
+    ----------
+    categorical : bool or None
+        None until something settles the type.
+    guessed : bool
+        Whether only the results say that it holds categories.
+    """
+
+    def __init__(self, name: str, inputs: Inputs, schema: Schema, received: Sequence[str]) -> None:
+        self.name = name
+        self._declared = name in schema.categorical
+        self._fixed = name in inputs.categories
+        self._numbers = Coder(name, schema, False)
+        self._known: dict[str, str] = {}
+        if self._fixed:
+            self.categorical: bool | None = inputs.categories[name] is not None
+            self._learn(inputs.categories[name] or ())
+        else:
+            self.categorical = open_coders([name], inputs.table, schema)[0].categorical
+        if self.categorical and name in inputs.table.columns:
+            self._learn(sorted(set(map(cell_text, inputs.table[name].tolist())), key=str))
+        self.guessed = False
+        if self.categorical is None:
+            numbers = [n for n in map(self._number, set(received)) if not math.isnan(n)]
+            self.guessed = any(map(math.isinf, numbers))
+            self.categorical = self.guessed if numbers else None
+        if self.categorical:
+            self._learn(dict.fromkeys(received))
+
+    def read(self, text: str | None) -> float | str | None:
+        """Return a number, a category, or None for no value. Unreadable text comes back as is."""
+        if text is None:
+            return None
+        if self.categorical:
+            category = self._category(text)
+            return category and self._known.get(fold(category), category)
+        number = self._number(text)
+        return None if math.isnan(number) else text if math.isinf(number) else number
+
+    def same(self, one: str | None, other: str | None) -> bool:
+        """Say whether two results mean the same."""
+        a, b = self.read(one), self.read(other)
+        return fold(a) == fold(b) if isinstance(a, str) and isinstance(b, str) else a == b
+
+    def cells(self, texts: Iterable[str | None]) -> Cells:
+        """Return results as a source would give them."""
+        return np.array([self.read(text) for text in texts], object if self.categorical else float)
+
+    def vet(self, texts: Sequence[str | None]) -> tuple[dict[str, str], str | None]:
+        """Return the fault of each text that cannot be taken, and a warning about the others."""
+        read = [(text, value) for text in texts if text and (value := self.read(text)) is not None]
+        words = {text: value for text, value in read if isinstance(value, str)}
+        if not self.categorical:
+            plain = all(text in words and not _is_no_category(text) for text, _ in read)
+            if self.categorical is None and plain and len(read) >= _ENOUGH_WORDS:
+                return {}, (
+                    f"{self.name!r} is taken to hold categories: {listing(sorted(words))}. If "
+                    "those stand for no value, declare them with --missing."
+                )
+            kind = "is not known to hold categories" if self.categorical is None else "is numeric"
+            return {text: self._refusal(text, kind) for text in words}, None
+        new = {text: value for text, value in words.items() if fold(value) not in self._known}
+        worded = all(as_number(category) is None for category in self._known)
+        faults = {
+            text: self._refusal(text, "has had no such category")
+            for text in new
+            if not self._declared
+            and (_is_no_category(text) or (worded and as_number(text) is not None))
+        }
+        odd = sorted({v for text, v in new.items() if self._known or _is_no_category(text)})
+        unseen = "that the model never saw" if self._fixed else "that is new to it"
+        return faults, f"{self.name!r} has a category {unseen}: {listing(odd)}." if odd else None
+
+    def _number(self, text: str) -> float:
+        return self._numbers._number(text)
+
+    def _category(self, text: str) -> str | None:
+        if fold(text) in BLANK_CATEGORIES or self._numbers._is_blank(text):
+            return None
+        return whole[1] if (whole := _WHOLE.fullmatch(text)) else " ".join(text.split())
+
+    def _learn(self, texts: Iterable[str | None]) -> None:
+        for text in texts:
+            if text and (category := self._category(text)):
+                self._known.setdefault(fold(category), text if self._fixed else category)
+
+    def _refusal(self, text: str, kind: str) -> str:
+        ways = [f"as an empty result with --missing {text!r} (schema={{'missing': [{text!r}]}})"]
+        if not self.categorical:
+            ways.insert(
+                0,
+                f"as a number with --read-as {text + '=NUMBER'!r} "
+                f"(schema={{'read_as': {{{text!r}: NUMBER}}}})",
+            )
+        elif self.guessed:
+            ways.append(f"as a number with --numeric {self.name!r}")
+        if self.categorical or not self._fixed:
+            ways.append(f"as a category with --categorical {self.name!r}")
+        return (
+            f"{self.name!r} {kind}, and this value is {text!r}. Correct it, or say how to read "
+            f"it: {', or '.join(ways)}."
+        )
+
+
+class Reading(dict[str, Feature]):
+    """Each feature's reader, by name, given the results so far."""
+
+    def __init__(self, inputs: Inputs, schema: Schema, items: Mapping[Key, Item]) -> None:
+        received = defaultdict(list)
+        for (_, feature), item in items.items():
+            if item.value is not None:
+                received[feature].append(item.value)
+        super().__init__({n: Feature(n, inputs, schema, received[n]) for n in inputs.prices})
+        self._schema = schema
+
+    def settled(self) -> Schema:
+        """Return the schema with the guessed types in it, so that no replay guesses otherwise."""
+        guessed = [name for name, feature in self.items() if feature.guessed]
+        return attrs.evolve(self._schema, categorical=(*self._schema.categorical, *guessed))
+
+    def state(self, feature: str, item: Item) -> str:
+        """Return ``pending``, ``delivered``, ``empty`` or ``cancelled``."""
+        if item.state != "received":
+            return item.state
+        return "empty" if self[feature].read(item.value) is None else "delivered"
+
+
+def cell_text(cell: object) -> str | None:
+    """Write a value so that it reads back the same; None if it is blank."""
+    if isinstance(cell, np.floating):
+        cell = float(cell)
+    if not isinstance(cell, str) and (number := as_number(cell)) is not None and math.isnan(number):
+        return None
+    return as_text(cell) or None
+
+
+def declared(inputs: Inputs, old: Schema, more: Schema) -> Schema:
+    """Return a schema with more declared in it. What is said later wins."""
+    attrs.evolve(more, ignore=()).check_names(list(inputs.prices))
+    for name, categories in inputs.categories.items():
+        if more.is_categorical(name) is (categories is None):
+            kind = "numbers" if categories is None else "categories"
+            raise SettingError(
+                f"The model takes {name!r} as {kind}, and a study cannot change that. "
+                "Use --read-as or --missing for a value that does not fit."
+            )
+    missing, read_as = dict(old.missing), dict(old.read_as)
+    for name, readings in more.read_as.items():
+        read_as[name] = {**read_as.get(name, {}), **readings}
+        if name in missing:
+            now_numbers = set(map(fold, readings))
+            missing[name] = tuple(code for code in missing[name] if fold(code) not in now_numbers)
+    for name, codes in more.missing.items():
+        missing[name] = _joined(missing.get(name, ()), codes, ())
+    schema = attrs.evolve(
+        old,
+        categorical=_joined(old.categorical, more.categorical, more.numeric),
+        numeric=_joined(old.numeric, more.numeric, more.categorical),
+        missing=missing,
+        read_as=read_as,
+    )
+    return Schema.parse(schema.export())
+
+
+def _joined(old: Iterable[str], more: Iterable[str], less: Sequence[str]) -> tuple[str, ...]:
+    return tuple(name for name in dict.fromkeys((*old, *more)) if name not in less)
+
+
+def _is_no_category(text: str) -> bool:
+    return bool(_NO_CATEGORY.fullmatch(fold(text)))

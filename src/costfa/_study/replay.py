@@ -1,0 +1,149 @@
+"""Running ``fit`` or ``decide`` from the start on what the ledger holds, until it needs more."""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from pathlib import Path
+
+import attrs
+import numpy as np
+
+from costfa._buying.records import Delivery, Purchases
+from costfa._buying.sources import Order, Source
+from costfa._data.arrays import Cells
+from costfa._data.atomic import replacing
+from costfa._data.csv_output import csv_bytes
+from costfa._data.schema import Schema
+from costfa._model.classifier import CostAwareClassifier
+from costfa._model.decisions import Decisions
+from costfa._model.model_file import load, save
+from costfa._study.book import Book, Item
+from costfa._study.inputs import GIVEN_MODEL, Inputs
+from costfa._study.ledger import digest
+from costfa._study.reading import Reading
+from costfa.errors import BudgetError, CostfaError, CostfaWarning
+
+_OUT_OF_MONEY = (
+    "After the changes to this study, the method wants values that the budget no longer covers. "
+    "The model is trained on what was bought, as if the rest were empty. Raise the budget to let "
+    "it buy them."
+)
+
+
+class RoundNeededError(CostfaError):
+    """Ends a run at the first round that the ledger cannot fill."""
+
+    def __init__(self, orders: Sequence[Order]) -> None:
+        super().__init__("The study needs more values.")
+        self.orders = orders
+
+
+class Desk(Source):
+    """A source that has nothing at hand, and takes the order."""
+
+    def fetch(self, orders: Sequence[Order]) -> Iterator[list[Cells]]:
+        raise RoundNeededError(orders)
+
+
+@attrs.frozen
+class Outcome:
+    """How a run ended: with a round to order, or else with a model or decisions."""
+
+    orders: Sequence[Order]
+    result: CostAwareClassifier | Decisions | None
+    warnings: list[str]
+
+
+def replay(folder: Path, inputs: Inputs, book: Book) -> Outcome:
+    """Run on every value that has been received."""
+    reading = Reading(inputs, book.schema, book.items)
+    model = None if inputs.trains else load(folder / GIVEN_MODEL)
+    purchases = _purchases(book, reading)
+    try:
+        return run(inputs, model, reading.settled(), book.budget, purchases)
+    except BudgetError:
+        if not len(purchases):
+            raise
+    # A replay that has left the first run's path has less money than its method was shown.
+    lacking = {
+        name: np.array([case for case in inputs.ids if _lacks(book, case, name)], object)
+        for name in inputs.prices
+    }
+    purchases = attrs.evolve(purchases, unavailable=lacking)
+    outcome = run(inputs, model, reading.settled(), book.budget, purchases)
+    return attrs.evolve(outcome, warnings=[_OUT_OF_MONEY, *outcome.warnings])
+
+
+def run(
+    inputs: Inputs,
+    model: CostAwareClassifier | None,
+    schema: Schema,
+    budget: Decimal,
+    purchases: Purchases,
+) -> Outcome:
+    """Train, or decide with a model, holding back the warnings."""
+    ids = np.array(inputs.ids, object)
+    orders: Sequence[Order] = ()
+    result: CostAwareClassifier | Decisions | None = None
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", CostfaWarning)
+        try:
+            if model is not None:
+                trained = model._fitted().reading(schema)
+                result = trained.decide(inputs.table, Desk(), ids, purchases)
+            else:
+                result = CostAwareClassifier(
+                    inputs.prices,
+                    schema=schema.export() or None,
+                    train_budget=float(budget),
+                    **inputs.settings,
+                ).fit(inputs.table, inputs.labels, source=Desk(), ids=ids, resume=purchases)
+        except RoundNeededError as need:
+            orders = need.orders
+    return Outcome(orders, result, list(dict.fromkeys(str(each.message) for each in caught)))
+
+
+def write_result(result: CostAwareClassifier | Decisions, path: Path) -> str | None:
+    """Write a study's result and return its digest. An earlier one is kept under a number."""
+    fresh = path.with_name(f".{path.name}.new")
+    for left_by_a_kill in path.parent.glob(f".{fresh.name}.*.part"):
+        left_by_a_kill.unlink()
+    if isinstance(result, Decisions):
+        columns = {name: cells.tolist() for name, cells in result._columns().items()}
+        with replacing(fresh) as file:
+            file.write(csv_bytes([columns, *zip(*columns.values(), strict=True)]))
+    else:
+        save(result, fresh)
+    if digest(path) not in (None, digest(fresh)):
+        number = 1
+        while (earlier := path.with_suffix(f".{number}{path.suffix}")).exists():
+            number += 1
+        path.rename(earlier)
+    fresh.replace(path)
+    return digest(path)
+
+
+def _lacks(book: Book, case: str, feature: str) -> bool:
+    item = book.items.get((case, feature))
+    return item is None or item.state != "received"
+
+
+def _purchases(book: Book, reading: Reading) -> Purchases:
+    received: defaultdict[str, dict[str, Item]] = defaultdict(dict)
+    cancelled = defaultdict(list)
+    for (case, feature), item in book.items.items():
+        if item.state == "received":
+            received[feature][case] = item
+        else:
+            cancelled[feature].append(case)
+    deliveries = tuple(
+        Delivery(
+            feature,
+            np.array(list(items), object),
+            reading[feature].cells(item.value for item in items.values()),
+            np.array([float(item.price) for item in items.values()]),
+        )
+        for feature, items in received.items()
+    )
+    return Purchases(deliveries, {name: np.array(ids, object) for name, ids in cancelled.items()})

@@ -1,0 +1,130 @@
+"""What a study tells: its status, and its tables."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from pathlib import Path
+from typing import Literal
+
+import attrs
+
+from costfa._study.book import Book, exact
+from costfa._study.inputs import Inputs
+from costfa._study.ledger import Event, digest
+from costfa._study.reading import Reading, cell_text
+
+Rows = Iterator[Sequence[object]]
+
+
+@attrs.frozen(kw_only=True)
+class Status:
+    """Where a study stands.
+
+    Attributes
+    ----------
+    state : {"ready", "waiting", "done"}
+        Ready to order, waiting for results, or done.
+    spent, committed : Decimal
+        The price of what has been received, and of what is pending.
+    budget, remaining : Decimal or None
+        None if there is no limit.
+    orders : int
+    pending, delivered, empty, cancelled : int
+        The number of values in each state.
+    pending_by_feature : dict of str to int
+    result : Path or None
+        The model or the decisions, once the study is done.
+    warnings : list of str
+        What the method warned of when it last ran.
+    """
+
+    state: Literal["ready", "waiting", "done"]
+    spent: Decimal
+    committed: Decimal
+    remaining: Decimal | None
+    budget: Decimal | None
+    orders: int
+    pending: int
+    delivered: int
+    empty: int
+    cancelled: int
+    pending_by_feature: dict[str, int]
+    result: Path | None
+    warnings: list[str]
+
+
+def is_done(folder: Path, inputs: Inputs, book: Book) -> bool:
+    """Say whether the result is there, and rests on all that the ledger holds."""
+    return book.result is not None and digest(folder / inputs.result) == book.result
+
+
+def status_of(folder: Path, inputs: Inputs, book: Book) -> Status:
+    """Sum a study up."""
+    reading = Reading(inputs, book.schema, book.items)
+    counts = Counter(reading.state(name, item) for (_, name), item in book.items.items())
+    done, limited = is_done(folder, inputs, book), book.budget.is_finite()
+    return Status(
+        state="waiting" if counts["pending"] else "done" if done else "ready",
+        spent=book.spent,
+        committed=book.committed,
+        remaining=book.budget - book.owed if limited else None,
+        budget=book.budget if limited else None,
+        orders=book.orders,
+        pending=counts["pending"],
+        delivered=counts["delivered"],
+        empty=counts["empty"],
+        cancelled=counts["cancelled"],
+        pending_by_feature=dict(Counter(name for _, name in book.having("pending"))),
+        result=folder / inputs.result if done else None,
+        warnings=book.warnings,
+    )
+
+
+def value_rows(inputs: Inputs, events: Sequence[Event]) -> Rows:
+    """Yield a header, and each ordered value as it stands now."""
+    book = Book(events)
+    reading = Reading(inputs, book.schema, book.items)
+    yield "id", "feature", "value", "as_written", "state", "price", "order"
+    for (case, name), item in book.items.items():
+        value, state = cell_text(reading[name].read(item.value)), reading.state(name, item)
+        yield case, name, value, item.value, state, exact(item.price), item.order
+
+
+def ledger_rows(inputs: Inputs, events: Sequence[Event]) -> Rows:
+    """Yield a header, and everything that happened. The amounts add up to what is owed."""
+    yield "event", "time", "action", "change", "id", "feature", "value", "amount", "note"
+    prices: dict[tuple[str, str], Decimal] = {}
+    for event in events:
+        start = event.number, event.time, event.action
+        note = "; ".join(
+            f"{key}: {event.detail[key]}"
+            for key in ("budget", "schema", "file", "reason")
+            if event.detail.get(key)
+        )
+        if not event.lines:
+            yield *start, None, None, None, None, "0", note
+        for line in event.lines:
+            key = line.id, line.feature
+            before = prices.get(key, Decimal(0))
+            prices[key] = before if line.price is None else Decimal(line.price)
+            yield *start, line.change, *key, line.value, exact(prices[key] - before), note
+
+
+def case_rows(inputs: Inputs, events: Sequence[Event]) -> Rows:
+    """Yield a header, and a row a case with all that is known of it, on file or bought."""
+    book = Book(events)
+    reading = Reading(inputs, book.schema, book.items)
+    columns: list[list[str | None]] = []
+    for name in inputs.prices:
+        cells = inputs.table.columns.get(name)
+        columns.append(list(map(cell_text, [None] * len(inputs.ids) if cells is None else cells)))
+    by_name = dict(zip(inputs.prices, columns, strict=True))
+    for (case, name), item in book.having("received").items():
+        by_name[name][inputs.rows[case]] = item.value
+    read = [[cell_text(reading[name].read(t)) for t in texts] for name, texts in by_name.items()]
+    labels = [] if inputs.labels is None else [inputs.labels.tolist()]
+    yield inputs.id_column, *inputs.prices, *([inputs.target] if labels else [])
+    yield from zip(inputs.ids, *read, *labels, strict=True)
+
+
+TABLES = {"values": value_rows, "ledger": ledger_rows, "cases": case_rows}

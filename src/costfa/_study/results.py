@@ -1,0 +1,206 @@
+"""Results as they come: a file, a frame or tuples, with one row a value or one row a case."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import attrs
+import narwhals as nw
+import numpy as np
+
+from costfa._data.csv_output import inert
+from costfa._data.files import Layout, read_table
+from costfa._data.files.request import name_key
+from costfa._data.messages import listing, nearest
+from costfa._data.table import Table, as_table
+from costfa._study.inputs import Inputs
+from costfa._study.reading import cell_text
+from costfa.errors import DataError
+
+_MOST_FAULTS = 10
+
+
+class Row(NamedTuple):
+    """One value that the user speaks of, and where."""
+
+    place: str
+    id: str
+    feature: str
+    value: str | None
+
+
+@attrs.frozen
+class Results:
+    """Some values, not yet checked against the ledger.
+
+    Attributes
+    ----------
+    wide : bool
+        Whether they came as one row a case, where a blank may only fill a gap.
+    notes : list of str
+        What to warn of.
+    """
+
+    rows: list[Row]
+    origin: str | None = None
+    wide: bool = False
+    notes: list[str] = attrs.field(factory=list)
+
+
+class Faults:
+    """Everything that is wrong with some rows, so that one message can name it all."""
+
+    def __init__(self) -> None:
+        self._places: dict[str, dict[str, None]] = {}
+
+    def add(self, place: str, fault: str) -> None:
+        self._places.setdefault(fault, {})[place] = None
+
+    def settle(self) -> None:
+        """Raise the faults, if there are any."""
+        lines = []
+        for fault, places in list(self._places.items())[:_MOST_FAULTS]:
+            first, *others = places
+            also = ", ".join(place.rpartition(", ")[2] for place in others[:3])
+            also += f" and {len(others) - 3:,} more" if len(others) > 3 else ""
+            lines.append(first + (f" (also {also})" if others else "") + f": {fault}")
+        if (more := len(self._places) - _MOST_FAULTS) > 0:
+            lines.append(f"There are {more:,} more faults.")
+        if lines:
+            raise DataError("\n".join([*lines, "Nothing was changed."]))
+
+
+class Names:
+    """Finds the cases and features that rows speak of, as an order wrote them or as they are."""
+
+    def __init__(self, inputs: Inputs) -> None:
+        self._inputs = inputs
+        self._ids = {str(inert(case)): case for case in inputs.ids} | {c: c for c in inputs.ids}
+        self._features = {name_key(str(inert(name))): name for name in inputs.prices}
+        self._features |= {name_key(name): name for name in inputs.prices}
+        self._unpadded = {case.lstrip("0"): case for case in inputs.ids}
+
+    def feature(self, text: str) -> str | None:
+        """Return the feature that a name stands for, whatever its letter case."""
+        return text if text in self._inputs.prices else self._features.get(name_key(text))
+
+    def resolved(self, rows: Iterable[Row], faults: Faults) -> list[Row]:
+        """Return the rows whose case and feature exist, under their own names."""
+        found = []
+        for row in rows:
+            case, feature = self._ids.get(row.id), self.feature(row.feature)
+            if case is None:
+                faults.add(row.place, self._no_case(row.id))
+            elif feature is None:
+                hint = nearest(row.feature, self._inputs.prices)
+                faults.add(row.place, f"the study has no feature {row.feature!r}. {hint}")
+            else:
+                found.append(Row(row.place, case, feature, row.value))
+        return found
+
+    def _no_case(self, text: str) -> str:
+        if not text:
+            return "there is no id. Fill it in, or delete the line."
+        mend = "Correct the id, or delete the line."
+        if (padded := self._unpadded.get(text.removesuffix(".0").lstrip("0"))) is not None:
+            mend = (
+                f"Did you mean {padded!r}? A spreadsheet drops leading zeros unless the column "
+                "is opened as text."
+            )
+        return f"the study has no case with the id {text!r}. {mend}"
+
+
+def read_results(
+    given: Any,
+    inputs: Inputs,
+    *,
+    layout: Layout | None = None,
+    ignore: Sequence[str] = (),
+    valued: bool = True,
+) -> Results:
+    """Take rows from a path, a frame, or tuples. Unless ``valued``, they only name values."""
+    if isinstance(given, str | os.PathLike):
+        text = [inputs.id_column, "id", "feature"]
+        table = read_table(
+            given,
+            schema={"ignore": ignore},
+            text=[name for name in text if name not in inputs.prices],
+            mixed="*",
+            expected=[*inputs.prices, *text, "value"],
+            layout=layout,
+        )
+    elif isinstance(given, Table) or nw.dependencies.is_into_dataframe(given):
+        table = as_table(given)
+    else:
+        return Results(_from_tuples(given, valued))
+    columns = {name: cells for name, cells in table.columns.items() if name not in ignore}
+    return _from_table(attrs.evolve(table, columns=columns), inputs, valued)
+
+
+def _from_tuples(given: Any, valued: bool) -> list[Row]:
+    shape = "(id, feature, value)" if valued else "(id, feature)"
+    if isinstance(given, Mapping):
+        given = [(*key, value) if isinstance(key, tuple) else key for key, value in given.items()]
+    if not isinstance(given, Iterable):
+        raise DataError(f"Give a file's path, a frame or {shape} tuples, not {given!r}.")
+    rows = []
+    for number, item in enumerate(given):
+        if not isinstance(item, tuple | list) or len(item) not in (3, 2 + valued):
+            raise DataError(f"Item {number} is {item!r}. Give each as a tuple of {shape}.")
+        if valued and hasattr(item, "price"):
+            raise DataError(f"Item {number} is a line of the order. Give each as {shape}.")
+        value = cell_text(item[2]) if valued else None
+        rows.append(Row(f"Item {number}", cell_text(item[0]) or "", str(item[1]), value))
+    return rows
+
+
+def _from_table(table: Table, inputs: Inputs, valued: bool) -> Results:
+    origin, names = table.origin or "The frame", Names(inputs)
+    id_column, ids = _ids(table, inputs)
+    places = [table.place(at) if table.origin else f"Row {at}" for at in range(len(table))]
+    if "feature" in table.columns and not (valued and "feature" in inputs.prices):
+        if valued and "value" not in table.columns:
+            raise DataError(
+                f"{origin} has no column 'value', only {listing(table.names)}. Put each result "
+                "in a column of that name."
+            )
+        features = [text or "" for text in _texts(table, "feature")]
+        values = _texts(table, "value") if valued else [None] * len(table)
+        return Results(list(map(Row, places, ids, features, values)), table.origin)
+    columns = [name for name in table.names if name != id_column and names.feature(name)]
+    if not columns or not valued:
+        shape = "id,feature,value, or an id and a column for each feature"
+        raise DataError(
+            f"{origin} has the columns {listing(table.names)}. It needs "
+            f"{shape if valued else 'id,feature'}. The features are {listing(inputs.prices)}."
+        )
+    notes = [
+        f"{origin}: the column {name!r} is no feature, and was passed over. "
+        + nearest(name, inputs.prices)
+        for name in table.names
+        if name not in (*columns, id_column, inputs.target)
+    ]
+    cells = zip(*(_texts(table, name) for name in columns), strict=True)
+    rows = [
+        Row(place, case, name, value)
+        for place, case, values in zip(places, ids, cells, strict=True)
+        for name, value in zip(columns, values, strict=True)
+    ]
+    return Results(rows, table.origin, True, notes)
+
+
+def _ids(table: Table, inputs: Inputs) -> tuple[str | None, list[str]]:
+    for name in (inputs.id_column, "id"):
+        if name in table.columns and (name not in inputs.prices or "feature" in table.columns):
+            return name, [text or "" for text in _texts(table, name)]
+    # An index of 0, 1, 2... may be mere positions, and would give cases each other's values.
+    if table.index is not None and not np.array_equal(table.index, np.arange(len(table))):
+        return None, [cell_text(case) or "" for case in table.index.tolist()]
+    raise DataError(
+        f"{table.origin or 'The frame'} has no column {inputs.id_column!r}, only "
+        f"{listing(table.names)}. Give that name to the column of case ids."
+    )
+
+
+def _texts(table: Table, name: str) -> list[str | None]:
+    return [cell_text(cell) for cell in table[name].tolist()]

@@ -1,0 +1,149 @@
+"""Checking what a study is started with, and making its folder."""
+
+import os
+from collections.abc import Mapping
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import attrs
+import numpy as np
+
+from costfa._buying.records import Purchases
+from costfa._compose.parts import by_name
+from costfa._compose.registry import KINDS
+from costfa._data.cells import as_text
+from costfa._data.labels import case_ids
+from costfa._data.messages import listing, nearest
+from costfa._data.schema import EVERY_COLUMN, Schema
+from costfa._data.table import Table, as_table
+from costfa._model.archive import Writer
+from costfa._model.classifier import CostAwareClassifier
+from costfa._model.features import matched
+from costfa._model.model_file import load, save
+from costfa._model.training import set_up
+from costfa._study.inputs import DECISIONS, GIVEN_MODEL, INPUTS, MODEL, Inputs, no_part
+from costfa._study.ledger import LEDGER, digest, transaction
+from costfa._study.reading import declared
+from costfa._study.replay import Desk, run
+from costfa.errors import DataError, ModelFileError, SettingError
+
+DEFAULT_METHOD = "frugal"
+
+
+@attrs.frozen(kw_only=True)
+class Start:
+    """A study that is not on disk yet."""
+
+    inputs: Inputs
+    schema: Schema
+    budget: Decimal = Decimal("inf")
+    model: CostAwareClassifier | None = None
+
+    def make(self, folder: Path) -> list[str]:
+        """Run up to the first purchase, then make the folder. Return the method's warnings."""
+        taken = [n for n in (INPUTS, GIVEN_MODEL, MODEL, DECISIONS) if (folder / n).exists()]
+        if folder.is_file() or (taken and not (folder / LEDGER).exists()):
+            what = f"holds {listing(taken)}, which a study would replace" if taken else "is a file"
+            raise SettingError(f"{folder} {what}. Choose another folder.")
+        warnings = run(self.inputs, self.model, self.schema, self.budget, Purchases()).warnings
+        folder.mkdir(parents=True, exist_ok=True)
+        with transaction(folder, "create") as ledger:
+            self.inputs.write(folder)
+            files = [INPUTS]
+            if self.model is not None:
+                save(self.model, folder / GIVEN_MODEL)
+                files.append(GIVEN_MODEL)
+            detail = {
+                "files": {name: digest(folder / name) for name in files},
+                "budget": str(self.budget),
+                "schema": self.schema.export(),
+                "warnings": warnings,
+            }
+            ledger.add("init", detail)
+        return warnings
+
+
+def to_train(X: Any, y: Any, ids: Any, given: Mapping[str, Any], names: tuple[str, str]) -> Start:
+    """Prepare a study that trains a model. ``names`` are those of the id and label columns."""
+    settings = CostAwareClassifier(method=DEFAULT_METHOD).get_params(deep=False)
+    for key in given.keys() - settings.keys():
+        raise SettingError(f"A study has no setting {key!r}. {nearest(key, settings)}")
+    settings |= given
+    if settings["train_budget"] is None:
+        raise SettingError(
+            "A study spends real money, so it needs a train_budget (--train-budget). "
+            "Give inf for no limit."
+        )
+    setup = set_up(settings, X, y, Desk(), ids)
+    context, prices = setup.context, setup.context.gate.tariff.prices
+    budget = Decimal(str(float(settings.pop("train_budget"))))
+    del settings["prices"], settings["schema"]
+    settings["random_state"] = context.seed  # every replay must draw the same
+    try:
+        settings |= {kind: by_name(kind, settings[kind]) for kind in KINDS}
+        Writer(no_part).pack(settings)
+    except (ModelFileError, TypeError) as error:
+        raise SettingError(f"A study must be able to save its settings. {error}") from error
+    kept = {name: cells for name, cells in setup.table.columns.items() if name in prices}
+    inputs = Inputs(
+        **_ids(ids, setup.table),
+        id_column=names[0],
+        target=names[1],
+        table=attrs.evolve(setup.table, columns=kept),
+        labels=setup.classes[context.labels],
+        prices=prices,
+        settings=settings,
+    )
+    return Start(inputs=inputs, schema=_about(setup.schema, set(prices)), budget=budget)
+
+
+def to_decide(X: Any, ids: Any, model: Any, given: Mapping[str, Any], id_column: str) -> Start:
+    """Prepare a study that takes new cases through a trained model."""
+    if others := [key for key, value in given.items() if key != "schema" and value is not None]:
+        raise SettingError(
+            f"A study that starts from a model takes its prices, goal and limits from it, so "
+            f"{listing(others)} cannot be honoured. Leave that out, or train a model with it."
+        )
+    model = load(model) if isinstance(model, str | os.PathLike) else model
+    if not isinstance(model, CostAwareClassifier) or not hasattr(model, "classes_"):
+        raise SettingError("model must be a fitted CostAwareClassifier, or a model file's path.")
+    trained, table = model._fitted(), as_table(X)
+    if not len(table):
+        raise DataError("X has 0 cases, so there is nothing to decide. Give it a row a case.")
+    inputs = Inputs(
+        **_ids(ids, table),
+        id_column=id_column,
+        target="",
+        table=matched(table, trained.names, trained.given_columns, trained.needed, live=True),
+        labels=None,
+        prices=trained.tariff.prices,
+        settings={
+            "cost_model": by_name("cost_model", trained.settings["cost_model"]),
+            "max_cost": trained.tariff.max_cost,
+        },
+        categories={
+            column.name: None if column.categories is None else list(column.categories)
+            for column in trained.columns
+        },
+    )
+    schema = declared(inputs, trained.schema, Schema.parse(given.get("schema")))
+    return Start(inputs=inputs, schema=schema, model=model)
+
+
+def _ids(given: Any, table: Table) -> dict[str, Any]:
+    found = case_ids(given, table)
+    texts = case_ids(np.array([as_text(case) for case in found.tolist()], object), table)
+    return {"ids": texts.tolist(), "whole_ids": found.dtype.kind in "iu"}
+
+
+def _about(schema: Schema, features: set[str]) -> Schema:
+    """Drop what is declared of columns that the study does not keep."""
+    kept = features | {EVERY_COLUMN}
+    return attrs.evolve(
+        schema,
+        categorical=tuple(name for name in schema.categorical if name in kept),
+        numeric=tuple(name for name in schema.numeric if name in kept),
+        missing={name: codes for name, codes in schema.missing.items() if name in kept},
+        read_as={name: pairs for name, pairs in schema.read_as.items() if name in kept},
+    )

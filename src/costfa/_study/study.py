@@ -1,0 +1,246 @@
+"""A study: a folder in which real purchases are ordered and recorded over days."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from decimal import Decimal
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Self
+
+from costfa._cascade.goals import amount
+from costfa._data.csv_output import csv_bytes
+from costfa._data.files import Layout
+from costfa._data.messages import nearest, warn
+from costfa._data.schema import Schema
+from costfa._study.book import Book, exact
+from costfa._study.changes import Clerk, Receipt
+from costfa._study.inputs import Inputs, check_files
+from costfa._study.ledger import Event, transaction
+from costfa._study.reports import TABLES, Status, is_done, status_of
+from costfa._study.results import Results, read_results
+from costfa.errors import BudgetError, SettingError
+
+
+class OrderLine(NamedTuple):
+    """One value to buy."""
+
+    id: Any
+    feature: str
+    price: Decimal
+
+
+class Study:
+    """Orders values, takes their results, and ends with a model or with decisions.
+
+    All of it is in its folder, so any number of objects and commands may work on one study, at
+    once or days apart. Each change is made whole or not at all.
+
+    Parameters
+    ----------
+    folder : str or path
+        Made by :meth:`create` or by ``costfa study init``.
+    """
+
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self.folder = Path(folder)
+        self._home = self.folder.absolute()
+        with transaction(self.folder, "read") as ledger:
+            self._files = ledger.events[0].detail["files"]
+        self._inputs = Inputs.read(self.folder, self._files)
+
+    def __repr__(self) -> str:
+        return f"Study({str(self.folder)!r})"
+
+    @classmethod
+    def create(
+        cls,
+        folder: str | os.PathLike[str],
+        X: Any,
+        y: Any = None,
+        *,
+        ids: Any = None,
+        model: Any = None,
+        **settings: Any,
+    ) -> Self:
+        """Start a study, which keeps its own copy of all that it is given. Nothing is ordered yet.
+
+        Parameters
+        ----------
+        folder : str or path
+        X : frame or array
+            What is on file. Its blanks, and the priced columns that it lacks, can be bought.
+        y : array, optional
+            The labels, for a study that trains a model.
+        ids : array, optional
+            Unique ids for the orders. The default is the pandas index, or else row positions.
+        model : CostAwareClassifier or path, optional
+            A trained model, for a study that decides the cases in X.
+        **settings
+            :class:`CostAwareClassifier`'s parameters. ``train_budget`` is required, and
+            ``method`` is ``"frugal"`` by default. With a model, only ``schema`` can be given.
+        """
+        from costfa._study.starting import to_decide, to_train
+
+        if (y is None) == (model is None):
+            raise SettingError("Give either y, to train a model, or model, to decide new cases.")
+        if model is None:
+            start = to_train(X, y, ids, settings, ("id", "label"))
+        else:
+            start = to_decide(X, ids, model, settings, "id")
+        for message in start.make(Path(folder)):
+            warn(message)
+        return cls(folder)
+
+    def ask(self) -> list[OrderLine]:
+        """Return the values to buy, as named tuples of ``id``, ``feature`` and ``price``.
+
+        While any of an order is pending, that is what comes back. Otherwise the next order is
+        made and stored. An empty list means that the study is done, and has written
+        ``model.costfa`` or ``decisions.csv``.
+        """
+        with self._changing() as clerk:
+            book = clerk.book
+            if not book.having("pending") and not is_done(self._place, self._inputs, book):
+                self._advance(clerk)
+        given = int if self._inputs.whole_ids else str
+        pending = book.having("pending").items()
+        return [OrderLine(given(case), name, item.price) for (case, name), item in pending]
+
+    def tell(
+        self,
+        results: Any,
+        *,
+        schema: Any = None,
+        blanks: Literal["empty", "pending"] | None = None,
+        late: bool = False,
+        layout: Layout | None = None,
+    ) -> Receipt:
+        """Take some results, all of them or none. Repeating them changes nothing.
+
+        Parameters
+        ----------
+        results : path, frame, or iterable of (id, feature, value)
+            A table has the columns ``id``, ``feature`` and ``value``, or one row a case.
+        schema : dict, optional
+            ``read_as``, ``missing``, ``categorical`` and ``numeric`` say how to read results, and
+            are remembered. ``ignore`` lists columns of this table to pass over.
+        blanks : {"empty", "pending"}, optional
+            What a blank means. By default it is an empty result, paid for; but in a table of one
+            row a case it leaves the value pending.
+        late : bool
+            Whether to take, and pay for, results that were cancelled.
+        layout : Layout, optional
+            As for :func:`read_table`.
+
+        Returns
+        -------
+        Receipt
+            The counts ``delivered``, ``empty``, ``repeated`` and ``pending``.
+        """
+        if blanks not in (None, "empty", "pending"):
+            raise SettingError(f"blanks is {blanks!r}. Give 'empty' or 'pending'.")
+        more = Schema.parse(schema)
+        rows = read_results(results, self._inputs, layout=layout, ignore=more.ignore)
+        with self._changing() as clerk:
+            clerk.declare(more)
+            return clerk.receive(rows, blanks, late)
+
+    def correct(
+        self,
+        results: Any,
+        *,
+        reason: str | None = None,
+        schema: Any = None,
+        layout: Layout | None = None,
+    ) -> int:
+        """Replace results, given as for :meth:`tell`, and return how many changed.
+
+        The ledger keeps the old ones too. A study that was done is ready to go on.
+        """
+        more = Schema.parse(schema)
+        rows = read_results(results, self._inputs, layout=layout, ignore=more.ignore)
+        return self._correct(rows, reason, more)
+
+    def cancel(
+        self, values: Any, *, reason: str | None = None, layout: Layout | None = None
+    ) -> int:
+        """Give up on pending values, and return how many. They cost nothing, and are not reordered.
+
+        ``values`` is a path or a frame with the columns ``id`` and ``feature``, pairs of those,
+        or lines from :meth:`ask`.
+        """
+        rows = read_results(values, self._inputs, layout=layout, valued=False)
+        with self._changing() as clerk:
+            return clerk.cancel(rows, reason)
+
+    def set_budget(self, train_budget: float | Decimal) -> None:
+        """Change the limit on the whole bill. A study that was done is ready to go on."""
+        if not self._inputs.trains:
+            raise SettingError(
+                "This study decides new cases, so it has no training budget. What a case may "
+                "cost is set by its model's goal and max_cost."
+            )
+        given = float(train_budget) if isinstance(train_budget, Decimal) else train_budget
+        budget = Decimal(str(amount(given, "train_budget")))
+        with self._changing() as clerk:
+            if budget < (owed := clerk.book.owed):
+                raise BudgetError(
+                    f"{exact(owed)} is already spent or committed, so the budget cannot be "
+                    f"{exact(budget)}. Give the new total, not what is added."
+                )
+            if budget != clerk.book.budget:
+                clerk.enter("budget", {"budget": str(budget)})
+
+    def status(self) -> Status:
+        """Return the ``state``, the money ``spent``, ``committed`` and ``remaining``, and more."""
+        return status_of(self._place, self._inputs, Book(self._events()))
+
+    def export(self, table: Literal["values", "ledger", "cases"] = "values") -> str:
+        """Return CSV text: each ordered value, all that happened, or one row a case."""
+        if table not in TABLES:
+            raise SettingError(f"A study has no table {table!r}. {nearest(table, TABLES)}")
+        return csv_bytes(TABLES[table](self._inputs, self._events())).decode()
+
+    @property
+    def _place(self) -> Path:
+        """The folder as it was given, unless the working directory has changed since."""
+        return self.folder if self.folder.absolute() == self._home else self._home
+
+    def _events(self) -> list[Event]:
+        with transaction(self._place, "read") as ledger:
+            self._check_same(ledger.events)
+            return ledger.events
+
+    @contextmanager
+    def _changing(self) -> Iterator[Clerk]:
+        with transaction(self._place, "write") as ledger:
+            self._check_same(ledger.events)
+            yield (clerk := Clerk(ledger, self._inputs))
+        for note in clerk.notes:
+            warn(note)
+
+    def _check_same(self, events: list[Event]) -> None:
+        if events[0].detail["files"] != self._files:
+            raise SettingError(f"{self.folder} now holds another study. Open it again.")
+
+    def _correct(self, rows: Results, reason: str | None, more: Schema) -> int:
+        with self._changing() as clerk:
+            clerk.declare(more)
+            return clerk.correct(rows, reason)
+
+    def _advance(self, clerk: Clerk) -> None:
+        """Store the next order, or else write the result."""
+        from costfa._study.pricing import check_limits, order_lines
+        from costfa._study.replay import replay, write_result
+
+        inputs, book = self._inputs, clerk.book
+        check_files(self._place, self._files)
+        outcome = replay(self._place, inputs, book)
+        clerk.notes += [message for message in outcome.warnings if message not in book.shown]
+        if outcome.result is None:
+            lines = order_lines(inputs, outcome.orders)
+            clerk.enter("order", {"warnings": outcome.warnings}, lines)
+            check_limits(inputs, book, {line.id for line in lines}, "The next order")
+        else:
+            result = write_result(outcome.result, self._place / inputs.result)
+            clerk.enter("finish", {"warnings": outcome.warnings, "result": result})
