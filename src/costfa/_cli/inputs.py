@@ -1,13 +1,18 @@
 """The files that commands read."""
 
+import contextlib
 import dataclasses
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 from typer import Argument, Option
 
+from costfa.errors import DataError
+
 if TYPE_CHECKING:
     from costfa._data.files import CaseFile, Layout
+    from costfa._data.prices import PriceList
 
 Data: TypeAlias = Annotated[Path, Argument(metavar="DATA", help="A table of cases.")]
 ModelFile: TypeAlias = Annotated[Path, Argument(metavar="MODEL", help="A model file.")]
@@ -38,20 +43,37 @@ class LayoutFlags:
         return Layout(**dataclasses.asdict(self))
 
 
+def read_price_file(path: str, flags: LayoutFlags, expected: Sequence[str] = ()) -> "PriceList":
+    """Read a price list. The flags describe DATA, so they count only if it needs them too."""
+    from costfa._data.files import Layout, read_prices
+
+    layout = flags.layout()
+    try:
+        # UTF-8 is tried in place of a guess, since the user has named the other choice.
+        return read_prices(path, expected=expected, encoding=layout.encoding and "utf-8")
+    except DataError:
+        if layout != Layout():
+            with contextlib.suppress(DataError):
+                return read_prices(path, expected=expected, layout=layout)
+        raise
+
+
 def read_training(
     data: Path, target: str, id_column: str | None, settings: dict[str, Any], layout: LayoutFlags
 ) -> "CaseFile":
     """Read labelled cases, and replace a price file in ``settings`` with its content."""
-    from costfa._data.files import read_cases, read_prices
+    from costfa._data.files import read_cases
+    from costfa._data.schema import Schema
 
+    schema = Schema.parse(settings.get("schema"))
     if isinstance(settings.get("prices"), str):
-        settings["prices"] = read_prices(settings["prices"])
+        settings["prices"] = read_price_file(settings["prices"], layout, schema.names())
     prices = settings.get("prices")
     return read_cases(
         data,
         target=target,
         id_column=id_column,
-        schema=settings.get("schema"),
+        schema=schema,
         expected=[name for name in prices or () if isinstance(name, str)],
         layout=layout.layout(),
     )

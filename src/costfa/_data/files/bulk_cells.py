@@ -26,7 +26,8 @@ class ByteBlock:
     def __init__(self, raw: bytes, bounds: Indices, width: int, first_line: int) -> None:
         self._raw, self._data = raw, np.frombuffer(raw, np.uint8)
         self._before, self._after = bounds[:-1].reshape(-1, width), bounds[1:].reshape(-1, width)
-        self._quoted, self._spaced = b'"' in raw, b" " in raw
+        self._quoted = b'"' in raw
+        self._spaced = b" " in raw and bool((self._data[1:].take(bounds) == ord(" ")).any())
         self.lines: Indices = np.arange(first_line, first_line + len(self._after))
 
     def numbers(self, marks: Mapping[int, str | None]) -> dict[int, tuple[Floats, Indices]]:
@@ -36,16 +37,17 @@ class ByteBlock:
             together = columns == list(range(columns[0], columns[-1] + 1))
             chosen = slice(columns[0], columns[-1] + 1) if together else np.array(columns)
             values = np.empty((len(columns), len(self.lines)))
-            left = np.zeros(values.shape, bool)
+            left = [np.empty(0, np.intp)]
             step = max(1, _TILE_CELLS // len(columns))
             for start in range(0, len(self.lines), step):
                 rows = slice(start, start + step)
                 read, unread = parse_numbers(self._data, *self._spans(rows, chosen), mark)
                 values[:, rows] = read.reshape(-1, len(columns)).T
                 if unread.any():
-                    left[:, rows] = unread.reshape(-1, len(columns)).T
+                    left.append(np.flatnonzero(unread) + start * len(columns))
+            left_rows, left_at = np.divmod(np.concatenate(left), len(columns))
             found |= {
-                column: (values[at], left[at].nonzero()[0]) for at, column in enumerate(columns)
+                column: (values[at], left_rows[left_at == at]) for at, column in enumerate(columns)
             }
         return found
 
@@ -92,7 +94,11 @@ class ByteBlock:
         self, rows: slice | Indices, columns: int | slice | Indices
     ) -> tuple[Indices, Indices]:
         """Return where some cells start and end, row by row, without their quotes."""
-        starts, ends = (self._before[rows, columns] + 1).ravel(), self._after[rows, columns].ravel()
+        if isinstance(columns, np.ndarray):
+            before, after = (side[rows].take(columns, 1) for side in (self._before, self._after))
+        else:
+            before, after = self._before[rows, columns], self._after[rows, columns]
+        starts, ends = (before + 1).ravel(), after.ravel()
         if self._quoted and (quoted := self._data.take(starts) == _QUOTE).any():
             starts, ends = starts + quoted, ends - quoted
             return starts + (~quoted & (self._data.take(starts) == ord(" "))), ends

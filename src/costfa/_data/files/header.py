@@ -149,6 +149,8 @@ def _likeliest(origin: str, rows: Sequence[Row], keys: frozenset[str]) -> Row:
     if max(matches) > 1 or (max(matches) and named in wide[:3] and not _is_numeric(named[1])):
         return named
     line, cells = wide[0]
+    if _is_numeric(cells) and (above := rows[: rows.index(wide[0])]) and _is_names(above[-1][1]):
+        return above[-1]  # it is narrower than the cases, and the first of them will say how
     counted = [cell for cell in cells if cell.strip()]
     by_position = counted[:-1] == [str(at) for at in range(len(counted) - 1)] and len(counted) > 2
     if _is_numeric(cells) and not by_position and keys.isdisjoint(map(name_key, cells)):
@@ -176,8 +178,12 @@ def _is_title(cells: Sequence[str], width: int) -> bool:
     filled = _filled(cells)
     if cells[0].startswith("# ") and filled < width:
         return True
-    over_an_index = filled == width - 1 and not cells[0].strip()
-    return filled < width and filled <= max(2, width / 2) and not over_an_index
+    lacks_one_name = filled == width - 1 and _filled(cells[:filled]) < filled
+    return filled < width and filled <= max(2, width / 2) and not lacks_one_name
+
+
+def _is_names(cells: Sequence[str]) -> bool:
+    return _filled(cells) > 1 and not _is_numeric(cells)
 
 
 def _is_numeric(cells: Sequence[str]) -> bool:

@@ -39,6 +39,8 @@ def parquet_sheet(content: Content, request: Request) -> Sheet:
         kind = fields[at].type
         if pa.types.is_dictionary(kind):
             categorical[name] = True
+        elif pa.types.is_floating(kind):
+            categorical[name] = False
         elif pa.types.is_nested(kind) and not request.passes_over(name):
             raise DataError(
                 f"{origin}: {name!r} holds lists or records. Spread it over columns of its own, "

@@ -11,7 +11,6 @@ from costfa._data.files.opening import FilePath, path_name
 from costfa._data.files.request import Request, name_key
 from costfa._data.files.tables import read_whole
 from costfa._data.files.turney import Entry, is_turney, turney_entries
-from costfa._data.files.variants import merge_variants
 from costfa._data.messages import listing, nearest
 from costfa._data.prices import PriceList
 from costfa._data.schema import EVERY_COLUMN
@@ -114,9 +113,10 @@ def _with_standard_names(table: Table) -> Table:
 
 
 def _entries(table: Table) -> list[Entry]:
-    columns = dict(table.columns)
+    columns = {name: cells.tolist() for name, cells in table.columns.items()}
     if "group" in columns:
-        columns["group"] = merge_variants(columns["group"])
+        first: dict[str, str] = {}
+        columns["group"] = [g and first.setdefault(fold(g), g) for g in columns["group"]]
     features = columns.pop("feature")
     entries = []
     for row, feature in enumerate(features):

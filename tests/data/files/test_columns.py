@@ -1,0 +1,163 @@
+"""Which type a column gets, and how its values are read."""
+
+import numpy as np
+import pytest
+
+from costfa._data.cells import holds_categories
+from costfa._data.files import Layout, read_chunks, read_table
+from costfa.errors import DataError, SettingError
+
+
+@pytest.fixture
+def column(save, plain):
+    def read(cells, delimiter=";", **options):
+        path = save("".join(f"{cell}{delimiter}w\n" for cell in ["x", *cells]))
+        return plain(read_table(path, **options))["x"]
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "ids", [["007", "123", "456"], [f"{n:03}" for n in range(1, 400)], ["01", "02", "10"]]
+)
+def test_codes_keep_their_zeros(ids, column):
+    assert column(ids) == ids
+
+
+def test_one_padded_number_among_many_is_a_number(column):
+    assert column([*range(20, 60), "07"])[-1] == 7
+
+
+@pytest.mark.parametrize("n", [3, 40, 30_000])
+@pytest.mark.parametrize("word", ["high", "inf", "1e999", "<0.01", "12 mg", "10²", "1.2.3", "-"])
+def test_a_stray_word_is_named_with_its_line(n, word, column):
+    with pytest.raises(DataError, match=rf"line {n + 2}: 'x' holds numbers") as caught:
+        column([*range(n), word])
+    assert repr(word) in str(caught.value)
+    assert "--missing" in str(caught.value)
+
+
+def test_a_word_in_most_cells_does_not_make_measurements_categories(column):
+    with pytest.raises(DataError, match=r"line 2: .*'<0\.01'"):
+        column(["<0.01"] * 60 + [n / 8 for n in range(30)])
+
+
+def test_grades_are_categories(column):
+    assert column(["1", "2.0", "3+", "2", "3+"]) == ["1", "2", "3+", "2", "3+"]
+
+
+def test_genotypes_keep_their_case(column):
+    assert column(["AA", "Aa", "aa"]) == ["AA", "Aa", "aa"]
+
+
+def test_variants_take_the_commonest_spelling_in_any_order(column):
+    assert column(["YES", "Yes", "yes ", "Yes", "no", "NO"]) == ["Yes"] * 4 + ["no"] * 2
+
+
+@pytest.mark.parametrize(
+    ("early", "late", "expected"),
+    [("1", "word", "1"), ("", "word", None), ("", "5", None)],
+    ids=["numbers, then words", "blanks, then words", "blanks, then numbers"],
+)
+def test_the_whole_file_decides_the_type(early, late, expected, save, plain):
+    path = save("x,pad\n" + f"{early},{'p' * 40}\n" * 3000 + f"{late},p\n" * 3000)
+    values = plain(read_table(path))["x"]
+    assert values == [expected] * 3000 + [5 if late == "5" else late] * 3000
+    assert [v for chunk in read_chunks(path, size=700) for v in plain(chunk)["x"]] == values
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [["1", "2", "NA"], ["a", "b"], ["007", "008"], ["true", "False"], ["1", "2", "3+", "3+"]],
+)
+def test_files_and_frames_agree_on_types(cells, column):
+    assert isinstance(column(cells)[0], str) == holds_categories(cells)
+
+
+def test_declared_codes_and_readings(column):
+    schema = {"missing": {"x": [0, "QNS", -9.9]}, "read_as": {"<0.01": 0.005}}
+    cells = ["0", "0,0", "qns", "-9,9", "<0,01", "2,5"]
+    assert column(cells, schema=schema) == [None, None, None, None, 0.005, 2.5]
+
+
+def test_a_declared_code_applies_far_down_the_file(column):
+    assert column([1, 0] * 20_000, schema={"missing": [0]}) == [1, None] * 20_000
+
+
+def test_a_reading_may_not_be_a_code_itself(column):
+    with pytest.raises(SettingError, match=r"reads '<0\.01' as 0"):
+        column(["1"], schema={"missing": [0], "read_as": {"<0.01": 0}})
+
+
+def test_declared_types(column):
+    schema = {"categorical": ["x", "absent"], "missing": [9]}
+    assert column(["1", "2", "9"], schema=schema) == ["1", "2", None]
+    assert column(["007", "008"], schema={"numeric": ["x"]}) == [7, 8]
+    with pytest.raises(DataError, match="line 2: 'x' holds numbers"):
+        column(["a", "b"], schema={"numeric": ["x"]})
+
+
+@pytest.mark.parametrize("how", [{"text": ["x"]}, {"schema": {"ignore": ["x"]}}])
+def test_text_and_ignored_columns_stay_as_written(how, column):
+    assert column([" 007 ", "NA", "1,234", "a  B", ""], **how) == [
+        "007",
+        "NA",
+        "1,234",
+        "a  B",
+        None,
+    ]
+
+
+@pytest.mark.parametrize("names", [["x"], ["*"]])
+def test_lab_results_keep_words_and_get_plain_numbers(names, column):
+    cells = ["1.234,5", "< 0,01", "QNS", "00012", "2.500", "a, b"]
+    assert column(cells, mixed=names) == ["1234.5", "<0.01", "QNS", "00012", "2500", "a, b"]
+
+
+@pytest.mark.parametrize(("cell", "delimiter"), [("1,234", ";"), ("1.234", ";"), ("1,234", "\t")])
+def test_an_ambiguous_number_asks_for_the_decimal_mark(cell, delimiter, column):
+    with pytest.raises(DataError, match=r"line 3: 'x' is '1.234', which may mean .*--decimal"):
+        column(["5", cell], delimiter)
+    assert column([cell], delimiter, decimal=cell[1]) == [1.234]
+    assert column([cell], delimiter, decimal=",."[cell[1] == ","]) == [1234]
+
+
+def test_commas_as_delimiters_imply_a_decimal_point(column):
+    assert column(['"1,234"', "1.234"], ",") == [1234, 1.234]
+
+
+def test_a_column_s_own_numbers_outweigh_the_others(save, plain):
+    path = save("a;b\n1,5;1.5\n1,250;1,250\n")
+    assert plain(read_table(path)) == {"a": [1.5, 1.25], "b": [1.5, 1250]}
+
+
+def test_a_mark_that_is_assumed_and_later_disproved_is_reported(column):
+    with pytest.raises(DataError, match=r"line 2: 'x' is '1,234', which may mean"):
+        column(['"1,234"'] * 10_000 + ['"1,5"'], ",")
+
+
+def test_two_currencies_are_refused(column):
+    with pytest.raises(DataError, match=r"line 3: 'x' mixes \$ and €"):
+        column(["$5", "6 €"])
+
+
+def test_chunks_have_the_size_asked_for_and_pass_over_other_columns(save):
+    path = save("n,junk,junk\n" + "".join(f"{n},{n or 'oops'},1\n" for n in range(25_000)))
+    chunks = list(read_chunks(path, only=["n"], schema={"numeric": ["n"]}, size=10_000))
+    assert [chunk.shape for chunk in chunks] == [(10_000, 1), (10_000, 1), (5000, 1)]
+    assert np.array_equal(np.concatenate([chunk["n"] for chunk in chunks]), np.arange(25_000))
+    assert chunks[2].lines[0] == 20_002
+
+
+def test_chunks_come_before_the_file_is_read_to_its_end(save):
+    path = save("a,b\n" + "1,2\n" * 50_000 + "x,2\n")
+    chunks = read_chunks(path, schema={"numeric": ["a", "b"]}, size=100)
+    assert len(next(chunks)) == 100
+    with pytest.raises(DataError, match="line 50002"):
+        list(chunks)
+
+
+def test_a_file_with_no_cases_is_one_empty_chunk(save):
+    assert [chunk.shape for chunk in read_chunks(save("a;b\n"), layout=Layout(delimiter=";"))] == [
+        (0, 2)
+    ]
