@@ -1,11 +1,17 @@
 """What a feature costs, given what a case already has."""
 
+import difflib
+from collections.abc import Mapping
+from decimal import Decimal, InvalidOperation
 from typing import Literal
 
 import attrs
 import numpy as np
 
+from costfa.errors import DataError, SettingError
 from costfa.plugin import Floats, PriceContext
+
+_LARGEST = 10**15
 
 
 @attrs.frozen
@@ -30,9 +36,74 @@ class Grouped:
 
     def price(self, context: PriceContext, /) -> float | Floats:
         line = context.prices[context.feature]
-        if line.group is None:
-            return float(line.cost)
-        mates = [j for j, other in enumerate(context.prices.values()) if other.group == line.group]
-        bought = context.bought if self.fee == "case" else context.this_round
-        fee_paid = bought[:, mates].any(axis=1)
-        return np.where(fee_paid, float(line.discounted_cost), float(line.cost))
+        return _by_fee(context, self.fee, line.cost, line.discounted_cost)
+
+
+@attrs.frozen
+class Weighted:
+    """A weighted sum of money and other columns of the price list, such as time or side effects.
+
+    Bills, budgets and limits are then all in the units of that sum.
+
+    Parameters
+    ----------
+    weights : dict of str to float
+        What one unit of each column is worth, as in ``{"days": 20, "side_effects": 50}``. The
+        money is the column ``cost``, whose weight is 1 unless it is given.
+    fee : {"case", "round"}
+        As for ``grouped``. A group's discount applies to the money alone.
+    """
+
+    weights: Mapping[str, float] = attrs.field(factory=dict)
+    fee: Literal["case", "round"] = "case"
+
+    def __attrs_post_init__(self) -> None:
+        for column, weight in self.weights.items():
+            if _amount(weight) is None:
+                raise ValueError(f"the weight of {column!r} is {weight!r}. Give a number from 0.")
+
+    def price(self, context: PriceContext, /) -> float | Floats:
+        line = context.prices[context.feature]
+        weights = {column: Decimal(str(weight)) for column, weight in self.weights.items()}
+        rate = weights.pop("cost", Decimal(1))
+        burden = sum(weight * _cell(context, column) for column, weight in weights.items())
+        full, discounted = rate * line.cost + burden, rate * line.discounted_cost + burden
+        return _by_fee(context, self.fee, full, discounted)
+
+
+def _by_fee(context: PriceContext, fee: str, full: Decimal, discounted: Decimal) -> float | Floats:
+    """Return the discounted price for the cases that have paid the group's fee."""
+    if (group := context.prices[context.feature].group) is None:
+        return float(full)
+    mates = [j for j, other in enumerate(context.prices.values()) if other.group == group]
+    bought = context.bought if fee == "case" else context.this_round
+    return np.where(bought[:, mates].any(axis=1), float(discounted), float(full))
+
+
+def _cell(context: PriceContext, column: str) -> Decimal:
+    text = context.prices[context.feature].extra.get(column)
+    if text is None:
+        columns = sorted({name for line in context.prices.values() for name in line.extra})
+        if column not in columns:
+            close = difflib.get_close_matches(str(column), ["cost", *columns], n=1)
+            raise SettingError(
+                f"The cost model 'weighted' has a weight for {column!r}, but the price list has "
+                f"no values in such a column. "
+                + (f"Did you mean {close[0]!r}? " if close else "")
+                + f"Add it, or choose from {', '.join(map(repr, ['cost', *columns]))}."
+            )
+    if (amount := _amount(text)) is None:
+        raise DataError(
+            f"In the price list, {column!r} of {context.feature!r} is "
+            f"{'blank' if text is None else repr(text)}. The cost model 'weighted' needs one "
+            "number there, at least 0 and without a unit; write 0 for none."
+        )
+    return amount
+
+
+def _amount(given: object) -> Decimal | None:
+    try:
+        amount = Decimal(str(given).strip())
+    except InvalidOperation:
+        return None
+    return amount if amount.is_finite() and 0 <= amount < _LARGEST else None

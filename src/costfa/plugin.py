@@ -18,6 +18,7 @@ from costfa._cascade.goals import Goal
 from costfa._cascade.learning import CalibrationContext, LearnContext, Predictor
 from costfa._cascade.model import Model
 from costfa._cascade.policy import Parts, Policy, PolicyContext, TrainContext
+from costfa._cascade.subset import SubsetMethod
 from costfa._compose.hooks import Part, hookimpl
 from costfa._data.arrays import Floats, Indices, Mask
 from costfa._data.codebook import Column
@@ -51,6 +52,7 @@ __all__ = [
     "State",
     "StopContext",
     "Stopper",
+    "SubsetMethod",
     "Tariff",
     "TrainContext",
     "Training",

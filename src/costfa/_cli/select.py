@@ -1,0 +1,87 @@
+"""``costfa select``."""
+
+import dataclasses
+import math
+from typing import TYPE_CHECKING, Any
+
+from costfa._cli.groups import with_groups
+from costfa._cli.inputs import Data, IdColumn, LayoutFlags, Target, read_training
+from costfa._cli.settings import SchemaFlags, SettingFlags
+from costfa._cli.terminal import progress, say, table
+from costfa._data.messages import listing, money
+from costfa.errors import SettingError
+
+if TYPE_CHECKING:
+    from costfa._model.selector import CostAwareSelector
+
+    SelectFlags = SettingFlags
+else:
+    # The selector's share of fit's flags, so that the help offers none that would be refused.
+    _TAKEN = ("prices", "config", "orderer", "budget", "error_cost", "learner", "cost_model")
+    _TAKEN += ("max_cost", "max_rounds", "train_budget", "random_state", "n_jobs")
+    SelectFlags = dataclasses.make_dataclass(
+        "SelectFlags",
+        [(name, SettingFlags.__annotations__[name], None) for name in _TAKEN],
+        bases=(SchemaFlags,),
+        frozen=True,
+    )
+
+
+@with_groups
+def select(
+    data: Data,
+    *,
+    target: Target,
+    id_column: IdColumn = None,
+    flags: SelectFlags,
+    layout: LayoutFlags,
+) -> None:
+    """Rank the features by worth for their price, and mark the subset to buy."""
+    from costfa._model.selector import CostAwareSelector
+
+    settings = _settings(flags, CostAwareSelector().get_params())
+    with progress(f"Reading {data}"):
+        cases = read_training(data, target, id_column, settings, layout)
+        selector = CostAwareSelector(**settings).fit(cases.table, cases.labels)
+    print(_ranking(selector))
+    size = int(selector.get_support().sum())
+    price = selector.running_cost_[selector.ranking_ <= size].max(initial=0)
+    say(
+        f"The {size} of {selector.n_features_in_} features marked * cost {money(price)} a case; "
+        f"all cost {money(selector.running_cost_.max())}. Choosing them billed "
+        f"{money(selector.training_bill_.total)} in total for {len(cases.table):,} cases."
+    )
+
+
+def _settings(flags: SelectFlags, keys: Any) -> dict[str, Any]:
+    settings = SettingFlags(**dataclasses.asdict(flags)).settings()
+    if settings.get("method") == "fixed-subset":
+        del settings["method"]
+    if others := [key for key in settings if key not in keys]:
+        raise SettingError(
+            f"{flags.config}: costfa select cannot honour {listing(others)}; it takes "
+            f"{listing(keys)}. Leave that out of the file."
+        )
+    return settings
+
+
+def _ranking(selector: "CostAwareSelector") -> str:
+    rows = [("rank", "feature", "importance", "price", "running_cost", "cv_accuracy", "chosen")]
+    chosen = selector.get_support()
+    for j in selector.ranking_.argsort():
+        rows.append(
+            (
+                str(selector.ranking_[j]),
+                selector.feature_names_in_[j],
+                _figure(selector.importances_[j], 4),
+                money(selector._list_prices[j]),
+                money(selector.running_cost_[j]),
+                _figure(selector.cv_accuracy_[j], 3),
+                "*" if chosen[j] else "",
+            )
+        )
+    return table(rows, right=(0, 2, 3, 4, 5))
+
+
+def _figure(value: float, places: int) -> str:
+    return "-" if math.isnan(value) else f"{value:z.{places}f}"
