@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from typing import Literal
 
 import attrs
 import numpy as np
@@ -15,6 +16,8 @@ from costfa_plugins.learners._encoding import Encoding
 _FOLDS = 3
 _PROBABILITY_RANGE = (1e-7, 1 - 1e-7)
 _NO_SPREAD = 1e-9
+_LARGEST_GAMMA = 1e9
+"""Beyond this, the kernel would magnify the rounding errors in a distance."""
 
 
 @attrs.frozen(eq=False)
@@ -78,9 +81,14 @@ class SVM:
         of the encoded columns.
     """
 
-    kernel: str = attrs.field(default="rbf", validator=attrs.validators.in_(("rbf", "linear")))
+    kernel: Literal["rbf", "linear"] = attrs.field(
+        default="rbf", validator=attrs.validators.in_(("rbf", "linear"))
+    )
     C: float = attrs.field(default=1.0, validator=POSITIVE)
-    gamma: float | None = attrs.field(default=None, validator=attrs.validators.optional(POSITIVE))
+    gamma: float | None = attrs.field(
+        default=None,
+        validator=attrs.validators.optional([POSITIVE, attrs.validators.le(_LARGEST_GAMMA)]),
+    )
 
     def __attrs_post_init__(self) -> None:
         if self.kernel == "linear" and self.gamma is not None:
@@ -112,7 +120,7 @@ class SVM:
         if saved.state.get("vectors") is not None:
             vectors = finite(saved, "vectors", [None, encoding.width], most=MODERATE)
         gamma = saved.get("gamma", float)
-        saved.require(0 < gamma < math.inf, "'gamma' is out of range")
+        saved.require(0 < gamma <= _LARGEST_GAMMA, "'gamma' is out of range")
         machines = []
         for machine in saved.each("machines"):
             basis = encoding.width if vectors is None else len(vectors)
@@ -202,6 +210,5 @@ def _kernel(table: Floats, vectors: Floats, gamma: float) -> Floats:
     squares += (vectors**2).sum(axis=1)
     squares += np.ascontiguousarray(table**2).sum(axis=1, keepdims=True)
     np.maximum(squares, 0, out=squares)
-    with np.errstate(over="ignore"):
-        squares *= -gamma
+    squares *= -gamma
     return np.exp(squares, out=squares)

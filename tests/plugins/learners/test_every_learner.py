@@ -145,6 +145,7 @@ def test_importing_a_learner_loads_no_heavy_library():
         (J48, "laplace", "no"),
         (SVM, "kernel", "poly"),
         (SVM, "gamma", -1),
+        (SVM, "gamma", 1e300),
     ],
 )
 def test_a_bad_option_is_named(kind, option, value):
