@@ -36,7 +36,7 @@ class Logistic:
     Parameters
     ----------
     C : float, default 1
-        The inverse of the penalty's strength, as in scikit-learn. Intercepts are not penalised.
+        The inverse of the penalty's strength. Intercepts are not penalised.
     """
 
     C: float = attrs.field(default=1.0, validator=POSITIVE)
