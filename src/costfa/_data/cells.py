@@ -21,12 +21,21 @@ BLANK_WORDS = BLANK_CATEGORIES | {"null"}
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _CODE = re.compile(r"0\d+")
 _FLAGS = {"true": 1.0, "false": 0.0}
+_FULL_WIDTH = {0xFEE0 + code: code for code in range(0x21, 0x7F)}
 _FEW = 10
 
 
 def fold(text: str) -> str:
-    """Return the form in which stray spaces and letter case make no difference."""
-    return unicodedata.normalize("NFC", " ".join(text.split())).casefold()
+    """Return the form in which stray spaces, letter case and a last period make no difference."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", narrowed(text))
+    text = " ".join(text.split()).casefold()
+    return text[:-1] if text.endswith(".") and text[-2:-1].isalpha() else text
+
+
+def narrowed(text: str) -> str:
+    """Turn full-width letters and digits into plain ones. Unlike NFKC, it keeps 10² from 102."""
+    return text.translate(_FULL_WIDTH)
 
 
 def is_blank(cell: object) -> bool:

@@ -22,6 +22,11 @@ def test_labels_ids_and_features_are_parted(save, plain):
     assert not cases.table.categorical
 
 
+def test_a_label_typed_with_a_period_or_in_full_width_is_no_new_class(save):
+    cases = read_cases(save("x,y\n1,no\n1,no\n2,No.\n3,\uff4e\uff4f\n"), target="y")
+    assert cases.labels.tolist() == ["no"] * 4
+
+
 def test_neither_target_nor_id(save):
     cases = read_cases(save("a,b\n1,2\n"))
     assert (cases.labels, cases.ids, cases.table.names) == (None, None, ("a", "b"))
@@ -61,6 +66,7 @@ def test_a_misspelt_target(save):
     [
         "2024-03-01",
         "1/3/24",
+        "20240301",
         "01.03.2024",
         "1-Mar-24",
         "March 1, 2024",

@@ -96,6 +96,7 @@ def test_bulk_and_line_by_line_reading_agree(seed, save, plain, monkeypatch):
     monkeypatch.setattr(formats, "_START_CHARACTERS", 1)
     monkeypatch.setattr(delimited, "SAMPLE_ROWS", 2)
     monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", 60)
+    monkeypatch.setattr(delimited, "_PIECES", 2)
     rng, split_tidy, blocks, tables = random.Random(seed), delimited.split_tidy, [], 0
     for _ in range(60):
         pools = [[*rng.sample(AWKWARD, 2), usual] for usual in ("2.5", "a", "")]

@@ -9,10 +9,12 @@ from costfa._data.arrays import Floats, Indices, Mask
 
 Bytes: TypeAlias = NDArray[np.uint8]
 
-WIDEST = 24
-"""The most digits read here. The data must have a margin of 32 bytes before its first cell."""
+MARGIN = 32
+"""How many bytes the data must have before its first cell."""
 
+_WIDEST = 24
 _POWERS = np.array([float(10**n) for n in range(23)])  # those that a float holds exactly
+_NO_BYTE = 0xFF  # UTF-8 never has it
 _EXACT = 2**53
 
 
@@ -40,13 +42,13 @@ def parse_numbers(
         sizes -= scientific * np.uint8(4)
         ends = ends - scientific * np.uint8(4)
 
-    longest = min(max(int(sizes.max()), 1), WIDEST)
-    width = 1 << (longest - 1).bit_length() if longest <= 16 else 32  # the fastest to fetch
+    longest = min(max(int(sizes.max()), 1), _WIDEST)
+    width = 1 << (longest - 1).bit_length() if longest <= 16 else MARGIN  # the fastest to fetch
     # One row for each place from the right, so that every step below works on long rows.
     cells = np.ascontiguousarray(windows(data, ends - width, width).T[width - longest :])
     from_right = np.arange(longest - 1, -1, -1, dtype=np.uint8)[:, None]
     cells *= (from_right < sizes).view(np.uint8)
-    is_mark = (cells == ord(mark or "\n")).view(np.uint8)
+    is_mark = (cells == (ord(mark) if mark else _NO_BYTE)).view(np.uint8)
     cells -= np.uint8(ord("0"))
     is_digit = (cells < 10).view(np.uint8)
     n_digits, n_marks = _total(is_digit), _total(is_mark)

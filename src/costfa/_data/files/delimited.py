@@ -20,6 +20,7 @@ from costfa.errors import DataError
 _DELIMITERS = "\t;|,"  # a comma comes last, since it also stands inside numbers and text
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*\n', re.IGNORECASE)
 _BLOCK_CHARACTERS = 1 << 21
+_PIECES = 8
 
 
 @contextmanager
@@ -73,23 +74,35 @@ class _Splitter:
     def __init__(self, origin: str, lines: Lines, mark: str) -> None:
         self._origin, self._lines, self.mark = origin, lines, mark
         self._done = 0
+        self._pending = io.StringIO()
 
     def blocks(self, header: Header, first: list[Row], request: Request) -> Iterator[Block]:
         yield from row_blocks(header.fitted(first, short_rows=request.short_rows))
         # Work is done a column at a time, so a wide file needs longer blocks.
         size = _BLOCK_CHARACTERS * min(1 + len(header.cells) // 40, 8)
         while text := self._lines.take(size):
-            if block := split_tidy(text, self.mark, header, self._done + 1):
-                self._done += len(block.lines)
+            if block := self._tidy(text, header):
                 yield block
-            else:
-                yield from row_blocks(header.fitted(self.rows(text), short_rows=request.short_rows))
+                continue
+            # One untidy line should not slow a whole block down.
+            self._pending = io.StringIO(text)
+            while piece := self._pending.read(size // _PIECES) + self._pending.readline():
+                if block := self._tidy(piece, header):
+                    yield block
+                else:
+                    cases = header.fitted(self.rows(piece), short_rows=request.short_rows)
+                    yield from row_blocks(cases)
+
+    def _tidy(self, text: str, header: Header) -> Block | None:
+        if block := split_tidy(text, self.mark, header, self._done + 1):
+            self._done += len(block.lines)
+        return block
 
     def rows(self, text: str) -> Iterator[Row]:
         """Split some lines. A quoted cell that runs past them takes more from the file."""
         held, before = io.StringIO(text).readlines(), self._done
         past_the_end = iter(["\n"])  # only an open quote ever takes it
-        source = itertools.chain(held, self._lines, past_the_end)
+        source = itertools.chain(held, self._pending, self._lines, past_the_end)
         reader = csv.reader(source, delimiter=self.mark, skipinitialspace=True)
         while reader.line_num < len(held):
             line = self._done + 1

@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 
 from costfa._data.arrays import Floats, Indices
+from costfa._data.files.bulk_numbers import MARGIN, parse_numbers
 
 Row: TypeAlias = tuple[int, list[str]]
 """A line's number and its cells."""
@@ -74,7 +75,15 @@ class RowBlock:
         self._cells = np.array([cells for _, cells in rows], object)
 
     def numbers(self, marks: Mapping[int, str | None]) -> dict[int, tuple[Floats, Indices]]:
-        return {}
+        found = {}
+        for column, mark in marks.items():
+            cells = self._cells[:, column].tolist()
+            raw = "\n".join([" " * MARGIN, *cells, ""]).encode("ascii", errors="replace")
+            sizes = np.fromiter(map(len, cells), np.intp, len(cells))
+            ends = MARGIN + np.cumsum(sizes + 1)
+            values, left = parse_numbers(np.frombuffer(raw, np.uint8), ends - sizes, ends, mark)
+            found[column] = values, np.flatnonzero(left)
+        return found
 
     def texts(self, column: int, rows: Indices) -> tuple[list[str], Indices]:
         return distinct(self._cells[rows, column].tolist())

@@ -1,15 +1,14 @@
 """Numbers as people write them: decimal commas, thousands separators and currency signs."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from costfa._data.cells import BLANK_WORDS
+from costfa._data.cells import BLANK_WORDS, narrowed
 from costfa._data.files.sheet import Exact
 
 _CURRENCY = (
-    r"(?:US|CA|AU|NZ|HK|[ACRS])?\$|[£¥€₹₩₽₺₪₫฿₱₦₴]|zł|Kč|kr\.?|Fr\.|Rs\.?"
+    r"(?:US|CA|AU|NZ|HK|[ACRS])?\$|[£¥￥€₹₩₽₺₪₫฿₱₦₴]|zł|Kč|kr\.?|Fr\.|Rs\.?"
     r"|USD|EUR|GBP|CAD|AUD|NZD|CHF|JPY|CNY|INR|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR"
 )
 _AMOUNT = re.compile(
@@ -78,8 +77,7 @@ def spelling(cell: str) -> Spelling | None:
     if _PLAIN.fullmatch(cell):
         return Spelling(cell, None if "." in cell else cell)
     if not cell.isascii():
-        # Of compatibility forms only wide ones are mapped: 10² is not 102.
-        cell = "".join(map(_narrow, cell)).translate(_TYPOGRAPHY)
+        cell = narrowed(cell).translate(_TYPOGRAPHY)
     found = _AMOUNT.fullmatch(" ".join(cell.split())) if len(cell) < 400 else None
     if found is None:
         return None
@@ -89,11 +87,6 @@ def spelling(cell: str) -> Spelling | None:
     sign = (sign or later_sign).lstrip("+")
     point, comma = (_plain(way, sign, digits, exponent) for way in (_WITH_POINT, _WITH_COMMA))
     return Spelling(point, comma, before or after or None) if point or comma else None
-
-
-def _narrow(character: str) -> str:
-    wide = unicodedata.east_asian_width(character) == "F"
-    return unicodedata.normalize("NFKC", character) if wide else character
 
 
 def _plain(way: re.Pattern[str], sign: str, digits: str, exponent: str) -> str | None:

@@ -46,11 +46,8 @@ def _check_text(table: Table, name: str, declared: bool, priced: bool) -> None:
         sample = texts[:200]
         dates = [text for text in sample if _DATE.fullmatch(text)]
         if 2 * len(dates) > len(sample):
-            raise DataError(
-                f"{_place(table, name, dates[0])}: {name!r} holds dates or times, such as "
-                f"{dates[0]!r}, which no learner can use as they are. Turn them into a number, "
-                f"such as an age in days, or {_ways_out(name, 'categorical')}"
-            )
+            place = _place(table, name, dates[0])
+            raise DataError(_like_dates(place, name, dates[0], "categorical"))
         measures = [found for text in sample if (found := _WITH_UNIT.fullmatch(text))]
         units = {found[1] for found in measures}
         if len(measures) > max(_MANY / 2, len(sample) / 2) and len(units) <= 2:
@@ -73,12 +70,23 @@ def _check_text(table: Table, name: str, declared: bool, priced: bool) -> None:
 def _check_numbers(table: Table, name: str, values: Cells, priced: bool) -> None:
     if len(values) < 2 or not (values == np.floor(values)).all():
         return
+    if values.min() >= 1900_01_01 and values.max() <= 2100_12_31:
+        months, days = np.divmod(values % 1_00_00, 100)
+        if ((months >= 1) & (months <= 12) & (days >= 1) & (days <= 31)).all():
+            raise DataError(_like_dates(table.place(0), name, f"{values[0]:.0f}", "numeric"))
     counts_up = len(values) >= _MANY and bool((np.diff(values) == 1).all())
     named = bool(_ID_NAME.search(name)) and len(np.unique(values)) == len(values)
     if named and not priced:
         raise DataError(_like_an_id(table, name, "numeric"))
     if named or (counts_up and not priced):
         warn(_like_an_id(table, name, "numeric"))
+
+
+def _like_dates(place: str, name: str, date: str, kind: str) -> str:
+    return (
+        f"{place}: {name!r} holds dates or times, such as {date!r}, which no learner can use as "
+        f"they are. Turn them into a number, such as an age in days, or {_ways_out(name, kind)}"
+    )
 
 
 def _like_an_id(table: Table, name: str, kind: str) -> str:

@@ -16,7 +16,7 @@ _WHOLE = re.compile(r"(-?[0-9]+)[.,]0{1,2}")
 def has_variants(texts: Collection[str]) -> bool:
     """Say quickly whether :func:`merge_variants` may change texts whose spaces are tidy."""
     joined = "\n".join(texts) + "\n"
-    if not joined.isascii() or any(ending in joined for ending in (".0", ",0")):
+    if not joined.isascii() or any(ending in joined for ending in (".0", ",0", ".\n")):
         return True
     in_one_case = joined in (lower := joined.lower(), joined.upper())
     return not in_one_case and len(set(lower.split("\n"))) < len(set(joined.split("\n")))
