@@ -9,6 +9,7 @@ import attrs
 import numpy as np
 
 from costfa._buying.gate import Gate
+from costfa._cascade.cases import Reason
 from costfa._cascade.choosing import (
     FeatureOrderer,
     ListedOrder,
@@ -42,8 +43,8 @@ class Survey:
         Best first, except that features that do not fit the limits follow those that do.
     importances : dict of int to float
         Empty if the orderer gives none.
-    capped : bool
-        Whether the hard limits kept a feature out.
+    ending : str
+        Why a case that has the longest of the scored prefixes buys no more.
     rows : ndarray
         The cases that were cross-validated.
     size : int
@@ -52,7 +53,7 @@ class Survey:
 
     ranking: list[int]
     importances: Mapping[int, float]
-    capped: bool
+    ending: Reason
     rows: Indices
     evidence: Evidence
     size: int
@@ -96,7 +97,7 @@ class SubsetMethod:
             evidence=found.evidence,
             chosen=found.evidence.sizes.index(found.size),
             error_cost=context.goal.error_cost,
-            capped=found.capped,
+            ending=found.ending,
         )
 
     @staticmethod
@@ -131,11 +132,10 @@ def survey(method: SubsetMethod, context: TrainContext) -> Survey:
         _log.info("Cross-validating the best %d of %d features", size, longest)
         proba[at] = context.out_of_fold(learner, scored, ranking[:size])
     evidence = Evidence(tuple(sizes), proba, context.labels[scored])
-    others = set(range(len(gate.names))).difference(ranking[:longest])
     return Survey(
         ranking=ranking,
         importances=importances,
-        capped=any(not tariff.allows([[*ranking[:longest], j]]) for j in others),
+        ending=_ending(gate, ranking, longest),
         rows=scored,
         evidence=evidence,
         size=sizes[evidence.choose(ranking, tariff, context.goal)],
@@ -190,6 +190,14 @@ def _buy_cases(context: TrainContext, features: Sequence[int]) -> Indices:
         warn(f"{short} The subset is chosen on a random {len(rows)} of them.")
     gate.buy(rows, features)
     return rows
+
+
+def _ending(gate: Gate, ranking: Sequence[int], size: int) -> Reason:
+    others = set(range(len(gate.names))).difference(ranking[:size])
+    barred = {j for j in others if not gate.tariff.allows([[*ranking[:size], j]])}
+    if not barred.issuperset(ranking[size:]):
+        return "not_worth_more"
+    return "cost_cap" if barred else "no_more_features"
 
 
 def _can_fit(context: TrainContext, rows: Indices) -> bool:

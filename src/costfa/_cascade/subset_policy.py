@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from costfa._buying.tariff import Tariff
-from costfa._cascade.cases import Cases, Reason
+from costfa._cascade.cases import REASONS, Cases, Reason
 from costfa._cascade.goals import Goal
 from costfa._cascade.model import Model
 from costfa._cascade.policy import Policy, PolicyContext
@@ -72,7 +72,7 @@ class SubsetPolicy(Policy):
     evidence: Evidence
     chosen: int
     error_cost: Floats | None
-    capped: bool
+    ending: Reason
 
     @property
     def features(self) -> Sequence[int]:
@@ -80,10 +80,9 @@ class SubsetPolicy(Policy):
 
     def decide(self, cases: Cases, /) -> None:
         goal, rows = Goal(error_cost=self.error_cost), cases.rows
-        # A case that is cut short in `step` shows this answer meanwhile.
         prior = self.models[0].predict_proba(np.empty((len(rows), 0)))
         cases.answer(rows, prior, goal.label(prior))
-        cases.close(rows, self._reason)
+        cases.close(rows, "not_worth_more" if self.chosen < len(self.models) - 1 else self.ending)
         for model in self.models[self.chosen : 0 : -1]:
             served = cases.buy(rows, model.features)
             if len(served):
@@ -92,12 +91,6 @@ class SubsetPolicy(Policy):
             if len(served) == len(rows):
                 return
             rows = np.setdiff1d(rows, served, assume_unique=True)
-
-    @property
-    def _reason(self) -> Reason:
-        if self.chosen < len(self.models) - 1:
-            return "not_worth_more"
-        return "cost_cap" if self.capped else "no_more_features"
 
     def with_goal(self, context: PolicyContext, /) -> Policy:
         chosen = self.evidence.choose(self.models[-1].features, context.tariff, context.goal)
@@ -122,7 +115,7 @@ class SubsetPolicy(Policy):
             "labels": self.evidence.labels,
             "chosen": self.chosen,
             "error_cost": self.error_cost,
-            "capped": self.capped,
+            "ending": self.ending,
         }
 
     @classmethod
@@ -135,11 +128,12 @@ class SubsetPolicy(Policy):
         labels = saved.indices("labels", [None], below=k)
         proba = saved.floats("proba", [len(models), len(labels), k])
         saved.require(bool(len(labels) and np.isfinite(proba).all()), "the evidence is unsound")
+        saved.require(saved.state.get("ending") in REASONS, "the reason is unknown")
         costs = saved.state.get("error_cost")
         return cls(
             models=models,
             evidence=Evidence(tuple(len(model.features) for model in models), proba, labels),
             chosen=chosen,
             error_cost=None if costs is None else saved.floats("error_cost", [k, k]),
-            capped=saved.get("capped", bool),
+            ending=saved.state["ending"],
         )

@@ -1,0 +1,106 @@
+"""The checks of selectors, orderers and cost models."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+
+from costfa._buying.tariff import PriceContext
+from costfa._cascade.choosing import OrderContext, SelectContext, order_context, ordered, selected
+from costfa._data.arrays import Floats, Indices, Mask
+from costfa._data.blame import Blame
+from costfa._model.features import price_list
+from costfa._model.training import set_up
+from costfa._testing.trial import NAMES, Lab, Trial, require, same
+
+
+def marks_each_case(trial: Trial) -> None:
+    sure, unsure = np.eye(2)[[0, 1, 1]], np.full((3, 2), 0.5)
+    for stage, proba in enumerate((_proba(30, 2), _proba(30, 5), _proba(1, 2), sure, unsure)):
+        selected(trial.chosen, _stage(proba, stage))
+
+
+def leaves_the_stage_alone(trial: Trial) -> None:
+    context, pristine = _stage(_proba(30, 3)), _stage(_proba(30, 3))
+    selected(trial.chosen, context)
+    intact = same(context.proba, pristine.proba) and same(context.labels, pristine.labels)
+    require(intact, "It changed an array that it was given. Work on a copy.")
+
+
+def orders_any_number_of_features(trial: Trial) -> None:
+    for n_paid in (len(NAMES), 1, 0):
+        prices = {name: int(at < n_paid) for at, name in enumerate(NAMES)}
+        order = ordered(trial.chosen, _ordering(trial, Lab(trial.training[0]), prices=prices))
+        require(order or n_paid < len(NAMES), "It left every feature out.")
+
+
+def buys_only_for_its_own_cases(trial: Trial) -> None:
+    lab = Lab(trial.training[0])
+    ordered(trial.chosen, _ordering(trial, lab, np.arange(0, len(lab.asked), 2)))
+    require(not lab.asked[1::2].any(), "It bought for cases that are not in context.rows.")
+
+
+def buys_only_features_on_offer(trial: Trial) -> None:
+    lab = Lab(trial.training[0])
+    prices = dict.fromkeys(NAMES, 1) | {NAMES[-1]: 100}
+    ordered(trial.chosen, _ordering(trial, lab, prices=prices, max_cost=10))
+    require(not lab.asked[:, -1].any(), "It bought beyond context.features and context.free.")
+
+
+def copes_with_a_short_budget(trial: Trial) -> None:
+    for budget in (0, 30, 600):
+        ordered(trial.chosen, _ordering(trial, Lab(trial.training[0]), train_budget=budget))
+
+
+def prices_every_purchase(trial: Trial) -> None:
+    for name in NAMES:
+        bought, this_round = _histories(name)
+        price = _price(trial, name, bought, this_round)
+        require(price.shape in ((), (1,), (len(bought),)), f"It gave {price.shape} prices.")
+        require((np.isfinite(price) & (price >= 0)).all(), f"{name!r} must cost from 0 up.")
+
+
+def prices_each_case_on_its_own(trial: Trial) -> None:
+    for name in NAMES:
+        bought, this_round = _histories(name)
+        together = _price(trial, name, bought.copy(), this_round.copy()) + np.zeros(len(bought))
+        alone = [_price(trial, name, bought[[i]], this_round[[i]]) for i in range(len(bought))]
+        require(
+            same(together, np.ravel(alone)),
+            f"A case's price for {name!r} depends on the other cases, so step cannot know it.",
+        )
+
+
+def leaves_the_masks_alone(trial: Trial) -> None:
+    for name in NAMES:
+        _price(trial, name, *(masks := _histories(name)))
+        require(same(masks, _histories(name)), "It changed a mask that it was given.")
+
+
+def _proba(n: int, k: int) -> Floats:
+    return np.random.default_rng(0).dirichlet(np.ones(k), n)
+
+
+def _stage(proba: Floats, stage: int = 0) -> SelectContext:
+    labels = np.arange(len(proba)) % proba.shape[1]
+    return SelectContext(proba=proba, labels=labels, threshold=0.8, stage=stage)
+
+
+def _ordering(trial: Trial, lab: Lab, rows: Indices | None = None, **changes: Any) -> OrderContext:
+    table, labels = trial.training
+    settings = trial.settings | {"train_budget": np.inf} | changes
+    return order_context(set_up(settings, trial.on_file(table), labels, lab).context, rows)
+
+
+def _histories(name: str) -> tuple[Mask, Mask]:
+    """Return every set of other features that a case may have, bought earlier or just now."""
+    every = np.array(list(itertools.product([False, True], repeat=len(NAMES))))
+    bought = every[~every[:, NAMES.index(name)]]
+    return np.vstack([bought, bought]), np.vstack([np.zeros_like(bought), bought])
+
+
+def _price(trial: Trial, name: str, bought: Mask, this_round: Mask) -> Floats:
+    prices = price_list(trial.settings["prices"], NAMES).only(NAMES)
+    context = PriceContext(prices=prices, feature=name, bought=bought, this_round=this_round)
+    with Blame(trial.chosen):
+        return np.asarray(trial.chosen.part.price(context), np.float64)
