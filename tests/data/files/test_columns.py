@@ -5,7 +5,7 @@ import pytest
 
 from costfa._data.cells import holds_categories
 from costfa._data.files import Layout, read_chunks, read_table
-from costfa.errors import DataError, SettingError
+from costfa.errors import CostfaWarning, DataError, SettingError
 
 
 @pytest.fixture
@@ -155,6 +155,11 @@ def test_chunks_come_before_the_file_is_read_to_its_end(save):
     assert len(next(chunks)) == 100
     with pytest.raises(DataError, match="line 50002"):
         list(chunks)
+
+
+def test_a_streamed_line_of_totals_gets_a_warning(save):
+    with pytest.warns(CostfaWarning, match="line 4: 'id' is 'Total'"):
+        list(read_chunks(save("id,x\na,1\nb,2\nTotal,3\n"), text=["id"]))
 
 
 def test_a_file_with_no_cases_is_one_empty_chunk(save):

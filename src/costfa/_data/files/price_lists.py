@@ -9,6 +9,7 @@ from costfa._data.cells import BLANK_WORDS, fold
 from costfa._data.files.layout import Layout
 from costfa._data.files.opening import FilePath, path_name
 from costfa._data.files.request import Request, name_key
+from costfa._data.files.suspects import is_total
 from costfa._data.files.tables import read_whole
 from costfa._data.files.turney import Entry, is_turney, turney_entries
 from costfa._data.messages import listing, nearest
@@ -130,9 +131,7 @@ def _entries(table: Table) -> list[Entry]:
     if not entries:
         raise DataError(f"{table.origin} has a header but no prices. Add a line for each feature.")
     *others, (_, last, line) = entries
-    is_sum = fold(last).rstrip(":") in ("total", "sum") and _adds_up(
-        [each["cost"] for _, _, each in others], line["cost"]
-    )
+    is_sum = is_total(last) and _adds_up([each["cost"] for _, _, each in others], line["cost"])
     return others if is_sum else entries
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from costfa._data import limits
 from costfa._data.arrays import Cells
+from costfa._data.cells import fold
 from costfa._data.messages import warn
 from costfa._data.schema import Schema
 from costfa._data.table import Table
@@ -37,6 +38,11 @@ def check_features(table: Table, schema: Schema, priced: Collection[str]) -> Non
             _check_text(table, name, declared, name in priced)
         elif not declared:
             _check_numbers(table, name, cells, name in priced)
+
+
+def is_total(text: str | None) -> bool:
+    """Say whether a cell reads like the heading of a line of sums."""
+    return text is not None and fold(text).rstrip(":") in ("total", "totals", "grand total", "sum")
 
 
 def _check_text(table: Table, name: str, declared: bool, priced: bool) -> None:

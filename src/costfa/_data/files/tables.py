@@ -14,7 +14,9 @@ from costfa._data.files.marks import Marks
 from costfa._data.files.opening import FilePath, opened
 from costfa._data.files.request import Request
 from costfa._data.files.sheet import Sheet
+from costfa._data.files.suspects import is_total
 from costfa._data.files.variants import has_variants, merge_variants
+from costfa._data.messages import warn
 from costfa._data.schema import EVERY_COLUMN, Schema
 from costfa._data.table import Table
 from costfa.errors import SettingError
@@ -152,12 +154,25 @@ def read_chunks(
         with open_sheet(content, request) as sheet:
             reading = _Reading(sheet, request)
             if all(reader.kind for reader in reading.readers):
-                yield from reading.chunks(size)
+                yield from _minding_totals(reading.chunks(size), request)
                 return
             for _ in reading:
                 pass
         with open_sheet(content, request) as sheet:
-            yield from _Reading(sheet, request, reading.verdicts()).chunks(size)
+            reading = _Reading(sheet, request, reading.verdicts())
+            yield from _minding_totals(reading.chunks(size), request)
+
+
+def _minding_totals(chunks: Iterator[Table], request: Request) -> Iterator[Table]:
+    """Warn of a last line of sums. In training, its lack of a label gives it away."""
+    for chunk in chunks:
+        yield chunk
+    for name in request.text:
+        if len(chunk) and name in chunk.columns and is_total(last := chunk[name][-1]):
+            warn(
+                f"{chunk.place(-1)}: {name!r} is {last!r}, but the line is read as a case. If it "
+                "sums the others, delete it."
+            )
 
 
 class _Reading:
