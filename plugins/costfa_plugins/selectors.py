@@ -56,12 +56,9 @@ class Random:
             size = self.sizes[context.stage] if context.stage < len(self.sizes) else 0
         turn = np.random.default_rng([context.seed, context.stage]).permutation(len(context.labels))
         # A draw of one class would end the cascade early, so it takes the next case of another.
-        if (
-            1
-            < size
-            < (other := int((context.labels[turn] != context.labels[turn[0]]).argmax()) + 1)
-        ):
-            turn[[size - 1, other - 1]] = turn[[other - 1, size - 1]]
+        other = int((context.labels[turn] != context.labels[turn[0]]).argmax())
+        if 1 < size <= other:
+            turn[[size - 1, other]] = turn[[other, size - 1]]
         chosen = np.zeros(len(turn), bool)
         chosen[turn[:size]] = True
         return chosen

@@ -15,9 +15,12 @@ class Thresholds:
 
     thresholds: tuple[float, ...]
 
+    def threshold(self, stage: int) -> float:
+        return self.thresholds[min(stage, len(self.thresholds) - 1)]
+
     def stops(self, context: StageContext, /) -> Mask:
-        threshold = self.thresholds[min(context.stage, len(self.thresholds) - 1)]
-        return np.asarray((context.proba >= threshold) @ np.ones(context.proba.shape[1], bool))
+        reached = context.proba >= self.threshold(context.stage)
+        return np.asarray(reached @ np.ones(reached.shape[1], bool))  # any(axis=1), but faster
 
     def describe(self) -> str:
         *early, last = (f"{threshold:g}" for threshold in self.thresholds)
@@ -53,4 +56,5 @@ class Confident:
     def restore(saved: Saved) -> Thresholds:
         thresholds = saved.floats("thresholds", [None])
         saved.require(len(thresholds) > 0, "the stop rule has no threshold")
+        saved.require(0 <= thresholds.min() <= thresholds.max() <= 1, "a threshold is out of range")
         return Thresholds(tuple(thresholds.tolist()))

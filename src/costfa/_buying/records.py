@@ -1,6 +1,7 @@
 """Bills, and the record of purchases that lets a failed run carry on."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from decimal import Decimal
 
 import attrs
@@ -46,6 +47,17 @@ class Purchases:
 
     def __repr__(self) -> str:
         return f"<Purchases of {len(self)} values for {self.total}>"
+
+
+@contextmanager
+def handing_back(resume: object) -> Iterator[None]:
+    """Put ``resume`` on an error that comes before any purchase, so that a retry loses nothing."""
+    try:
+        yield
+    except BaseException as error:
+        if isinstance(resume, Purchases) and getattr(error, "purchases", None) is None:
+            error.purchases = resume  # type: ignore[attr-defined]
+        raise
 
 
 @attrs.frozen(eq=False, repr=False)

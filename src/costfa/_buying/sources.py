@@ -7,10 +7,12 @@ from typing import Any
 import attrs
 import numpy as np
 
-from costfa._data.arrays import Cells, Floats
+from costfa._data.arrays import Cells, Floats, Indices
 from costfa._data.messages import listing
 from costfa._data.table import as_table
 from costfa.errors import DataError, SettingError, SourceError
+
+_KEPT = "Earlier purchases are kept: pass this error's purchases as resume."
 
 
 @attrs.frozen(eq=False)
@@ -54,25 +56,27 @@ class FunctionSource(Source):
             # whether that index holds ids or mere positions.
             whole = order.ids.dtype.kind in "iu"
             sent = np.argsort(order.ids, kind="stable") if whole else np.arange(len(order.ids))
-            asked = f"{listing(order.features)} for the cases {listing(order.ids[sent[:13]])}"
             try:
                 answer = self.function(order.ids[sent], list(order.features))
             except Exception as error:
                 raise SourceError(
                     f"The source failed with {type(error).__name__}: {error}. It was asked for "
-                    f"{asked}. Earlier purchases are kept: pass this error's purchases as resume."
+                    f"{_asked(order, sent)}. {_KEPT}"
                 ) from error
             try:
                 columns = _columns(answer, order.ids[sent], order.features)
             except DataError as error:
                 raise SourceError(
-                    f"The source was asked for {asked}, and must return a frame or a 2-D array of "
-                    f"shape {(len(sent), len(order.features))}. {error} Earlier purchases are "
-                    "kept: pass this error's purchases as resume."
+                    f"The source was asked for {_asked(order, sent)}, and must return a frame or "
+                    f"a 2-D array of shape {(len(sent), len(order.features))}. {error} {_KEPT}"
                 ) from error
             back = np.empty_like(sent)
             back[sent] = np.arange(len(sent))
             yield [cells[back] for cells in columns]
+
+
+def _asked(order: Order, sent: Indices) -> str:
+    return f"{listing(order.features)} for the cases {listing(order.ids[sent])}"
 
 
 def _columns(answer: Any, ids: Cells, features: Sequence[str]) -> list[Cells]:
@@ -88,6 +92,11 @@ def _columns(answer: Any, ids: Cells, features: Sequence[str]) -> list[Cells]:
         rows = {case: row for row, case in enumerate(table.index.tolist())}
         if rows.keys() == set(ids.tolist()):
             table = table.take(np.array([rows[case] for case in ids.tolist()]))
+        elif all(isinstance(case, str) for case in (*rows, *ids)):  # so they are not positions
+            raise DataError(
+                f"Its index lacks {listing(case for case in ids if case not in rows)}. Return "
+                "those cases' rows, or an array if the index does not hold the ids."
+            )
     if not table.named:
         return list(table.columns.values())
     if absent := [name for name in features if name not in table.columns]:

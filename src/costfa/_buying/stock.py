@@ -27,7 +27,7 @@ class Stock:
         if feature not in self._cells:
             self._cells[feature] = np.full(len(self.ids), np.nan)
             self._prices[feature] = np.full(len(self.ids), np.nan)
-        if cells.dtype == object and self._cells[feature].dtype != object:
+        if cells.dtype.kind in "Ob" and self._cells[feature].dtype != object:
             self._cells[feature] = self._cells[feature].astype(object)
         self._cells[feature][rows] = cells
         self._prices[feature][rows] = np.nan_to_num(self._prices[feature][rows]) + prices

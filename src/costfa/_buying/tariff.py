@@ -18,6 +18,7 @@ Units: TypeAlias = NDArray[np.int64]
 Rounds: TypeAlias = tuple[tuple[int, ...], ...]
 
 _DIGITS = 13
+_BEYOND_ANY_BILL = 1e100
 _MOST_REMEMBERED = 50_000
 
 
@@ -170,7 +171,7 @@ class Tariff:
         return units.astype(np.int64)
 
     def _limit(self, amount: float | None) -> float:
-        if amount is None or math.isinf(amount):
+        if amount is None or amount > _BEYOND_ANY_BILL:
             return math.inf
         return math.floor(Decimal(str(amount)).scaleb(self._places))
 

@@ -166,11 +166,14 @@ class _Run:
         return proba
 
     def select(self, rows: Indices, proba: Floats) -> Indices:
+        stage = len(self._stages) - 1
+        # A stage must be trained on the kind of case that will reach it.
+        threshold = getattr(self._stopper.result, "threshold", None)
         context = SelectContext(
             proba=proba,
             labels=self._context.labels[rows],
-            threshold=self._confidence,
-            stage=len(self._stages) - 1,
+            threshold=threshold(stage) if callable(threshold) else self._confidence,
+            stage=stage,
             seed=self._context.seed,
         )
         return rows[selected(self._selector, context)]

@@ -72,8 +72,8 @@ class Cascade(Policy):
 
     @property
     def shortfall(self) -> str | None:
-        rates = [stage.stop_rate for stage in self.stages if stage.stop_rate is not None]
-        if not rates and self.confidence > self.trained_for:
+        rates = self._stop_rates
+        if self.confidence > self.trained_for:
             return (
                 f"This model was trained for a confidence of {self.trained_for:g}, and its stages "
                 f"may not reach {self.confidence:g}. Fit again to train for that."
@@ -85,16 +85,20 @@ class Cascade(Policy):
             )
         return None
 
+    @property
+    def _stop_rates(self) -> list[float]:
+        """The share that stopped at each stage; none under another goal than training's."""
+        rates = [stage.stop_rate for stage in self.stages if stage.stop_rate is not None]
+        return rates if self.confidence == self.trained_for else []
+
     def with_goal(self, context: PolicyContext, /) -> Policy:
         if (confidence := context.goal.confidence) is None:
             raise SettingError("This model's goal is a confidence. Pass with_goal a confidence.")
         rule = context.parts.get("stop_rule", self.stopper.name)
         stopper = fitted_stop(rule, StopContext(goal=context.goal, classes=context.classes))
-        if confidence == self.confidence:
-            return attrs.evolve(self, stopper=stopper)
-        warn_if_prior_suffices(self.stages[0].model.prior, context.classes, confidence)
-        stages = tuple(attrs.evolve(stage, stop_rate=None) for stage in self.stages)
-        return attrs.evolve(self, stages=stages, stopper=stopper, confidence=confidence)
+        if confidence != self.confidence and len(self.stages) > 1:
+            warn_if_prior_suffices(self.stages[0].model.prior, context.classes, confidence)
+        return attrs.evolve(self, stopper=stopper, confidence=confidence)
 
     def describe(self, context: PolicyContext, /) -> str:
         describe = getattr(self.stopper.result, "describe", None)
@@ -112,12 +116,12 @@ class Cascade(Policy):
                 f"{number}. Get {names} for {money(price)} ({money(total)} so far). "
                 f"Trained on {stage.n_cases} cases."
             )
-            if stage.stop_rate is not None:
+            if self._stop_rates and stage.stop_rate is not None:
                 lines[-1] += f" {going * stage.stop_rate:.0%} stop here."
                 going *= 1 - stage.stop_rate
             if account := stage.model.describe():
                 lines.append(textwrap.indent(account, "     "))
-        if self.stages[0].stop_rate is not None:
+        if self._stop_rates:
             lines.append(
                 f"{going:.0%} are still unsure at the end. These shares come from the cases that "
                 "each stage was trained on; new cases may differ."
@@ -144,9 +148,16 @@ class Cascade(Policy):
             for stage in saved.each("stages")
         )
         saved.require(bool(stages), "the cascade has no stage")
+        had: tuple[int, ...] = ()
+        for stage in stages:
+            had += stage.adds
+            saved.require(stage.model.features == had, "a stage reads other features than it buys")
+        saved.require(len(set(had)) == len(had), "a feature is bought twice")
+        stopper = saved.get("stopper", Fitted)
+        saved.require(stopper.kind == "stop_rule", "the cascade has no stop rule")
         return cls(
             stages=stages,
-            stopper=saved.get("stopper", Fitted),
+            stopper=stopper,
             confidence=saved.get("confidence", float),
             trained_for=saved.get("trained_for", float),
             vote=saved.get("vote", bool),

@@ -15,6 +15,7 @@ from costfa._data.messages import listing, nearest
 from costfa.errors import SettingError
 
 GOAL_SETTINGS = ("confidence", "error_cost", "budget", "min_accuracy", "min_recall")
+DEFAULT_RISK = 0.05
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -40,7 +41,7 @@ class Goal:
     budget: float | None = None
     min_accuracy: float | None = None
     min_recall: Mapping[int, float] | None = None
-    risk: float = 0.05
+    risk: float = DEFAULT_RISK
 
     @property
     def certified(self) -> bool:
@@ -74,7 +75,7 @@ def parse_goal(settings: Mapping[str, Any], classes: Sequence[str]) -> Goal:
         given["error_cost"] = cost_matrix(given["error_cost"], classes)
     if "min_recall" in given:
         given["min_recall"] = _recalls(given["min_recall"], classes)
-    risk = share(settings.get("risk", 0.05), "risk")
+    risk = share(settings.get("risk", DEFAULT_RISK), "risk")
     if not 0 < risk < 1:
         raise SettingError(f"risk is {risk}. Give a chance strictly between 0 and 1, such as 0.05.")
     return Goal(**given, risk=risk)

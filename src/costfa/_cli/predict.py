@@ -15,11 +15,12 @@ from costfa._cli.outputs import check_output, output
 from costfa._cli.settings import SchemaFlags
 from costfa._cli.terminal import progress, say
 from costfa._data.csv_output import csv_bytes
-from costfa._data.messages import money
-from costfa.errors import DataError
+from costfa._data.messages import listing, money
+from costfa.errors import DataError, SettingError
 
 if TYPE_CHECKING:
     from costfa._data.table import Table
+    from costfa._model.trained import Trained
 
 
 @with_groups
@@ -39,8 +40,7 @@ def predict(
     from costfa._model.model_file import load
 
     check_output(out, model, data)
-    trained = load(model)._fitted()
-    trained = trained.reading(flags.over(trained.schema))
+    trained = _reading(load(model)._fitted(), flags)
     ids = [] if id_column is None else [id_column]
     chunks = read_chunks(
         data,
@@ -63,6 +63,24 @@ def predict(
             logging.getLogger("costfa").info("Decided %s cases", f"{done:,}")
     mean = money(float(total) / max(done, 1))
     say(f"Decided {done:,} cases for {money(float(total))} in total, a mean of {mean}.")
+
+
+def _reading(trained: "Trained", flags: SchemaFlags) -> "Trained":
+    """Take the flags' codes and readings, and refuse what only a new fit could honour."""
+    reading = trained.reading(flags.over(trained.schema))
+    asked, fitted = reading.schema, trained.typed_schema()
+    asked.check_names([*trained.names, *trained.schema.names(), *asked.ignore])
+    for flag, declared, fixed in (
+        ("--categorical", asked.categorical, fitted.numeric),
+        ("--numeric", asked.numeric, fitted.categorical),
+        ("--ignore", asked.ignore, trained.needed),
+    ):
+        if changed := [name for name in declared if name in fixed]:
+            raise SettingError(
+                f"The model was trained on {listing(changed)} in another way. Fit it again with "
+                f"{flag}, or leave that out here."
+            )
+    return reading
 
 
 class _Ids:

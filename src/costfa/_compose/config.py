@@ -2,15 +2,23 @@
 
 import os
 import tomllib
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
+from costfa._cascade.goals import amount, count, share
 from costfa._compose.parts import resolve
 from costfa._compose.registry import KINDS
 from costfa._data.messages import nearest
+from costfa._data.prices import PriceList
 from costfa._data.schema import Schema
-from costfa.errors import SettingError
+from costfa.errors import DataError, SettingError
+
+_NUMBERS: dict[str, Callable[[object, str], float]] = {
+    **dict.fromkeys(("confidence", "min_accuracy", "risk"), share),
+    **dict.fromkeys(("budget", "max_cost", "train_budget"), amount),
+    **dict.fromkeys(("max_rounds", "random_state"), count),
+}
 
 
 def read_config(path: str | os.PathLike[str], keys: Collection[str]) -> dict[str, Any]:
@@ -36,8 +44,21 @@ def read_config(path: str | os.PathLike[str], keys: Collection[str]) -> dict[str
             if key in KINDS:
                 resolve(key, value)
         Schema.parse(settings.get("schema"))
-    except SettingError as error:
+        _check_values(settings)
+    except (SettingError, DataError) as error:
         raise SettingError(f"{path}: {error}") from error
     if isinstance(settings.get("prices"), str):
         settings["prices"] = str(path.absolute().parent / Path(settings["prices"]).expanduser())
     return settings
+
+
+def _check_values(settings: dict[str, Any]) -> None:
+    """Check what needs no data now, while a message can still name the file."""
+    for key, check in _NUMBERS.items():
+        if key in settings:
+            check(settings[key], key)
+    prices = settings.get("prices", "")
+    if isinstance(prices, dict):
+        PriceList(prices)
+    elif not isinstance(prices, str | list):
+        raise SettingError(f"prices is {prices!r}. Give a file's path, or a table of prices.")

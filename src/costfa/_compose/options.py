@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
 from costfa._data.messages import nearest
-from costfa.errors import SettingError
+from costfa.errors import CostfaError, PluginError, SettingError
 
 _PLAIN: dict[object, tuple[type, str]] = {
     bool: (bool, "true or false"),
@@ -23,9 +23,11 @@ _PLAIN: dict[object, tuple[type, str]] = {
 
 def build(factory: Callable[..., Any], options: Mapping[str, Any], what: str) -> Any:
     """Call a factory with options. ``what`` is how messages name the part."""
+    if not callable(factory):
+        raise PluginError(f"The factory of {what} is {factory!r}. Register a class or a function.")
     try:
         parameters = inspect.signature(factory, eval_str=True).parameters
-    except NameError:  # annotations that only a type checker can resolve
+    except (NameError, AttributeError, TypeError):  # annotations that only a type checker resolves
         parameters = inspect.signature(factory).parameters
     takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
     for key, value in options.items():
@@ -39,6 +41,10 @@ def build(factory: Callable[..., Any], options: Mapping[str, Any], what: str) ->
     except (TypeError, ValueError) as error:
         reason = error.args[0] if error.args else error
         raise SettingError(f"The options of {what} are wrong: {reason}") from error
+    except CostfaError:
+        raise
+    except Exception as error:
+        raise PluginError(f"Making {what} failed with {type(error).__name__}: {error}") from error
 
 
 def options_of(part: object) -> dict[str, Any] | None:

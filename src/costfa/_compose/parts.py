@@ -7,7 +7,7 @@ import numpy as np
 
 from costfa._buying.tariff import CostModel
 from costfa._cascade.choosing import FeatureOrderer, ListedOrder, StopRule, SubsetSelector
-from costfa._cascade.goals import GOAL_SETTINGS
+from costfa._cascade.goals import DEFAULT_RISK, GOAL_SETTINGS
 from costfa._cascade.learning import BaseLearner, Calibrator
 from costfa._cascade.policy import Method, Parts
 from costfa._compose.options import build, options_of
@@ -89,6 +89,12 @@ def check_honoured(method: Chosen[Method], settings: Mapping[str, Any]) -> None:
                 f"The method {method.name!r} cannot honour {name!r}; it takes {takes}. "
                 f"Leave {name} out, or choose another method."
             )
+    risk = settings.get("risk", DEFAULT_RISK)
+    if risk != DEFAULT_RISK and not honours & {"min_accuracy", "min_recall"}:
+        raise SettingError(
+            f"The method {method.name!r} cannot honour 'risk', since it certifies nothing. "
+            "Leave risk out, or choose another method."
+        )
 
 
 def by_name(kind: str, given: object) -> object:

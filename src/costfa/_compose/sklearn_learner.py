@@ -1,13 +1,15 @@
 """Any scikit-learn classifier or pipeline as a learner."""
 
+from collections.abc import Collection
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, Literal
 
 import attrs
 import numpy as np
 from scipy.special import expit, softmax
 from sklearn.base import clone, is_classifier
 from sklearn.compose import ColumnTransformer
+from sklearn.dummy import DummyClassifier
 from sklearn.impute import KNNImputer, SimpleImputer
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
@@ -16,6 +18,7 @@ from sklearn.utils import get_tags
 from costfa._cascade.learning import LearnContext
 from costfa._data.arrays import Floats
 from costfa._data.codebook import Column
+from costfa._data.messages import nearest
 from costfa.errors import SettingError
 
 _ENCODERS = (ColumnTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder)
@@ -25,7 +28,8 @@ class SklearnLearner:
     """Fits a clone for each stage.
 
     Categories are one-hot encoded and missing numbers take the stage's mean, unless the
-    estimator sees to that itself. A pipeline with an encoder gets a pandas frame.
+    estimator sees to that itself. A pipeline with an encoder gets a pandas frame, and
+    a column transformer at its head is cut down to the features that the stage has.
     """
 
     def __init__(self, estimator: Any) -> None:
@@ -40,13 +44,27 @@ class SklearnLearner:
         for each in inner:
             _check_parameters(each)
         self._wants_frame = any(isinstance(each, _ENCODERS) for each in inner)
-        self._takes_nan = _takes_nan(estimator)
+        self._takes_nan = _fate_of_nan(estimator) != "refused"
+        self._named = [name for each in _selections(estimator) for name in _names(each) or ()]
+
+    def check_names(self, features: Collection[str]) -> None:
+        """Refuse a column transformer that names something other than a feature."""
+        for name in self._named:
+            if name not in features:
+                raise SettingError(
+                    f"learner names the column {name!r}, which is not a feature. "
+                    + nearest(name, features)
+                )
 
     def fit(self, context: LearnContext, /) -> "SklearnPredictor":
         estimator = clone(self._estimator)
+        if not _narrow(estimator, {column.name for column in context.columns}):
+            estimator = DummyClassifier()
         for key, value in estimator.get_params().items():
             name = key.rpartition("__")[2]
-            if name == "random_state" and value is None:
+            if isinstance(value, OneHotEncoder | OrdinalEncoder):
+                _allow_unseen(value)
+            elif name == "random_state" and value is None:
                 estimator.set_params(**{key: context.seed % 2**32})
             elif name == "n_neighbors" and isinstance(value, int):
                 estimator.set_params(**{key: min(value, len(context.labels))})
@@ -105,15 +123,75 @@ class SklearnPredictor:
         return np.asarray(softmax(scores, axis=1))
 
 
-def _takes_nan(estimator: Any) -> bool:
-    if isinstance(estimator, Pipeline):
-        for _, step in estimator.steps:
-            if isinstance(step, SimpleImputer | KNNImputer) or hasattr(step, "initial_strategy"):
-                return True
-            if step not in (None, "passthrough") and not _takes_nan(step):
-                return False
+def _fate_of_nan(step: Any) -> Literal["removed", "passed", "refused"]:
+    if step is None or isinstance(step, str):
+        return "removed" if step == "drop" else "passed"
+    if isinstance(step, Pipeline):
+        fates = (_fate_of_nan(each) for _, each in step.steps)
+        return next((fate for fate in fates if fate != "passed"), "passed")
+    if isinstance(step, ColumnTransformer):
+        found = {
+            _fate_of_nan(each) for each in (step.remainder, *(t[1] for t in step.transformers))
+        }
+        return "refused" if "refused" in found else "passed" if "passed" in found else "removed"
+    if isinstance(step, (SimpleImputer, KNNImputer, *_ENCODERS)) or hasattr(
+        step, "initial_strategy"
+    ):
+        return "removed"
+    allowed = hasattr(step, "__sklearn_tags__") and get_tags(step).input_tags.allow_nan
+    return "passed" if allowed else "refused"
+
+
+def _head(estimator: Any) -> Any:
+    while isinstance(estimator, Pipeline):
+        estimator = estimator.steps[0][1]
+    return estimator
+
+
+def _selections(estimator: Any) -> list[Any]:
+    head = _head(estimator)
+    return [each[2] for each in head.transformers] if isinstance(head, ColumnTransformer) else []
+
+
+def _names(selection: Any) -> list[str] | None:
+    """Return the columns that a transformer names; None if a function picks them."""
+    if callable(selection):
+        return None
+    names = [selection] if np.ndim(selection) == 0 else list(selection)
+    if not all(isinstance(name, str) for name in names):
+        raise SettingError(
+            f"learner picks the columns {selection!r}, but positions change from stage to stage. "
+            "List their names (an array's are 'x0', 'x1'...), or use make_column_selector."
+        )
+    return names
+
+
+def _narrow(estimator: Any, present: Collection[str]) -> bool:
+    """Cut a column transformer down to a stage's features, and say whether it reads any."""
+    if not isinstance(head := _head(estimator), ColumnTransformer):
         return True
-    return hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.allow_nan
+    kept, unnamed, reads = [], set(present), False
+    for label, transformer, selection in head.transformers:
+        if (names := _names(selection)) is not None:
+            names = [name for name in names if name in present]
+            unnamed.difference_update(names)
+            selection = selection if isinstance(selection, str) and names else names
+        kept.append((label, transformer, selection))
+        reads |= names != [] and transformer != "drop"
+    head.transformers = kept
+    return reads or (bool(unnamed) and head.remainder != "drop")
+
+
+def _allow_unseen(encoder: Any) -> None:
+    """A late stage has few cases, so new ones often hold a category that it never met."""
+    if isinstance(encoder, OneHotEncoder):
+        if encoder.handle_unknown == "error":
+            encoder.set_params(handle_unknown="ignore")
+        return
+    if encoder.handle_unknown == "error":
+        encoder.set_params(handle_unknown="use_encoded_value", unknown_value=-1)
+    if np.isnan(encoder.encoded_missing_value):
+        encoder.set_params(encoded_missing_value=-1)
 
 
 def _check_parameters(estimator: Any) -> None:

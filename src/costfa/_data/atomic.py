@@ -2,8 +2,9 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,9 +18,11 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             yield device
         return
     target = target.resolve()
-    scratch = target.with_name(f".{target.name}.{secrets.token_hex(4)}.part")
+    scratch = target.with_name(f".{target.name[:40]}.{secrets.token_hex(4)}.part")
     try:
         with scratch.open("xb") as file:
+            with suppress(OSError):  # there may be no old file, or no modes on this disk
+                shutil.copymode(target, scratch)
             yield file
             file.flush()
             os.fsync(file.fileno())
@@ -29,4 +32,5 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             error.filename, error.filename2 = os.fspath(path), None
         raise
     finally:
-        scratch.unlink(missing_ok=True)
+        with suppress(OSError):
+            scratch.unlink()

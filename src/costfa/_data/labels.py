@@ -35,7 +35,13 @@ def encode_labels(y: Any, table: Table) -> tuple[Cells, Indices]:
             "Unknown label type: y is continuous or infinite, but costfa classifies. "
             "Cut it into classes, or pass the labels as text."
         )
-    classes, codes = np.unique(labels, return_inverse=True)
+    try:
+        classes, codes = np.unique(labels, return_inverse=True)
+    except TypeError as error:
+        raise DataError(
+            f"Unknown label type: y holds {type(labels[0]).__name__} objects, which cannot be "
+            "sorted. Pass the labels as text or numbers."
+        ) from error
     if len(classes) < 2:
         raise DataError(
             f"y holds only one class, {listing(classes)}. Training needs cases of at least two."
@@ -67,7 +73,7 @@ def case_ids(ids: Any, table: Table) -> Cells:
 
 def _flat(given: Any, what: str, table: Table) -> Cells:
     array = np.asarray(given)
-    if array.dtype.kind == "U" and not isinstance(given, np.ndarray):
+    if array.dtype.kind == "T" or (array.dtype.kind == "U" and not isinstance(given, np.ndarray)):
         array = np.asarray(given, dtype=object)  # NumPy would turn a NaN among text into "nan"
     if array.ndim == 2 and array.shape[1] == 1:
         from sklearn.exceptions import DataConversionWarning

@@ -4,6 +4,7 @@ MAX_CLASSES = 1_000
 MAX_MODEL_BYTES = 2 * 2**30
 """Unpacked."""
 MAX_MODEL_MEMBERS = 500_000
+MAX_MANIFEST_BYTES = 2**28
 
 MAX_FILE_BYTES = 8 * 10**9
 """Unpacked, for a file that is read whole."""

@@ -11,9 +11,10 @@ _MOST_LISTED = 12
 
 def listing(names: Iterable[object]) -> str:
     """Quote some names, cutting a long list short."""
-    quoted = [repr(str(name)) for name in names]
-    more = len(quoted) - _MOST_LISTED
-    return ", ".join(quoted[:_MOST_LISTED]) + (f" and {more} more" if more > 0 else "")
+    every = list(names)
+    more = len(every) - _MOST_LISTED
+    quoted = ", ".join(repr(str(name)) for name in every[:_MOST_LISTED])
+    return quoted + (f" and {more} more" if more > 0 else "")
 
 
 def nearest(name: object, valid: Iterable[object]) -> str:

@@ -164,10 +164,17 @@ def _from_array(data: Any) -> Table:
         raise DataError("Complex data not supported. Pass real numbers or categories.")
     if array.dtype.kind not in "fiub":
         array = np.asarray(data, dtype=object)
+    if array.ndim == 0:
+        raise DataError(
+            f"X must be a frame or a 2-D array, not a {type(data).__name__}. Make a frame of it: "
+            "collect a lazy one, or read a file with costfa.read_table."
+        )
     if array.ndim != 2:
         raise DataError(
             f"X must be a frame or a 2-D array of cases by features, not a {array.ndim}-D "
             f"{type(data).__name__}. Reshape your data, with X.reshape(1, -1) for a single case."
         )
+    if isinstance(data, np.ma.MaskedArray):
+        array = np.where(np.ma.getmaskarray(data), np.nan, array)
     columns = {column_name(j): array[:, j] for j in range(array.shape[1])}
     return Table(columns, len(array), named=False)

@@ -3,9 +3,9 @@
 import hashlib
 import io
 import json
-import lzma
 import math
 import os
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Callable, Mapping
@@ -15,13 +15,14 @@ from typing import Any
 import numpy as np
 
 from costfa._data.atomic import replacing
-from costfa._data.limits import MAX_MODEL_BYTES, MAX_MODEL_MEMBERS
+from costfa._data.limits import MAX_MANIFEST_BYTES, MAX_MODEL_BYTES, MAX_MODEL_MEMBERS
 from costfa._data.state import Fitted
 from costfa.errors import ModelFileError
 
 MANIFEST = "manifest.json"
 
-_BROKEN_ZIP = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, KeyError, RuntimeError)
+_BROKEN_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError)
+_BOUNDED = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)  # the others unpack past any stated size
 
 
 class Writer:
@@ -30,6 +31,7 @@ class Writer:
     def __init__(self, pack_part: Callable[[Fitted[Any]], dict[str, Any]]) -> None:
         self._members: dict[str, bytes] = {}
         self._pack_part = pack_part
+        self._size = 0
 
     def pack(self, value: Any) -> Any:
         """Return a value's JSON form."""
@@ -58,7 +60,7 @@ class Writer:
         """Write the file, whole or not at all. The same model gives the same bytes."""
         text = json.dumps(manifest | {"checksum": _checksum(manifest)}, indent=1, allow_nan=False)
         members = {MANIFEST: text.encode(), **self._members}
-        _check_size(len(members), sum(map(len, members.values())))
+        _check_size(len(members), self._size + len(text), len(text))
         with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
             for name, content in members.items():
                 archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
@@ -66,6 +68,7 @@ class Writer:
     def _keep(self, content: bytes, suffix: str) -> str:
         name = _digest(content) + suffix
         self._members[name] = content
+        self._size += len(content)
         return name
 
 
@@ -78,7 +81,11 @@ class Reader:
         except (*_BROKEN_ZIP, ValueError, OSError) as error:
             raise ModelFileError("it is not a whole zip archive") from error
         members = self._archive.infolist()
-        _check_size(len(members), sum(member.file_size for member in members))
+        if any(member.compress_type not in _BOUNDED for member in members):
+            raise ModelFileError("it is compressed by a method other than deflate")
+        sizes = {member.filename: member.file_size for member in members}
+        _check_size(len(members), sum(sizes.values()), sizes.get(MANIFEST, 0))
+        self._size = 0
         try:
             self.manifest = json.loads(self._read(MANIFEST))
         except (ValueError, RecursionError) as error:
@@ -118,22 +125,33 @@ class Reader:
     def _read(self, name: str) -> bytes:
         try:
             with self._archive.open(name) as member:
-                return member.read(self._archive.getinfo(name).file_size + 1)
+                content = member.read(self._archive.getinfo(name).file_size + 1)
         except (*_BROKEN_ZIP, ValueError, OSError) as error:
             raise ModelFileError(f"its member {name} is missing or broken") from error
+        self._size += len(content)  # a member counts each time that the manifest points to it
+        _check_size(len(self._archive.filelist), self._size)
+        return content
 
 
 def _array(content: bytes) -> Any:
     stream = io.BytesIO(content)
     if np.lib.format.read_magic(stream) != (1, 0):
         raise ModelFileError("an array has an unknown layout")
-    shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
-    if dtype.kind not in "biuf" or math.prod(shape) * dtype.itemsize > len(content):
+    try:
+        shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
+    except (SyntaxError, tokenize.TokenError) as error:
+        raise ModelFileError("an array's header cannot be read") from error
+    size = len(content) - stream.tell()
+    if dtype.kind not in "biuf" or math.prod(shape) * dtype.itemsize != size:
         raise ModelFileError("an array's header does not match its content")
     return np.load(io.BytesIO(content), allow_pickle=False)
 
 
-def _check_size(members: int, size: int) -> None:
+def _check_size(members: int, size: int, manifest: int = 0) -> None:
+    if manifest > MAX_MANIFEST_BYTES:
+        raise ModelFileError(
+            f"its manifest has {manifest:,} bytes, and the limit is {MAX_MANIFEST_BYTES:,}"
+        )
     if members > MAX_MODEL_MEMBERS or size > MAX_MODEL_BYTES:
         raise ModelFileError(
             f"it unpacks to {size:,} bytes in {members:,} members, and the limits are "

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from costfa._buying.records import Bill, Purchases
+from costfa._buying.records import Bill, Purchases, handing_back
 from costfa._cascade.goals import GOAL_SETTINGS
 from costfa._compose.config import read_config
 from costfa._compose.parts import check_honoured, resolve
@@ -145,7 +145,8 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             A failed run's ``error.purchases``. They are not bought again, and stay on the bill.
         """
         settings = self.get_params(deep=False)
-        setup = set_up(settings, X, y, source, ids, resume)
+        with handing_back(resume):
+            setup = set_up(settings, X, y, source, ids, resume)
         with setup.context.gate._keeping_purchases():
             self._adopt(*train(settings, setup))
             self._warn_of_shortfall()
@@ -155,7 +156,8 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self, X: Any, *, source: Any = None, ids: Any = None, resume: Purchases | None = None
     ) -> Decisions:
         """Decide new cases, and bill them. The parameters are those of :meth:`fit`."""
-        return self._fitted().decide(X, source, ids, resume)
+        with handing_back(resume):
+            return self._fitted().decide(X, source, ids, resume)
 
     def predict(self, X: Any) -> Cells:
         """Return the labels that :meth:`decide` gives."""

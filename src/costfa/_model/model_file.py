@@ -10,10 +10,12 @@ import numpy as np
 
 from costfa._buying.records import Bill
 from costfa._cascade.policy import Policy
-from costfa._compose.parts import DEFAULT_COST_MODEL, by_name
+from costfa._compose.parts import DEFAULT_COST_MODEL, by_name, resolve
 from costfa._compose.registry import KINDS, registry
+from costfa._data.arrays import Cells
 from costfa._data.blame import Blame
 from costfa._data.codebook import Column
+from costfa._data.limits import MAX_CLASSES
 from costfa._data.prices import PriceList
 from costfa._data.schema import Schema
 from costfa._data.state import Fitted, Saved
@@ -26,6 +28,7 @@ from costfa.errors import ModelFileError, PluginError
 FORMAT = "costfa-model"
 FORMAT_VERSION = 1
 
+_LABEL_KINDS = "biufUO"
 _MALFORMED = (ModelFileError, PluginError, LookupError, TypeError, ValueError, AttributeError)
 
 
@@ -113,7 +116,12 @@ class _Saver:
         settings["schema"] = trained.schema.export() or None
         if not isinstance(settings["random_state"], int | np.integer):
             settings["random_state"] = None
-        self._note("cost_model", DEFAULT_COST_MODEL)
+        if trained.classes.dtype.kind not in _LABEL_KINDS:
+            raise ModelFileError(
+                f"Cannot save labels of type {trained.classes.dtype}. Give them as numbers or text."
+            )
+        if settings["cost_model"] is None:
+            self._note("cost_model", DEFAULT_COST_MODEL)
         for kind in KINDS:
             part = settings[kind] = by_name(kind, settings[kind])
             if isinstance(part, str | Mapping):
@@ -186,36 +194,53 @@ class _Loader:
         settings = classifier.get_params(deep=False)
         policy: Fitted[Policy] = saved.get("policy", Fitted)
         saved.require(isinstance(policy.result, Policy), "it holds no policy")
-        class_type = np.dtype(saved.get("class_type", str))
-        saved.require(class_type.kind in "biufUO" and class_type.itemsize < 2**16, "odd classes")
+        wanted = policy.result.features
+        saved.require(all(0 <= j < n_features for j in wanted), "the policy's features are unknown")
+        prior = saved.floats("prior", [n_classes])
+        saved.require(bool(prior.min() >= 0 and np.isclose(prior.sum(), 1)), "a prior is unsound")
         trained = Trained(
             settings=settings,
             columns=columns,
             given_columns=tuple(map(str, saved.get("given_columns", list))),
             schema=Schema.parse(settings["schema"]),
             tariff=make_tariff(prices, settings),
-            classes=np.array(saved.get("classes", list), class_type).reshape(n_classes),
-            prior=saved.floats("prior", [n_classes]),
+            classes=_classes(saved),
+            prior=prior,
             may_be_empty=saved.mask("may_be_empty", [n_features]),
             policy=policy,
         )
-        trained.context()  # checks the goal and the parts
+        resolve("method", settings["method"])
         classifier._adopt(trained, _bill(saved.nested("bill"), trained.names))
+        # Whatever would fail at first use fails now.
+        trained.context()
+        classifier.step(on_file=dict.fromkeys(trained.names, 0))
         return classifier
 
     def _unpack_part(self, part: Any) -> Fitted[Any]:
         kind, name = part["kind"], part["name"]
         state = self._reader.unpack(part["state"], self._unpack_part)
-        saved = Saved(state, self._versions[kind, name], *self._sizes)
+        saved = Saved(dict(state), self._versions[kind, name], *self._sizes)
         factory: Any = registry().find(kind, name).load()
         with Blame(Fitted(kind, name, None)):
             return Fitted(kind, name, factory.restore(saved))
 
 
+def _classes(saved: Saved) -> Cells:
+    labels, kind = saved.get("classes", list), np.dtype(saved.get("class_type", str))
+    plain = all(isinstance(label, str | int | float) for label in labels)
+    saved.require(plain and 2 <= len(labels) <= MAX_CLASSES, "its classes are not labels")
+    saved.require(kind.kind in _LABEL_KINDS and kind.itemsize < 2**16, "its labels' type is odd")
+    classes = np.array(labels, kind)
+    saved.require(classes.tolist() == labels == sorted(set(labels)), "its classes are unsound")
+    return classes
+
+
 def _column(saved: Saved) -> Column:
     if saved.state["categories"] is None:
         return Column(saved.get("name", str))
-    return Column(saved.get("name", str), tuple(map(str, saved.get("categories", list))))
+    categories = tuple(map(str, saved.get("categories", list)))
+    saved.require(len(set(categories)) == len(categories), "a category is repeated")
+    return Column(saved.get("name", str), categories)
 
 
 def _bill(saved: Saved, names: tuple[str, ...]) -> Bill:

@@ -15,6 +15,7 @@ from costfa._buying.tariff import Tariff
 from costfa._cascade.goals import amount, count, parse_goal
 from costfa._cascade.policy import Policy, TrainContext
 from costfa._compose.parts import check_honoured, chosen_parts, resolve, resolve_cost_model
+from costfa._compose.sklearn_learner import SklearnLearner
 from costfa._data.arrays import Cells
 from costfa._data.blame import Blame
 from costfa._data.cells import as_text
@@ -81,6 +82,8 @@ def set_up(
         goal=parse_goal(settings, class_names),
         parts=chosen_parts(settings),
     )
+    if (learner := context.parts.given("learner")) and isinstance(learner.part, SklearnLearner):
+        learner.part.check_names(gate.names)
     return Setup(context, classes, table, schema)
 
 
