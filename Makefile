@@ -1,0 +1,50 @@
+# Each target does its own set-up. All that it needs is Python 3.11 or later.
+
+PYTHON ?= python3
+VENV ?= .venv
+TESTS ?=
+
+BIN := $(VENV)/bin
+# If the environment is active, python3 is inside it, and could not remake it.
+BASE_PYTHON = "$$($(PYTHON) -c 'import os, sys; print(os.path.realpath(sys.executable))')"
+TOO_OLD := costfa needs Python 3.11 or later, and '$(PYTHON)' is older or does not run. \
+Name another, as in: make $(or $(MAKECMDGOALS),demo) PYTHON=python3.12
+
+.PHONY: demo test lint format clean
+
+demo: $(VENV)/.run
+	$(BIN)/costfa demo
+
+# The two workers fill two cores, so each gets one thread.
+test: $(VENV)/.dev
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 \
+		$(BIN)/python -m pytest -q -n 2 --dist loadfile $(TESTS)
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+	$(BIN)/mypy
+
+format: $(VENV)/.dev
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+clean:
+	rm -rf build dist .*_cache .hypothesis
+	if [ -f $(VENV)/.made ]; then rm -rf $(VENV); fi
+
+# --clear empties the folder, so it is given only for one that this rule made.
+$(VENV)/.made: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' \
+		|| { echo "$(TOO_OLD)" >&2; exit 1; }
+	$(BASE_PYTHON) -m venv $(if $(wildcard $@),--clear) $(VENV)
+	@touch $@
+
+$(VENV)/.run: $(VENV)/.made
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+$(VENV)/.dev: $(VENV)/.made
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@touch $@ $(VENV)/.run
