@@ -1,0 +1,1 @@
+"""Comparing methods by cross-validation, and the report on it."""

@@ -1,0 +1,217 @@
+"""``costfa.compare``, and what it returns."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from costfa._cascade.goals import cost_matrix, count, share
+from costfa._compare import tables
+from costfa._compare.contenders import entries, line_up, sweep, with_shared, yardsticks
+from costfa._compare.finding import Finding, find
+from costfa._compare.problem import check_contender, check_shared, deal, pose
+from costfa._compare.record import run_record
+from costfa._compare.running import run_trials
+from costfa._compare.scores import Results, Score, scores_of
+from costfa._compare.statistics import Estimate
+from costfa._data.atomic import replacing
+from costfa._data.messages import nearest, warn
+from costfa._data.table import make_frame
+from costfa._model.classifier import CostAwareClassifier
+from costfa.errors import CostfaError, SettingError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Comparison:
+    """What :func:`compare` found. Printing it gives the table and the finding.
+
+    A setting is named as in ``"cfa at confidence=0.9"``, or by its method if that has only one.
+
+    Attributes
+    ----------
+    finding : str
+        The result in words, with its caveats.
+    notes : list of str
+        Which methods got a default sweep, or could not honour a setting.
+    failures : list of str
+        The settings and folds that failed, with the cause.
+    """
+
+    def __init__(self, results: Results, finding: Finding, library: str | None) -> None:
+        self._results, self._finding, self._library = results, finding, library
+        self.finding = str(finding)
+        self.notes = list(results.notes)
+        self.failures = results.failures()
+
+    def results(self) -> Any:
+        """Return ``results.csv`` as a frame: a row for each setting and fold."""
+        return self._frame(tables.fold_rows(self._results))
+
+    def summary(self) -> Any:
+        """Return a frame with a row for each setting.
+
+        Each metric's mean comes with its 95% interval, as in ``low_accuracy`` and
+        ``high_accuracy``. ``accuracy_change`` and ``p_value`` are against buying everything.
+        """
+        return self._frame(tables.summary_rows(self._results))
+
+    def paired(self, first: str, second: str, metric: str = "accuracy") -> Estimate:
+        """Test one setting's metric less another's, fold by fold.
+
+        Returns
+        -------
+        record
+            With ``mean``, ``low``, ``high`` and ``p_value``, from the corrected resampled t-test.
+        """
+        if metric not in (metrics := self._results.design.metrics):
+            raise SettingError(f"There is no metric {metric!r}. {nearest(metric, metrics)}")
+        return self._score(first).less(self._score(second), metric)
+
+    def plot(self, name: str = "frontier", *, settings: Sequence[str] | None = None) -> "Figure":
+        """Return one of the report's plots, as a matplotlib figure.
+
+        Parameters
+        ----------
+        name : {"frontier", "thresholds", "total_cost", "flow", "features", "calibration"}
+        settings : list of str, optional
+            Those that the last four show. The default is each method's best.
+        """
+        from costfa._compare.report import draw
+
+        names = [settings] if isinstance(settings, str) else settings
+        chosen = [self._score(each) for each in names] if names else None
+        return draw(name, self._results, self._finding, chosen)
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write ``results.csv`` and ``report.html`` in a folder, which is made if need be."""
+        from costfa._compare.report import render
+
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        with replacing(Path(folder, "results.csv")) as file:
+            file.write(tables.as_csv(tables.fold_rows(self._results)))
+        with replacing(Path(folder, "report.html")) as file:
+            file.write(render(self._results, self._finding).encode())
+
+    def __str__(self) -> str:
+        blocks = [
+            tables.as_text(self._results, self._finding),
+            "\n".join(map(tables.paragraph, self.notes)),
+            tables.finding_as_text(self._finding),
+        ]
+        return "\n\n".join(filter(None, blocks))
+
+    def __repr__(self) -> str:
+        return f"<Comparison of {len(self._results.scores)} settings. {self._finding.headline}>"
+
+    def _score(self, name: str) -> Score:
+        scores = self._results.scored
+        found = [s for s in scores if s.name == name] or [s for s in scores if s.method == name]
+        if len(found) != 1:
+            names = [score.name for score in found or scores]
+            raise SettingError(f"No one setting with results is {name!r}. {nearest(name, names)}")
+        return found[0]
+
+    def _frame(self, rows: Sequence[Mapping[str, Any]]) -> Any:
+        return make_frame({key: [row[key] for row in rows] for key in rows[0]}, self._library)
+
+
+def compare(
+    X: Any,
+    y: Any,
+    prices: Any = None,
+    *,
+    methods: Any = None,
+    folds: int = 10,
+    repeats: int = 1,
+    groups: Any = None,
+    tolerance: float = 0.01,
+    yardstick_learner: Any = None,
+    random_state: int | None = 0,
+    n_jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: bool | None = None,
+    **settings: Any,
+) -> Comparison:
+    """Cross-validate methods over a sweep of goals, beside three yardsticks.
+
+    The yardsticks are to buy nothing, to buy everything, and to buy the best fixed subset.
+
+    Parameters
+    ----------
+    X, y, prices
+        As for :class:`CostAwareClassifier`. X is the complete table.
+    methods : list or dict, optional
+        Each is a method's name, a dict of its name and options, a config file's path, or a
+        :class:`CostAwareClassifier`. A dict of these gives them names. The default is ``auto``
+        and ``cfa``.
+    folds, repeats : int
+        The number of stratified folds, and how often the cases are dealt into them.
+    groups : str or array, optional
+        A column, which is then not a feature, or one value a case. A group stays in one fold.
+    tolerance : float
+        The finding picks the cheapest setting whose accuracy and balanced accuracy are no further
+        than this below those of buying everything. If one ``error_cost`` is the only goal, it
+        picks the least price plus error cost instead.
+    yardstick_learner : part, optional
+        The default is ``auto``.
+    random_state : int or None
+    n_jobs : int, optional
+        Folds to run at once; -1 is one a core. It changes no result.
+    scheduler : str, optional
+        The address of a Dask scheduler to run them on instead.
+    progress : bool, optional
+        Whether to show a bar. By default it is shown on a terminal.
+    **settings
+        Any other parameter of :class:`CostAwareClassifier`. ``confidence``, ``error_cost``,
+        ``budget``, ``min_accuracy`` and ``learner`` may be lists. Each method gets those that it
+        honours, and a default sweep if that leaves it no goal.
+
+    Raises
+    ------
+    costfa.errors.CostfaError
+        If the input is bad, or every fold fails. Otherwise a failure is a warning.
+    """
+    valid = sorted(CostAwareClassifier().get_params().keys() - {"method"})
+    for key in settings.keys() - valid:
+        raise SettingError(f"compare has no {key!r}. {nearest(key, [*valid, 'methods', 'folds'])}")
+    if n_jobs is not None and (not isinstance(n_jobs, int) or n_jobs == 0):
+        raise SettingError(f"n_jobs is {n_jobs!r}. Give a number of cores, or -1 for all.")
+    options = {
+        "folds": count(folds, "folds"),
+        "repeats": count(repeats, "repeats"),
+        "groups": groups if groups is None or isinstance(groups, str) else "given by case",
+        "tolerance": (tolerance := share(tolerance, "tolerance")),
+    }
+    found = entries(methods)
+    settings = with_shared(found, settings | {"prices": prices, "random_state": random_state})
+    problem = pose(X, y, groups, settings)
+    check_shared(found, settings, problem)
+    contenders, notes = line_up(found, problem.settings, problem.tariff)
+    contenders += yardsticks(problem.settings, yardstick_learner, problem.tariff)
+    for contender in contenders:
+        check_contender(contender, problem)
+    mistakes = None
+    if [list(goal) for goal in sweep(settings)] == [["error_cost"]]:
+        mistakes = cost_matrix(sweep(settings)[0]["error_cost"], problem.class_names)
+
+    dealt = deal(problem, int(folds), int(repeats))
+    trials = run_trials(
+        contenders, dealt, problem, n_jobs=n_jobs, scheduler=scheduler, progress=progress
+    )
+    scores = scores_of(contenders, dealt, problem, trials)
+    results = Results(
+        scores=scores,
+        design=scores[0].design,
+        prices=problem.tariff.prices,
+        list_prices=problem.tariff.list_prices,
+        full_price=problem.tariff.full_price,
+        notes=tuple(notes),
+        run=run_record(problem, contenders, options),
+    )
+    if not results.scored:
+        raise CostfaError(f"Every fold failed. {results.failures()[0]}")
+    for failure in results.failures():
+        warn(failure)
+    return Comparison(results, find(results, tolerance, mistakes), problem.table.library)

@@ -1,0 +1,221 @@
+"""What is compared: methods, each over a sweep of goals, and the three yardsticks."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import attrs
+import numpy as np
+
+from costfa._buying.tariff import Tariff
+from costfa._cascade.goals import GOAL_SETTINGS
+from costfa._compare.subsets import FixedSubsets
+from costfa._compose.config import read_config
+from costfa._compose.parts import honoured_by, resolve
+from costfa._compose.registry import registry
+from costfa._data.messages import listing
+from costfa._model.classifier import CostAwareClassifier
+from costfa.errors import SettingError
+
+NOTHING, SUBSET, EVERYTHING = YARDSTICKS = "buy nothing", "best fixed subset", "buy everything"
+SHARED = ("prices", "schema", "cost_model")
+"""The settings without which costs cannot be compared, unless all have the same."""
+
+_DEFAULT_METHODS = ("auto", "cfa")
+_PARTS = ("selector", "orderer", "calibrator", "stop_rule")
+_MOVABLE = {"confidence", "error_cost", "budget"}
+_CONFIDENCES = (0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
+
+
+@attrs.frozen(eq=False)
+class Contender:
+    """An estimator's parameters without a goal, and the goals to try, by their names.
+
+    ``fit_once`` says that ``with_goal`` gives what a fresh fit would.
+    """
+
+    name: str
+    settings: Mapping[str, Any]
+    goals: Mapping[str, Mapping[str, Any]]
+    fit_once: bool = False
+
+    @property
+    def is_yardstick(self) -> bool:
+        return self.name in YARDSTICKS
+
+
+@attrs.frozen(eq=False)
+class Entry:
+    """A method as the user gave it, with any settings of its own."""
+
+    name: str
+    settings: Mapping[str, Any]
+
+
+def entries(methods: Any) -> list[Entry]:
+    """Read the ``methods`` parameter."""
+    if methods is None:
+        methods = [name for name in _DEFAULT_METHODS if name in registry().names("method")]
+    if isinstance(methods, Mapping) and "name" not in methods:
+        found = [Entry(str(name), _entry(each).settings) for name, each in methods.items()]
+    else:
+        found = [_entry(each) for each in _as_list(methods)]
+    if not found:
+        raise SettingError("methods is empty. Name at least one, or leave it out.")
+    return found
+
+
+def with_shared(found: Sequence[Entry], settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Add to the comparison's settings those that a config file gives and all must share."""
+    settings = dict(settings)
+    for key in SHARED:
+        for entry in found:
+            if (own := entry.settings.get(key)) is not None and settings.get(key) is None:
+                settings[key] = own
+    return settings
+
+
+def sweep(settings: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Return the goals that the comparison's settings ask for."""
+    goals: list[dict[str, Any]] = []
+    for key in ("confidence", "error_cost", "budget"):
+        values = _as_list(settings.get(key))
+        if key == "error_cost" and values and np.ndim(values[0]) == 1:
+            values = [values]  # the rows of one matrix
+        goals += [{key: value} for value in values]
+    recall = {} if settings.get("min_recall") is None else {"min_recall": settings["min_recall"]}
+    certified = [{"min_accuracy": each} | recall for each in _as_list(settings.get("min_accuracy"))]
+    return goals + (certified or ([recall] if recall else []))
+
+
+def line_up(
+    found: Sequence[Entry], settings: Mapping[str, Any], tariff: Tariff
+) -> tuple[list[Contender], list[str]]:
+    """Give each method the goals and parts that it honours, and say what it was not given."""
+    asked, learners = sweep(settings), _as_list(settings.get("learner"))
+    common = {k: v for k, v in settings.items() if k not in (*GOAL_SETTINGS, *_PARTS, "learner")}
+    parts = {key: settings[key] for key in _PARTS if settings.get(key) is not None}
+    offered = [*parts, *(["learner"] if learners else []), *{k: 0 for g in asked for k in g}]
+    contenders, notes, unused = [], [], {*parts, *(["learner"] if learners else [])}
+    for entry in found:
+        method = resolve("method", entry.settings["method"])
+        honours = honoured_by(method)
+        unused -= honours
+        own = {k: v for k, v in entry.settings.items() if k not in SHARED}
+        own_goal = {key: own.pop(key) for key in GOAL_SETTINGS if key in own}
+        base = common | {key: part for key, part in parts.items() if key in honours} | own
+        if passed := [key for key in offered if key not in honours]:
+            notes.append(f"{entry.name} cannot honour {', '.join(passed)}, so it runs without.")
+        fit_once = bool(getattr(method.part, "trains_for_every_goal", False))
+        goals = [goal for goal in asked if goal.keys() <= honours] or ([own_goal] * bool(own_goal))
+        if not goals and (goals := _default_sweep(honours, fit_once, tariff)) != [{}]:
+            ends = (goal_name(goal) for goal in (goals[0], goals[-1]))
+            notes.append(f"{entry.name} gets its default sweep, from {' to '.join(ends)}.")
+        named = {goal_name(goal): goal for goal in goals}
+        fit_once &= all(goal and len(goal) == 1 and goal.keys() <= _MOVABLE for goal in goals)
+        for learner in learners if "learner" in honours - own.keys() and learners else [None]:
+            name, chosen = entry.name, base
+            if learner is not None:
+                chosen = base | {"learner": learner}
+                name += f" ({resolve('learner', learner).name})" * (len(learners) > 1)
+            contenders.append(Contender(name, chosen, named, fit_once))
+    if unused:
+        raise SettingError(
+            f"None of the methods can honour {listing(sorted(unused))}. Leave it out, or add a "
+            "method that does."
+        )
+    return _named_apart(contenders), notes
+
+
+def yardsticks(settings: Mapping[str, Any], learner: Any, tariff: Tariff) -> list[Contender]:
+    """Return the simple policies that every method is held against. No hard limit binds them."""
+    if learner is None:
+        learner = "auto" if "auto" in registry().names("learner") else "naive-bayes"
+    base = {key: settings.get(key) for key in (*SHARED, "random_state")} | {"learner": learner}
+    one_model, budgets = base | {"method": "single-all"}, _budgets(tariff)
+    subsets = base | {"method": FixedSubsets(tuple(goal["budget"] for goal in budgets))}
+    return [
+        Contender(NOTHING, one_model | {"max_cost": 0}, {"": {}}),
+        Contender(SUBSET, subsets, {goal_name(goal): goal for goal in budgets}, fit_once=True),
+        Contender(EVERYTHING, one_model, {"": {}}),
+    ]
+
+
+def goal_name(goal: Mapping[str, Any]) -> str:
+    """Write a goal as in ``confidence=0.9``."""
+    return " ".join(f"{key}={_written(value)}" for key, value in goal.items())
+
+
+def _written(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{key}: {_written(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, list | tuple | np.ndarray):
+        return "[" + ", ".join(map(_written, value)) + "]"
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def _entry(given: Any) -> Entry:
+    defaults = CostAwareClassifier().get_params()
+    if isinstance(given, CostAwareClassifier):
+        own = {
+            key: value
+            for key, value in given.get_params(deep=False).items()
+            if not (type(value) is type(defaults[key]) and value == defaults[key])
+        }
+        return Entry(resolve("method", given.method).name, own | {"method": given.method})
+    if isinstance(given, os.PathLike) or (isinstance(given, str) and _is_config(given)):
+        own = read_config(given, defaults)
+        return Entry(Path(given).stem, {"method": defaults["method"]} | own)
+    name = resolve("method", given).name
+    if isinstance(given, Mapping) and (options := {k: given[k] for k in given if k != "name"}):
+        name += f" ({goal_name(options)})"
+    return Entry(name, {"method": given})
+
+
+def _is_config(text: str) -> bool:
+    return text.lower().endswith(".toml")
+
+
+def _as_list(given: Any) -> list[Any]:
+    many = isinstance(given, Iterable) and not isinstance(given, str | Mapping)
+    if many and not hasattr(given, "fit"):  # a scikit-learn ensemble can be iterated over
+        return list(given)
+    return [] if given is None else [given]
+
+
+def _default_sweep(honours: frozenset[str], fit_once: bool, tariff: Tariff) -> list[dict[str, Any]]:
+    if "error_cost" in honours:
+        full = tariff.full_price or 1
+        costs = np.geomspace(0.1 * full, 300 * full, 16 if fit_once else 6)
+        return [{"error_cost": float(f"{cost:.2g}")} for cost in costs]
+    if "confidence" in honours:
+        return [{"confidence": confidence} for confidence in _CONFIDENCES]
+    return _budgets(tariff) if "budget" in honours else [{}]
+
+
+def _budgets(tariff: Tariff) -> list[dict[str, Any]]:
+    """Spread budgets from the cheapest feature's price to short of the full price."""
+    paid = tariff.list_prices[tariff.list_prices > 0]
+    if len(paid) < 2:
+        return [{"budget": tariff.full_price}]
+    least = float(paid.min())
+    steps = np.geomspace(least, max(least, tariff.full_price), 14)[1:-1]
+    budgets = {least, *(max(least, float(f"{step:.2g}")) for step in steps)}
+    if np.ptp(paid) == 0:  # only whole numbers of features can be bought
+        budgets = {float(f"{round(budget / least) * least:.12g}") for budget in budgets}
+    return [{"budget": budget} for budget in sorted(budgets)]
+
+
+def _named_apart(contenders: Sequence[Contender]) -> list[Contender]:
+    seen = Counter(YARDSTICKS)
+    named = []
+    for contender in contenders:
+        name = contender.name
+        while name in seen:
+            seen[contender.name] += 1
+            name = f"{contender.name} #{seen[contender.name]}"
+        seen[name] += 1
+        named.append(attrs.evolve(contender, name=name))
+    return named

@@ -1,0 +1,228 @@
+"""Picking a setting, and saying what that does and does not show."""
+
+import math
+from collections.abc import Sequence
+
+import attrs
+import numpy as np
+
+from costfa._compare.contenders import EVERYTHING
+from costfa._compare.scores import SHARES, Results, Score
+from costfa._compare.statistics import LEVEL, Estimate, estimate
+from costfa._compare.trial import Outcome
+from costfa._data.arrays import Floats, Mask
+from costfa._data.messages import money
+
+_ROUNDING = 1e-9
+_WORTH_SAYING = 0.005
+
+
+@attrs.frozen(eq=False)
+class Rule:
+    """How a setting is picked.
+
+    It is the cheapest whose accuracy and balanced accuracy are both within ``tolerance`` of
+    buying everything's. Given the cost of mistakes, it is the cheapest once they are counted.
+    """
+
+    everything: Score
+    tolerance: float
+    mistakes: Floats | None = None
+
+    def cost(self, score: Score) -> Floats:
+        """Return, by fold, the cost per case that is to be least."""
+        if self.mistakes is None:
+            return score.values["cost_per_case"]
+        errors = [
+            (each.confusion * self.mistakes).sum() / each.confusion.sum()
+            if isinstance(each, Outcome)
+            else np.nan
+            for each in score.folds
+        ]
+        return np.asarray(score.values["cost_per_case"] + errors)
+
+    def qualifies(self, score: Score, folds: Mask) -> bool:
+        """Say whether a setting is accurate enough on some folds."""
+        losses = (self.everything.values[metric] - score.values[metric] for metric in SHARES)
+        return self.mistakes is not None or all(
+            loss[folds].mean() <= self.tolerance + _ROUNDING for loss in losses
+        )
+
+    def pick(self, scores: Sequence[Score], folds: Mask) -> Score:
+        """Pick on some folds. If none qualifies, take the most accurate. A yardstick wins ties."""
+
+        def rank(score: Score) -> tuple[bool, float, float, bool, float]:
+            cost = float(f"{self.cost(score)[folds].mean():.10g}")
+            error = -float(score.values["accuracy"][folds].mean())
+            short = not self.qualifies(score, folds)
+            return short, error * short, cost, not score.contender.is_yardstick, error
+
+        return min(scores, key=rank)
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Finding:
+    """The setting picked, if any, and each method's own best, by the same rule."""
+
+    headline: str
+    caveats: tuple[str, ...] = ()
+    pick: Score | None = None
+    featured: tuple[Score, ...] = ()
+
+    def __str__(self) -> str:
+        return " ".join([self.headline, *self.caveats])
+
+
+def find(results: Results, tolerance: float, mistakes: Floats | None) -> Finding:
+    """Say what the comparison shows. A setting that failed on a fold cannot be picked."""
+    everything = results.everything
+    done = ~np.isnan(everything.values["accuracy"])
+    if done.sum() < 2:
+        return Finding(
+            headline="There is no finding: buying everything finished fewer than two folds, so "
+            "there is nothing to hold the methods against."
+        )
+    rule = Rule(everything, tolerance, mistakes)
+    scores = [each for each in results.scores if not np.isnan(each.values["accuracy"][done]).any()]
+    pick = rule.pick(scores, done)
+    featured = [
+        rule.pick([score for score in scores if score.method == method], done)
+        for method in dict.fromkeys(score.method for score in scores)
+    ]
+    caveats = [
+        _loss(pick, everything),
+        *_against_yardsticks(pick, rule, scores, done),
+        _most_accurate(pick, scores),
+        _without_hindsight(rule, scores, done),
+    ]
+    if len(scores) < len(results.scores) or not done.all():
+        caveats.append("Some folds failed, and a setting with fewer results could not be picked.")
+    return Finding(
+        headline=_headline(pick, rule, done),
+        caveats=tuple(filter(None, caveats)),
+        pick=pick,
+        featured=tuple(sorted(featured, key=lambda score: score is not pick)),
+    )
+
+
+def points(difference: float) -> str:
+    """Write a difference between two shares in percentage points, with its sign."""
+    return f"{round(100 * difference, 1) or 0.0:+.1f}"
+
+
+def chance(found: Estimate) -> str:
+    """Write a p-value."""
+    return "p < 0.001" if found.p_value < 0.001 else f"p = {found.p_value:.2g}"
+
+
+def _headline(pick: Score, rule: Rule, done: Mask) -> str:
+    everything = rule.everything
+    if rule.mistakes is None:
+        unit = "point" if rule.tolerance == 0.01 else "points"
+        aim = (
+            f"within {100 * rule.tolerance:g} {unit} of {{}} in both accuracy and balanced accuracy"
+        )
+    else:
+        aim = "once mistakes are counted at your error cost"
+    price, full = pick.mean("cost_per_case"), everything.mean("cost_per_case")
+    if pick is everything:
+        verdict = f"A yardstick wins: buying everything is right on {_figures(pick)}."
+        if rule.mistakes is None:
+            return f"{verdict} No cheaper setting comes {aim.format('it')}."
+        return f"{verdict} No setting costs less {aim}."
+    saving = f", a saving of {math.floor(100 * (1 - price / full) + _ROUNDING)}%" if full else ""
+    text = (
+        f"The cheapest setting {aim.format('buying everything')} is {pick.name}. "
+        f"It is right on {_figures(pick)}, against "
+        f"{everything.mean('accuracy'):.1%} for {money(full)}"
+        f"{' when everything is bought' * (rule.mistakes is not None)}{saving}."
+    )
+    if rule.mistakes is not None:
+        costs = (money(rule.cost(score)[done].mean()) for score in (pick, everything))
+        text += f" With mistakes, a case costs {' against '.join(costs)}."
+    return f"A yardstick wins. {text}" if pick.contender.is_yardstick else text
+
+
+def _figures(score: Score) -> str:
+    return f"{score.mean('accuracy'):.1%} of cases for {money(score.mean('cost_per_case'))} a case"
+
+
+def _loss(pick: Score, everything: Score) -> str | None:
+    if pick is everything:
+        return None
+    change = pick.less(everything, "accuracy")
+    text = (
+        f"Against buying everything, accuracy changes by {points(change.mean)} points "
+        f"({LEVEL:.0%} interval {points(change.low)} to {points(change.high)})."
+    )
+    recalls = zip(pick.design.classes, pick.design.recalls, strict=True)
+    fall, name, metric = max((everything.mean(m) - pick.mean(m), name, m) for name, m in recalls)
+    if fall >= _WORTH_SAYING:
+        text += (
+            f" Recall falls most for the class {name!r}, from {everything.mean(metric):.1%} to "
+            f"{pick.mean(metric):.1%}."
+        )
+    return text
+
+
+def _against_yardsticks(pick: Score, rule: Rule, scores: Sequence[Score], done: Mask) -> list[str]:
+    if pick.contender.is_yardstick:
+        methods = [score for score in scores if not score.contender.is_yardstick]
+        if not methods:
+            return []
+        best = rule.pick(methods, done)
+        which = "best" if rule.qualifies(best, done) else "most accurate"
+        balanced = (f"{score.mean('balanced_accuracy'):.1%}" for score in (best, pick))
+        return [
+            f"The {which} of the methods, {best.name}, is right on {_figures(best)}. Its balanced "
+            f"accuracy is {' against '.join(balanced)} for the yardstick."
+        ]
+    simple = [score for score in scores if score.contender.is_yardstick]
+    rival = rule.pick(simple, done)
+    gap = estimate(rule.cost(pick) - rule.cost(rival), pick.design.n_folds)
+    lines = []
+    if rival.method != EVERYTHING or not gap.high < 0:
+        verdict = "is clear" if gap.high < 0 else "is not clear, so the yardstick may do as well"
+        lines.append(
+            f"The best yardstick by the same rule, {rival.name}, is right on {_figures(rival)}; "
+            f"the saving over it {verdict} ({chance(gap)})."
+        )
+    close = [
+        score
+        for score in simple
+        if score.mean("cost_per_case") < pick.mean("cost_per_case")
+        and not any(pick.less(score, metric).low > 0 for metric in SHARES)
+    ]
+    if close and rule.mistakes is None:
+        cheaper = max(close, key=lambda score: score.mean("accuracy"))
+        lines.append(
+            f"A yardstick is cheaper still, and these folds cannot show it to be less accurate: "
+            f"{cheaper.name} is right on {_figures(cheaper)}."
+        )
+    return lines
+
+
+def _most_accurate(pick: Score, scores: Sequence[Score]) -> str | None:
+    best = max(scores, key=lambda score: (score.mean("accuracy"), -score.mean("cost_per_case")))
+    if best.mean("accuracy") <= pick.mean("accuracy") + _WORTH_SAYING or best.method == EVERYTHING:
+        return None
+    return f"The most accurate setting, {best.name}, is right on {_figures(best)}."
+
+
+def _without_hindsight(rule: Rule, scores: Sequence[Score], done: Mask) -> str:
+    """Pick again for each fold on the others of its repeat, and score that pick on the fold."""
+    folds = np.arange(len(done))
+    repeat = folds // rule.everything.design.n_folds
+    found = []
+    for fold in folds[done]:
+        if (others := done & (repeat == repeat[fold]) & (folds != fold)).any():
+            values = rule.pick(scores, others).values
+            found.append([values["accuracy"][fold], values["cost_per_case"][fold]])
+    text = f"The pick was made among {len(scores)} settings on the folds that scored them"
+    if not found:
+        return f"{text}, which flatters it."
+    accuracy, cost = np.mean(found, axis=0)
+    return (
+        f"{text}, which can flatter it. Picking on all folds but one, and scoring on that one, "
+        f"gives {accuracy:.1%} for {money(cost)} a case."
+    )

@@ -1,0 +1,48 @@
+"""Folds on a real Dask cluster, on this machine."""
+
+import sys
+
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+
+from comparing import PRICES, cases, compared
+from costfa.errors import SettingError
+
+LOCAL = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
+LOCAL["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+
+
+def test_two_worker_processes_give_the_same_table(command, tmp_path):
+    X, y = cases()
+    X.assign(state=y).to_csv("data.csv", index=False)
+    pd.Series(PRICES, name="cost").rename_axis("feature").to_csv("prices.csv")
+    arguments = "compare data.csv --target state --prices prices.csv --methods cfa,csnb --folds 3"
+    arguments = [*arguments.split(), "--yardstick-learner", "naive-bayes"]
+    here = command(*arguments, "--out", "here")
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **LOCAL) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        there = command(*arguments, "--out", "there", "--scheduler", cluster.scheduler_address)
+        done = client.run(lambda dask_worker: dask_worker.state.executed_count)
+    assert len(done) == 2
+    assert min(done.values()) > 0
+    assert (there.code, there.out) == (0, here.out)
+    assert (tmp_path / "there/results.csv").read_text() == (
+        tmp_path / "here/results.csv"
+    ).read_text()
+
+
+def test_a_cluster_with_no_worker_is_refused_rather_than_waited_for():
+    with (
+        LocalCluster(n_workers=0, processes=True, **LOCAL) as cluster,
+        pytest.raises(SettingError, match="has no worker"),
+    ):
+        compared(scheduler=cluster.scheduler_address)
+
+
+def test_without_dask_the_error_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(SettingError, match="extra 'dask'"):
+        compared(scheduler="unused")
