@@ -86,7 +86,7 @@ def grow(
     in_sets = np.array([column.categories is not None for column in context.columns])
     codes = _codes(context, rng)
     # A tie goes to the lower column: to the heavier feature, then, or else by chance.
-    columns = np.lexsort((rng.random(d), -weights))
+    columns = np.lexsort((rng.random(len(weights)), -weights))
     cases = xgboost.DMatrix(
         codes[:, columns],
         context.labels,

@@ -50,7 +50,8 @@ class FCSRF:
         A number of cases, or a share of them such as 0.5 or 1.0. By default a quarter, but at
         least 100; and every case when a fixed subset is being chosen.
     budget_share : float, default 0.5
-        The most that the pilot may take of what is left of ``train_budget``.
+        The most that the pilot may take of what is left of ``train_budget``, unless it is of
+        every case and that is covered.
     """
 
     strength: float = attrs.field(default=1.0, validator=NOT_NEGATIVE)
@@ -131,6 +132,8 @@ class FCSRF:
         prices = gate.price(turn, features)
         wanted = (np.arange(len(turn)) < size) | (prices == 0)
         allowance = self.budget_share * gate.remaining
+        if wanted.sum() == len(gate.affordable(turn, features, quiet=True)) == len(gate.rows):
+            allowance = math.inf  # Nothing will be left to buy.
         fits = (np.cumsum(prices * wanted) <= allowance) | (prices == 0)
         rows = gate.affordable(np.sort(turn[wanted & fits]), features, quiet=True)
         if len(rows) < wanted.sum():

@@ -172,11 +172,12 @@ class CostAwareSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         order = [*found.ranking, *sorted(unranked, key=lambda j: (gate.tariff.list_prices[j], j))]
         accuracies = found.evidence.accuracies(setup.context.goal)
         by_size = dict(zip(found.evidence.sizes, accuracies, strict=True))
+        units = gate.tariff._quote(np.zeros((1, d), bool), order, np.ones((1, d), bool))
         self.feature_names_in_ = np.array(gate.names, object)
         self.n_features_in_ = d
         self.ranking_ = np.argsort(order) + 1
         self.importances_ = np.array([found.importances.get(j, np.nan) for j in range(d)])
-        self.running_cost_ = np.array([gate.tariff.price(order[:rank]) for rank in self.ranking_])
+        self.running_cost_ = gate.tariff._money(units.cumsum())[self.ranking_ - 1]
         self.cv_accuracy_ = np.array([by_size.get(rank, np.nan) for rank in self.ranking_])
         self.training_bill_ = gate._bill()
         self._support: Mask = self.ranking_ <= found.size

@@ -87,7 +87,7 @@ class Lab:
             raise ConnectionError("the lab is closed")
         columns = [NAMES.index(name) for name in features]
         self.calls.append((cases, columns))
-        self.asked[np.ix_(cases, columns)] += 1
+        self.asked[cases[:, None], columns] += 1
         return Table({name: self._table[name][cases] for name in features}, len(cases))
 
 

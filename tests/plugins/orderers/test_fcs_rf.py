@@ -214,6 +214,12 @@ def test_the_pilot_leaves_money_for_the_rest():
     assert context.gate.remaining == 200 - 33 * 3
 
 
+def test_a_budget_that_covers_a_pilot_of_every_case_is_not_short():
+    context = ordering(*twins(), dict.fromkeys(["a", "b", "noise"], 0.1), train_budget=120)
+    ranked(context, pilot=1.0, n_trees=1)
+    assert context.gate.remaining == 0
+
+
 def test_too_little_money_buys_no_pilot():
     context = ordering(*twins(), {"a": 3, "b": 2, "noise": 1}, train_budget=50)
     with pytest.warns(CostfaWarning, match="cheapest first"):
