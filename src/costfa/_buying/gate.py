@@ -59,6 +59,7 @@ class Gate:
         # A resumed run replays the first one, so it must see the money as that run saw it:
         # `_asked` counts only what this run has asked for, and `_paid` is the real bill.
         self._asked = self._paid = Account(tariff, len(table))
+        self._retraces = source is not None and source.retraces
         self._supply = None
         if source is not None:
             self._supply = Supply(source, case_ids(ids, table), coders, tariff)
@@ -114,7 +115,7 @@ class Gate:
             return rows
         kept = rows
         luck = np.random.default_rng([self._seed, 104729]).permutation(len(self.rows))
-        for account in self._accounts():
+        for account in [self._asked] if self._retraces else self._accounts():
             units = account.quote(kept, features, self._wanted(kept, features)).sum(axis=1)
             if exact_sum(units) > (left := max(0, self._budget - account.total)):
                 turn = np.argsort(luck[kept])

@@ -25,7 +25,16 @@ class Order:
 
 
 class Source(ABC):
-    """Fills a round's orders."""
+    """Fills a round's orders.
+
+    Attributes
+    ----------
+    retraces : bool
+        Whether a resumed run is expected to take the first run's course. If so, what it is told
+        that it can afford leaves out later purchases, and on another course one may be refused.
+    """
+
+    retraces = False
 
     @abstractmethod
     def fetch(self, orders: Sequence[Order]) -> Iterator[list[Cells]]:
