@@ -22,12 +22,12 @@ import pandas as pd
 from costfa._data.files import read_chunks, read_table
 
 TARGET = 3.0
-ROWS = 1000
+ROWS = 5000
 WORDS = np.array(["normal", "abnormal", "present", "not present", "borderline", "yes", "no"])
 
 
 def numbers(rng: np.random.Generator, width: int, decimals: int | None) -> pd.DataFrame:
-    values = rng.normal(size=(ROWS, width)) * 10.0 ** (np.arange(width) % 4)
+    values = rng.normal(size=(ROWS * 50 // max(width, 50), width)) * 10.0 ** (np.arange(width) % 4)
     return pd.DataFrame(values if decimals is None else values.round(decimals)).add_prefix("x")
 
 
@@ -38,7 +38,7 @@ def whole(rng: np.random.Generator) -> pd.DataFrame:
 def mixed(rng: np.random.Generator) -> pd.DataFrame:
     """An id, 20 measurements of which a tenth are blank, 10 counts and 10 categories."""
     frame = numbers(rng, 20, 2).mask(rng.random((ROWS, 20)) < 0.1)
-    frame.insert(0, "id", [f"P{n:010d}" for n in rng.integers(10**10, size=ROWS)])
+    frame.insert(0, "id", [f"P000-{n:06}" for n in rng.permutation(ROWS)])
     for n in range(10):
         frame[f"count{n}"] = rng.poisson(20, ROWS)
         frame[f"finding{n}"] = rng.choice(WORDS, ROWS)
@@ -59,10 +59,11 @@ FILES: dict[str, tuple[Callable[[np.random.Generator], pd.DataFrame], dict[str, 
 
 def write(path: Path, name: str, megabytes: float) -> None:
     make, options = FILES[name]
-    rng = np.random.default_rng(0)
+    header, _, body = make(np.random.default_rng(0)).to_csv(index=False, **options).partition("\n")
     with path.open("w", newline="") as file:
-        while file.tell() < megabytes * 1e6:
-            make(rng).to_csv(file, index=False, header=not file.tell(), **options)
+        file.write(header + "\n")
+        for copy in range(round(megabytes * 1e6 / len(body))):
+            file.write(body.replace("P000-", f"P{copy:03}-"))  # every id stays unique
 
 
 def clocks() -> np.ndarray:

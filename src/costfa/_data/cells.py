@@ -18,7 +18,7 @@ BLANK_CATEGORIES = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "?"})
 BLANK_WORDS = BLANK_CATEGORIES | {"null"}
 """Text that stands for no value where a number is expected, in lower case."""
 
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+_NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _CODE = re.compile(r"0\d+")
 _FLAGS = {"true": 1.0, "false": 0.0}
 _FULL_WIDTH = {0xFEE0 + code: code for code in range(0x21, 0x7F)}

@@ -67,7 +67,14 @@ def test_options_settle_header_and_delimiter(save, plain):
 
 
 @pytest.mark.parametrize(
-    "given", [{"delimiter": ";;"}, {"decimal": ";"}, {"encoding": "hex"}, {"header_line": -1}]
+    "given",
+    [
+        {"delimiter": ";;"},
+        {"decimal": ";"},
+        {"encoding": "hex"},
+        {"encoding": "idna"},
+        {"header_line": -1},
+    ],
 )
 def test_a_bad_option_is_named(given):
     with pytest.raises(SettingError, match=next(iter(given))):
@@ -92,11 +99,18 @@ def test_a_gzip_file_that_unpacks_out_of_proportion(save, monkeypatch):
 def test_too_many_columns(save):
     with pytest.raises(DataError, match="20,001 columns, and the limit is 20,000"):
         read_table(save(",".join(f"c{n}" for n in range(20_001))))
+    with pytest.raises(DataError, match="line 2: there are 1,000,001 columns"):
+        read_table(save("a,b\n" + "," * 10**6))
 
 
 def test_too_long_a_line(save):
     with pytest.raises(DataError, match="a line of more than 10,000,000 characters"):
         read_table(save("x" * 11_000_000))
+
+
+def test_a_very_long_cell_of_digits_is_shown_cut_short(save):
+    with pytest.raises(DataError, match=r"line 4: .* '1{57}\.\.\.'"):
+        read_table(save("a,b\n1,2\n3,4\n" + "1" * 100_000 + " x,2\n"))
 
 
 def test_too_many_categories(save):

@@ -17,7 +17,7 @@ from costfa.errors import DataError
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]++)\s*(\S.*)", re.IGNORECASE)
-_TOKEN = re.compile(rf"\s*+({_QUOTED}|[,{{}}]|%.*|[^\s,{{}}%]++)")
+_TOKEN = re.compile(rf"({_QUOTED}|[,{{}}]|%.*|[^\s,{{}}%]++)")
 _SPECIAL = re.compile(r"""['"%{}]""")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _NUMERIC = ("numeric", "real", "integer")

@@ -10,9 +10,10 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from operator import length_hint
 
+from costfa._data import limits
 from costfa._data.files.bulk_cells import split_tidy
 from costfa._data.files.decoding import Lines
-from costfa._data.files.header import SAMPLE_ROWS, Header, find_header
+from costfa._data.files.header import SAMPLE_ROWS, Header, find_header, too_wide
 from costfa._data.files.request import Request, count_known
 from costfa._data.files.sheet import Block, Row, Sheet, row_blocks
 from costfa.errors import DataError
@@ -28,6 +29,10 @@ def delimited_sheet(origin: str, start: str, lines: Lines, request: Request) -> 
     """Read a file whose first lines, ``start``, have already been taken from ``lines``."""
     wanted = SAMPLE_ROWS + (request.layout.header_line or 0)
     start += "".join(itertools.islice(lines, max(0, wanted - start.count("\n"))))
+    for line, text in enumerate(start.split("\n"), 1):
+        # The header is held to the exact limit. This spares a hopeless file the search for it.
+        if (width := max(map(text.count, _DELIMITERS)) + 1) > 10 * limits.MAX_COLUMNS:
+            raise too_wide(f"{origin}, line {line}", width)
     delimiter = request.layout.delimiter
     if stated := _SEP_LINE.match(start):
         delimiter, start = delimiter or stated[1], "\n" + start[stated.end() :]

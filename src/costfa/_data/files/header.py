@@ -112,10 +112,7 @@ def name_columns(place: str, cells: Sequence[str], request: Request) -> dict[str
     if not written:
         raise DataError(f"{place}: no column has a name. Give the file a header that names them.")
     if len(written) > limits.MAX_COLUMNS:
-        raise DataError(
-            f"{place}: there are {len(written):,} columns, and the limit is "
-            f"{limits.MAX_COLUMNS:,}. Keep fewer, with one line for each case."
-        )
+        raise too_wide(place, len(written))
     exact, known = set(written.values()), set(request.known)
     spellings = {name_key(name): name for name in reversed(request.known) if name not in exact}
     preferred = {name_key(name) for name in request.expected if name in exact}
@@ -132,6 +129,14 @@ def name_columns(place: str, cells: Sequence[str], request: Request) -> dict[str
                 f"{at + 1}. Rename or delete one."
             )
     return positions
+
+
+def too_wide(place: str, width: int) -> DataError:
+    """Return the error for a file with more columns than the limit."""
+    return DataError(
+        f"{place}: there are {width:,} columns, and the limit is {limits.MAX_COLUMNS:,}. "
+        "Keep fewer, with one line for each case."
+    )
 
 
 def _tidy(cell: str) -> str:

@@ -1,6 +1,5 @@
 """The options that settle what a file leaves ambiguous."""
 
-import io
 from typing import Any
 
 import attrs
@@ -50,7 +49,7 @@ class Layout:
             )
         if self.encoding is not None:
             try:
-                io.TextIOWrapper(io.BytesIO(), self.encoding)
+                b"\xff".decode(self.encoding, errors="replace")
             except (LookupError, TypeError, ValueError):
                 raise SettingError(
                     f"encoding is {self.encoding!r}, which is not a text encoding. Give a name "

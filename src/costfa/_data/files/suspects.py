@@ -24,7 +24,7 @@ _DATE = re.compile(
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|mrn)$|^(index|row|(patient|case|record)id)$)|[a-z]I[dD]$"
 )
-_WITH_UNIT = re.compile(r"[-+]?\d[\d.,]* ?([^\d\s.,+-][^\s]*)")
+_WITH_UNIT = re.compile(r"[-+]?\d[\d.,]*+ ?([^\d\s.,+-][^\s]*)")
 _MANY = 20
 
 
