@@ -21,8 +21,9 @@ from costfa_plugins.orderers.fcs_rf import _TREES_A_BATCH, FCSRF, draw_weights
 
 NAMES = ["heart", "thyroid", "spambase"]
 STRENGTHS = (0, 0.5, 1)
-BUDGETS = (0.05, 0.1, 0.25, 0.5, 0.75)
+BUDGETS = (0.05, 0.25, 0.5, 0.75)
 PRICE_SEEDS = (0, 1, 2)
+LEARNER = {"name": "xgboost", "n_estimators": 30, "learning_rate": 0.3}
 
 
 def price_lists(X, prices):
@@ -42,7 +43,7 @@ def splits(y):
 def held_out(X, y, train, test, prices, names):
     """Return a new case's price, and the accuracy of boosted trees on some features."""
     classifier = costfa.CostAwareClassifier(
-        prices.only(names), method="single-all", learner="xgboost", confidence=0
+        prices.only(names), method="single-all", learner=LEARNER, confidence=0
     ).fit(X.iloc[train][names], y[train])
     decided = classifier.decide(X.iloc[test])
     return {"cost": decided.cost.mean(), "accuracy": np.mean(decided.label == y[test])}
@@ -53,7 +54,8 @@ def trials(X, y, prices):
         everything = held_out(X, y, train, test, prices, list(X.columns))
         for strength in STRENGTHS:
             forest = {"name": "fcs-rf", "strength": strength}
-            ranked = costfa.CostAwareSelector(prices, orderer=forest).fit(X.iloc[train], y[train])
+            ranked = costfa.CostAwareSelector(prices, orderer=forest, learner=LEARNER)
+            ranked.fit(X.iloc[train], y[train])
             order = list(X.columns[ranked.ranking_.argsort()])
             chosen = {"no goal": ranked}
             for share in BUDGETS:
@@ -111,7 +113,7 @@ def speed(name, X, y, prices):
         lambda: train(priced),
         lambda: FCSRF()._measure(cases(), priced),
     ]
-    peer, *ours = np.min([[seconds(work) for work in works] for _ in range(3)], axis=0)
+    peer, *ours = np.min([[seconds(work) for work in works] for _ in range(2)], axis=0)
     ratios = " | ".join(f"{each / peer:.2f}" for each in ours)
     print(f"| {name} | {peer:.2f} s | {ratios} |", flush=True)
 

@@ -9,13 +9,15 @@ times slower. The trees are then read back, since importances need each case's p
 import json
 import math
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
 from costfa.plugin import Floats, Indices, LearnContext, Mask
+
+Codes: TypeAlias = NDArray[np.float32]
 
 _BINS = 24
 # XGBoost raises any weight below 1e-6 to that, so ours run from 1e-5 up.
@@ -32,43 +34,32 @@ class Tree:
         Bins or category codes, with NaN for a missing value.
     counts : ndarray of shape (cases,)
         How often the bootstrap drew each case. Those at 0 are out of the bag.
-    feature, left, right, threshold, missing_left : ndarray of shape (nodes,)
-        ``left`` is negative at a leaf.
+    leaves : ndarray of shape (cases,)
+    feature, left, threshold, missing_left : ndarray of shape (nodes,)
+        ``left`` is negative at a leaf. The right child is the next node after the left.
     sent_right : ndarray of shape (nodes, categories), or None
         For the nodes that split on a set of categories, whose threshold is NaN.
     """
 
-    codes: NDArray[np.float32]
+    codes: Codes
     counts: Indices
+    leaves: Indices
     feature: Indices
     left: Indices
-    right: Indices
-    threshold: NDArray[np.float32]
+    threshold: Codes
     missing_left: Mask
     sent_right: Mask | None
 
-    def child(self, nodes: Indices, values: NDArray[np.float32]) -> Indices:
+    def child(self, nodes: Indices, values: Codes) -> Indices:
         """Return the node that each value leads to."""
         threshold, missing = self.threshold[nodes], np.isnan(values)
-        goes_left = values < threshold
+        goes_right = values >= threshold
         if self.sent_right is not None:
             by_set = np.flatnonzero(np.isnan(threshold) & ~missing)
-            goes_left[by_set] = ~self.sent_right[nodes[by_set], values[by_set].astype(np.intp)]
+            goes_right[by_set] = self.sent_right[nodes[by_set], values[by_set].astype(np.intp)]
         if missing.any():
-            goes_left[missing] = self.missing_left[nodes[missing]]
-        return np.where(goes_left, self.left[nodes], self.right[nodes])
-
-    def paths(self) -> tuple[Indices, Indices, Indices]:
-        """Return each visit's case and splitting node, from the root down, and each case's leaf."""
-        cases = np.arange(len(self.codes))
-        at = np.zeros(len(cases), np.intp)
-        visitors, visited = [cases[:0]], [at[:0]]
-        while len(cases := cases[self.left[at[cases]] >= 0]):
-            nodes = at[cases]
-            visitors.append(cases)
-            visited.append(nodes)
-            at[cases] = self.child(nodes, self.codes[cases, self.feature[nodes]])
-        return np.concatenate(visitors), np.concatenate(visited), at
+            goes_right[missing] = ~self.missing_left[nodes[missing]]
+        return np.asarray(self.left[nodes] + goes_right)
 
 
 def grow(
@@ -114,11 +105,12 @@ def grow(
         booster.boost(cases, number, grad=-hess * targets, hess=hess)
     trees = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"]
     width = int(np.nanmax(codes[:, in_sets], initial=0)) + 1
-    for tree, counts in zip(trees, bags, strict=True):
-        yield _read(tree, codes, counts, columns, width)
+    leaves = booster.predict(cases, pred_leaf=True).reshape(n, n_trees).T.astype(np.intp, "C")
+    for tree, counts, reached in zip(trees, bags, leaves, strict=True):
+        yield _read(tree, codes, counts, reached, columns, width)
 
 
-def _codes(context: LearnContext, rng: np.random.Generator) -> NDArray[np.float32]:
+def _codes(context: LearnContext, rng: np.random.Generator) -> Codes:
     """Put numbers into a few bins, whose edges differ from one call to the next.
 
     A deep tree's time goes by its number of bins, and the forest as a whole still has many edges.
@@ -137,8 +129,9 @@ def _codes(context: LearnContext, rng: np.random.Generator) -> NDArray[np.float3
 
 def _read(
     tree: Mapping[str, Any],
-    codes: NDArray[np.float32],
+    codes: Codes,
     counts: Indices,
+    leaves: Indices,
     columns: Indices,
     width: int,
 ) -> Tree:
@@ -152,9 +145,9 @@ def _read(
     return Tree(
         codes=codes,
         counts=counts,
+        leaves=leaves,
         feature=columns[np.where(left < 0, 0, tree["split_indices"])],
         left=left,
-        right=np.array(tree["right_children"], np.intp),
         threshold=threshold,
         missing_left=np.array(tree["default_left"], bool),
         sent_right=sent_right,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from costfa.plugin import Floats, Indices
-from costfa_plugins.orderers._forest import Tree
+from costfa_plugins.orderers._forest import Codes, Tree
 
 
 def by_permutation(tree: Tree, labels: Indices, rng: np.random.Generator) -> Floats:
@@ -12,44 +12,60 @@ def by_permutation(tree: Tree, labels: Indices, rng: np.random.Generator) -> Flo
     The error is half the Brier score, which in a pure leaf is 1 for a mistake and else 0.
     """
     d = tree.codes.shape[1]
-    cases, nodes, leaves = tree.paths()
-    shares = _class_counts(tree, np.arange(len(labels)), leaves, labels)
+    left_out = np.flatnonzero(tree.counts == 0)
+    if len(left_out) < 2 or tree.left[0] < 0:
+        return np.zeros(d)
+    own, lent = tree.codes[left_out].ravel(), tree.codes[rng.permutation(left_out)].ravel()
+    # Only a few cells of that table move their case at all: follow just those down.
+    cells, nodes = _turnings(tree, own, lent)
+    shuffled = cells % d
+    starts = cells - shuffled
+    going = np.flatnonzero(tree.left[nodes] >= 0)
+    while len(going):
+        at = nodes[going]
+        tested = starts[going] + tree.feature[at]
+        values = np.where(tested == cells[going], lent[tested], own[tested])
+        at = nodes[going] = tree.child(at, values)
+        going = going[tree.left[at] >= 0]
+    shares = _leaf_counts(tree, labels)
     shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1)
     errors = (1 + (shares**2).sum(axis=1, keepdims=True)) / 2 - shares
-    left_out = np.flatnonzero(tree.counts == 0)
-    if len(left_out) < 2:
-        return np.zeros(d)
-    # Shuffling a feature can move a case only from the first node on its path that tests it.
-    out_of_bag = tree.counts[cases] == 0
-    cases, nodes = cases[out_of_bag], nodes[out_of_bag]
-    _, first = np.unique(cases * d + tree.feature[nodes], return_index=True)
-    cases, nodes = cases[first], nodes[first]
-    shuffled = tree.feature[nodes]
-    used, column = np.unique(shuffled, return_inverse=True)
-    donors = rng.permuted(np.tile(left_out, (len(used), 1)), axis=1)
-    lent = tree.codes[donors[column, np.searchsorted(left_out, cases)], shuffled]
-    going = np.arange(len(cases))
-    while len(going):
-        tested = tree.feature[nodes[going]]
-        values = np.where(tested == shuffled[going], lent[going], tree.codes[cases[going], tested])
-        nodes[going] = tree.child(nodes[going], values)
-        going = going[tree.left[nodes[going]] >= 0]
-    rise = errors[nodes, labels[cases]] - errors[leaves[cases], labels[cases]]
+    cases = left_out[cells // d]
+    rise = errors[nodes, labels[cases]] - errors[tree.leaves[cases], labels[cases]]
     return np.asarray(np.bincount(shuffled, rise, d) / len(left_out))
+
+
+def _turnings(tree: Tree, own: Codes, lent: Codes) -> tuple[Indices, Indices]:
+    """Return the cells whose lent value turns their case off its path, and the node it turns to."""
+    starts = np.arange(0, len(own), tree.codes.shape[1])
+    at = np.zeros(len(starts), np.intp)
+    turned = np.zeros(len(own), bool)
+    cells, nodes = [], []
+    while len(at):
+        tested = starts + tree.feature[at]
+        at, other = tree.child(at, own[tested]), tree.child(at, lent[tested])
+        turns = np.flatnonzero((at != other) & ~turned[tested])
+        cells.append(tested[turns])
+        nodes.append(other[turns])
+        turned[cells[-1]] = True
+        going = np.flatnonzero(tree.left[at] >= 0)
+        starts, at = starts[going], at[going]
+    return np.concatenate(cells), np.concatenate(nodes)
 
 
 def by_impurity(tree: Tree, labels: Indices) -> Floats:
     """Return the fall in Gini impurity at each feature's splits."""
-    cases, nodes, leaves = tree.paths()
-    visitors = np.concatenate([cases, np.arange(len(labels))])
-    counts = _class_counts(tree, visitors, np.concatenate([nodes, leaves]), labels)
-    purity = (counts**2).sum(axis=1) / np.maximum(counts.sum(axis=1), 1)
+    counts = _leaf_counts(tree, labels)
     splits = np.flatnonzero(tree.left >= 0)
-    gain = purity[tree.left[splits]] + purity[tree.right[splits]] - purity[splits]
+    left = tree.left[splits]
+    for node, child in zip(splits[::-1], left[::-1], strict=True):  # Children follow their parent.
+        counts[node] = counts[child] + counts[child + 1]
+    purity = (counts**2).sum(axis=1) / np.maximum(counts.sum(axis=1), 1)
+    gain = purity[left] + purity[left + 1] - purity[splits]
     return np.asarray(np.bincount(tree.feature[splits], gain, tree.codes.shape[1]) / len(labels))
 
 
-def _class_counts(tree: Tree, cases: Indices, nodes: Indices, labels: Indices) -> Floats:
+def _leaf_counts(tree: Tree, labels: Indices) -> Floats:
     k = int(labels.max()) + 1
-    counts = np.bincount(nodes * k + labels[cases], tree.counts[cases], len(tree.left) * k)
+    counts = np.bincount(tree.leaves * k + labels, tree.counts, len(tree.left) * k)
     return counts.astype(np.float64).reshape(-1, k)

@@ -60,7 +60,7 @@ def test_nodes_draw_features_inversely_to_their_price(prices, strength, expected
     counts = np.zeros(len(prices))
     # With one candidate a node, and enough cases there to split, a node splits on what it drew.
     for tree in grow(context, draw_weights(np.array(prices, float), strength), 500, 1):
-        top = [node for node in (0, tree.left[0], tree.right[0]) if tree.left[node] >= 0]
+        top = [node for node in (0, tree.left[0], tree.left[0] + 1) if tree.left[node] >= 0]
         counts += np.bincount(tree.feature[top], minlength=len(prices))
     assert counts.sum() > 1000
     assert chisquare(counts, counts.sum() * np.array(expected) / sum(expected)).pvalue > 0.001
@@ -112,6 +112,7 @@ def test_trees_are_read_back_as_they_were_grown(k):
     for tree in grow(context, np.array([1, 4, 2, 3.0]), 5, 3):
         drawn = tree.counts > 0
         leaves = np.array([leaf_of(tree, codes) for codes in tree.codes[drawn]])
+        assert tree.leaves.tolist() == [leaf_of(tree, codes) for codes in tree.codes]
         assert set(leaves) == set(np.flatnonzero(tree.left < 0))
         kinds = pd.Series(context.labels[drawn]).groupby(leaves).transform("nunique")
         assert np.mean(kinds == 1) > 0.9
@@ -120,8 +121,8 @@ def test_trees_are_read_back_as_they_were_grown(k):
 @pytest.mark.parametrize("k", [2, 3])
 def test_permutation_importance_equals_shuffling_whole_columns(k):
     class Rolling:
-        def permuted(self, rows, axis):
-            return np.roll(rows, 1, axis)
+        def permutation(self, rows):
+            return np.roll(rows, 1)
 
     context = mixed(k)
     labels = context.labels
