@@ -61,6 +61,8 @@ class Clerk:
             return
         old, new = Reading(inputs, book.schema, book.items), Reading(inputs, schema, book.items)
         for name, cells in inputs.table.columns.items():
+            if cells.dtype != object and old[name].reads_alike(new[name], cells):
+                continue
             for text in sorted(filter(None, set(map(cell_text, cells.tolist())))):
                 if _differs(old, new, name, text):
                     raise SettingError(

@@ -144,7 +144,8 @@ def transaction(folder: Path, mode: Literal["read", "write", "create"]) -> Itera
     address = f"{path.absolute().as_uri()}?mode={'rwc' if mode == 'create' else 'rw'}"
     try:
         # Closing rolls back whatever was not committed.
-        with closing(sqlite3.connect(address, 0.5, isolation_level=None, uri=True)) as connection:
+        connection = sqlite3.connect(address, timeout=0.5, isolation_level=None, uri=True)
+        with closing(connection):
             ledger = Ledger(connection)
             try:
                 _patiently(connection, "PRAGMA synchronous = EXTRA")

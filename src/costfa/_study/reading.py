@@ -11,6 +11,7 @@ import numpy as np
 from costfa._data.arrays import Cells
 from costfa._data.cells import BLANK_CATEGORIES, as_number, as_text, fold
 from costfa._data.codebook import Coder, open_coders
+from costfa._data.files.variants import _key as variant_key
 from costfa._data.messages import listing
 from costfa._data.schema import Schema
 from costfa._study.book import Item, Key
@@ -23,7 +24,6 @@ _NO_CATEGORY = re.compile(
     r"|missing|cancell?ed|rejected|clotted|lost|ha?emoly[sz]\w+|insufficient.*|no (sample|result)"
     r"|not (done|tested|performed)"
 )
-_WHOLE = re.compile(r"(-?(?:0|[1-9]\d*))\.0+")
 _ENOUGH_WORDS = 5
 
 
@@ -43,40 +43,49 @@ class Feature:
         self._declared = name in schema.categorical
         self._fixed = name in inputs.categories
         self._numbers = Coder(name, schema, False)
-        self._known: dict[str, str] = {}
+        self._given = set(inputs.categories.get(name) or ())
         if self._fixed:
             self.categorical: bool | None = inputs.categories[name] is not None
-            self._learn(inputs.categories[name] or ())
         else:
             self.categorical = open_coders([name], inputs.table, schema)[0].categorical
-        if self.categorical and name in inputs.table.columns:
-            self._learn(sorted(set(map(cell_text, inputs.table[name].tolist())), key=str))
+            if self.categorical and name in inputs.table.columns:
+                on_file = filter(None, map(cell_text, set(inputs.table[name].tolist())))
+                self._given = {text for text in on_file if not self._numbers._is_blank(text)}
+        # A result takes the spelling that its category had first, unless it has a given one.
+        self._known = {variant_key(text): text for text in sorted(self._given)}
         self.guessed = False
         if self.categorical is None:
             numbers = [n for n in map(self._number, set(received)) if not math.isnan(n)]
             self.guessed = any(map(math.isinf, numbers))
             self.categorical = self.guessed if numbers else None
-        if self.categorical:
-            self._learn(dict.fromkeys(received))
+        for text in dict.fromkeys(received) if self.categorical else ():
+            if (category := self._category(text)) is not None:
+                self._known.setdefault(variant_key(category), category)
 
     def read(self, text: str | None) -> float | str | None:
         """Return a number, a category, or None for no value. Unreadable text comes back as is."""
         if text is None:
             return None
         if self.categorical:
-            category = self._category(text)
-            return category and self._known.get(fold(category), category)
+            return self._category(text)
         number = self._number(text)
         return None if math.isnan(number) else text if math.isinf(number) else number
 
     def same(self, one: str | None, other: str | None) -> bool:
         """Say whether two results mean the same."""
         a, b = self.read(one), self.read(other)
-        return fold(a) == fold(b) if isinstance(a, str) and isinstance(b, str) else a == b
+        if isinstance(a, str) and isinstance(b, str) and not {a, b} <= self._given:
+            return variant_key(a) == variant_key(b)
+        return a == b
 
     def cells(self, texts: Iterable[str | None]) -> Cells:
         """Return results as a source would give them."""
         return np.array([self.read(text) for text in texts], object if self.categorical else float)
+
+    def reads_alike(self, other: "Feature", cells: Cells) -> bool:
+        """Say whether another reader makes the same of some numbers."""
+        both = self._numbers._numbers(cells), other._numbers._numbers(cells)
+        return np.array_equal(*both, equal_nan=True)
 
     def vet(self, texts: Sequence[str | None]) -> tuple[dict[str, str], str | None]:
         """Return the fault of each text that cannot be taken, and a warning about the others."""
@@ -91,7 +100,9 @@ class Feature:
                 )
             kind = "is not known to hold categories" if self.categorical is None else "is numeric"
             return {text: self._refusal(text, kind) for text in words}, None
-        new = {text: value for text, value in words.items() if fold(value) not in self._known}
+        new = {
+            text: value for text, value in words.items() if variant_key(value) not in self._known
+        }
         worded = all(as_number(category) is None for category in self._known)
         faults = {
             text: self._refusal(text, "has had no such category")
@@ -107,14 +118,14 @@ class Feature:
         return self._numbers._number(text)
 
     def _category(self, text: str) -> str | None:
-        if fold(text) in BLANK_CATEGORIES or self._numbers._is_blank(text):
+        if self._numbers._is_blank(text):
             return None
-        return whole[1] if (whole := _WHOLE.fullmatch(text)) else " ".join(text.split())
-
-    def _learn(self, texts: Iterable[str | None]) -> None:
-        for text in texts:
-            if text and (category := self._category(text)):
-                self._known.setdefault(fold(category), text if self._fixed else category)
+        if text in self._given:
+            return text
+        if fold(text) in BLANK_CATEGORIES:
+            return None
+        key = variant_key(text)
+        return self._known.get(key, key if key.lstrip("-").isdigit() else " ".join(text.split()))
 
     def _refusal(self, text: str, kind: str) -> str:
         ways = [f"as an empty result with --missing {text!r} (schema={{'missing': [{text!r}]}})"]

@@ -4,6 +4,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 
 import attrs
@@ -42,6 +43,9 @@ class RoundNeededError(CostfaError):
 class Desk(Source):
     """A source that has nothing at hand, and takes the order."""
 
+    def __init__(self, retraces: bool = True) -> None:
+        self.retraces = retraces
+
     def fetch(self, orders: Sequence[Order]) -> Iterator[list[Cells]]:
         raise RoundNeededError(orders)
 
@@ -60,18 +64,20 @@ def replay(folder: Path, inputs: Inputs, book: Book) -> Outcome:
     reading = Reading(inputs, book.schema, book.items)
     model = None if inputs.trains else load(folder / GIVEN_MODEL)
     purchases = _purchases(book, reading)
-    try:
-        return run(inputs, model, reading.settled(), book.budget, purchases)
-    except BudgetError:
-        if not len(purchases):
-            raise
-    # A replay that has left the first run's path has less money than its method was shown.
+    attempt = partial(run, inputs, model, reading.settled(), book.budget)
+    # A replay is first shown the money just as one unbroken run would see it. If it has left that
+    # run's course, some of the money is gone, and it goes again told what it can really afford.
+    for retraces in (True, False):
+        try:
+            return attempt(purchases, retraces)
+        except BudgetError:
+            if not len(purchases):
+                raise
     lacking = {
         name: np.array([case for case in inputs.ids if _lacks(book, case, name)], object)
         for name in inputs.prices
     }
-    purchases = attrs.evolve(purchases, unavailable=lacking)
-    outcome = run(inputs, model, reading.settled(), book.budget, purchases)
+    outcome = attempt(attrs.evolve(purchases, unavailable=lacking), False)
     return attrs.evolve(outcome, warnings=[_OUT_OF_MONEY, *outcome.warnings])
 
 
@@ -81,9 +87,10 @@ def run(
     schema: Schema,
     budget: Decimal,
     purchases: Purchases,
+    retraces: bool = True,
 ) -> Outcome:
     """Train, or decide with a model, holding back the warnings."""
-    ids = np.array(inputs.ids, object)
+    ids, desk = np.array(inputs.ids, object), Desk(retraces)
     orders: Sequence[Order] = ()
     result: CostAwareClassifier | Decisions | None = None
     with warnings.catch_warnings(record=True) as caught:
@@ -91,14 +98,14 @@ def run(
         try:
             if model is not None:
                 trained = model._fitted().reading(schema)
-                result = trained.decide(inputs.table, Desk(), ids, purchases)
+                result = trained.decide(inputs.table, desk, ids, purchases)
             else:
                 result = CostAwareClassifier(
                     inputs.prices,
                     schema=schema.export() or None,
                     train_budget=float(budget),
                     **inputs.settings,
-                ).fit(inputs.table, inputs.labels, source=Desk(), ids=ids, resume=purchases)
+                ).fit(inputs.table, inputs.labels, source=desk, ids=ids, resume=purchases)
         except RoundNeededError as need:
             orders = need.orders
     return Outcome(orders, result, list(dict.fromkeys(str(each.message) for each in caught)))

@@ -18,7 +18,7 @@ from costfa._study.inputs import Inputs, check_files
 from costfa._study.ledger import Event, transaction
 from costfa._study.reports import TABLES, Status, is_done, status_of
 from costfa._study.results import Results, read_results
-from costfa.errors import BudgetError, SettingError
+from costfa.errors import BudgetError, DataError, SettingError
 
 
 class OrderLine(NamedTuple):
@@ -239,6 +239,12 @@ class Study:
         clerk.notes += [message for message in outcome.warnings if message not in book.shown]
         if outcome.result is None:
             lines = order_lines(inputs, outcome.orders)
+            for line in lines:
+                if (line.id, line.feature) in book.items:
+                    raise DataError(
+                        f"The result for {line.feature!r} of case {line.id!r} cannot be read, and "
+                        "is not ordered twice. Replace it with `costfa study correct`."
+                    )
             clerk.enter("order", {"warnings": outcome.warnings}, lines)
             check_limits(inputs, book, {line.id for line in lines}, "The next order")
         else:

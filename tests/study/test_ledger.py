@@ -1,0 +1,102 @@
+"""A ledger that was damaged gives an error or the true answer, and never another."""
+
+import hashlib
+import json
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+import costfa
+from costfa.errors import DataError
+from studying import answers, people, start
+
+X, Y = people()
+
+
+@pytest.fixture
+def ledger(tmp_path):
+    study = start(tmp_path, X, Y)
+    order = study.ask()
+    study.tell(answers(X, order[10:50]))
+    study.cancel(order[:3])
+    return tmp_path / "ledger.sqlite"
+
+
+def all_it_says(folder):
+    study = costfa.Study(folder)
+    return study.status(), study.ask(), study.export("ledger")
+
+
+def alter(path, script):
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript(script)
+
+
+def test_a_ledger_that_is_cut_or_garbled_never_gives_a_wrong_answer(ledger):
+    truth, whole = all_it_says(ledger.parent), ledger.read_bytes()
+    rng, refused = np.random.default_rng(0), 0
+    for trial in range(300):
+        content = bytearray(whole)
+        at = int(rng.integers(len(whole) if trial % 2 else 4096))
+        if trial % 3 == 0:
+            del content[at:]
+        else:
+            content[at] ^= int(rng.integers(1, 256))
+        ledger.write_bytes(content)
+        try:
+            said = all_it_says(ledger.parent)
+        except costfa.errors.CostfaError as error:
+            refused += "ledger.sqlite" in str(error) or pytest.fail(str(error))
+        else:
+            assert said == truth
+    assert refused > 100
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "UPDATE lines SET price = '0' WHERE number = 5",
+        "UPDATE lines SET value = x'00' WHERE change = 'received'",
+        "UPDATE events SET detail = replace(detail, '1000', '9000')",
+        "DELETE FROM lines WHERE number = 90",
+        "INSERT INTO lines VALUES (NULL, 9, 'ordered', '00001', 'age', NULL, '1')",
+        "DELETE FROM events WHERE number = 4; DELETE FROM lines WHERE event = 4",
+        "DELETE FROM events WHERE number = 3; DELETE FROM lines WHERE event = 3",
+        "DELETE FROM events; DELETE FROM lines",
+        "DROP TABLE head",
+        "PRAGMA application_id = 7",
+    ],
+)
+def test_a_ledger_that_was_edited_is_refused(ledger, script):
+    alter(ledger, script)
+    with pytest.raises(DataError, match=r"ledger\.sqlite is damaged: .*backup"):
+        costfa.Study(ledger.parent)
+
+
+def test_a_newer_format_asks_for_an_upgrade(ledger):
+    alter(ledger, "PRAGMA user_version = 2; CREATE TABLE more (x)")
+    with pytest.raises(DataError, match=r"format version 2.*Upgrade"):
+        costfa.Study(ledger.parent)
+
+
+def test_the_studys_copy_of_its_inputs_must_be_its_own(ledger, tmp_path):
+    start(tmp_path / "other", *people(seed=1))
+    (tmp_path / "other" / "inputs.zip").replace(tmp_path / "inputs.zip")
+    with pytest.raises(DataError, match=r"inputs\.zip is damaged: it was altered"):
+        costfa.Study(tmp_path)
+    with pytest.raises(DataError, match=r"inputs\.zip is damaged: it is missing"):
+        costfa.Study(tmp_path / "other")
+
+
+def test_the_ledger_is_sealed_as_the_manual_says(ledger):
+    seal = ""
+    with closing(sqlite3.connect(ledger)) as connection:
+        query = connection.execute
+        for event in query("SELECT number, time, action, detail FROM events").fetchall():
+            fields = "change, id, feature, value, price"
+            lines = query(f"SELECT {fields} FROM lines WHERE event = ?", event[:1]).fetchall()
+            seal = hashlib.sha256(json.dumps([seal, *event, lines]).encode()).hexdigest()
+        assert query("SELECT seal FROM head").fetchall() == [(seal,)]
+        assert query("PRAGMA user_version").fetchone() == (1,)
