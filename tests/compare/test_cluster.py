@@ -10,28 +10,31 @@ from comparing import PRICES, cases, compared
 from costfa.errors import SettingError
 
 LOCAL = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
+# Dask always serves its health checks over HTTP, so that port is held to this machine too.
 LOCAL["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
 
 
-def test_two_worker_processes_give_the_same_table(command, tmp_path):
+def test_two_worker_processes_give_the_same_table(command):
     X, y = cases()
     X.assign(state=y).to_csv("data.csv", index=False)
     pd.Series(PRICES, name="cost").rename_axis("feature").to_csv("prices.csv")
-    arguments = "compare data.csv --target state --prices prices.csv --methods cfa,csnb --folds 3"
-    arguments = [*arguments.split(), "--yardstick-learner", "naive-bayes"]
-    here = command(*arguments, "--out", "here")
+    arguments = (
+        "compare data.csv --target state --prices prices.csv --methods cfa,csnb --folds 3 "
+        "--confidence 0.7,0.95 --yardstick-learner naive-bayes --out there --scheduler"
+    )
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **LOCAL) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
-        there = command(*arguments, "--out", "there", "--scheduler", cluster.scheduler_address)
+        there = command(*arguments.split(), cluster.scheduler_address)
         done = client.run(lambda dask_worker: dask_worker.state.executed_count)
     assert len(done) == 2
     assert min(done.values()) > 0
-    assert (there.code, there.out) == (0, here.out)
-    assert (tmp_path / "there/results.csv").read_text() == (
-        tmp_path / "here/results.csv"
-    ).read_text()
+    here = compared(methods=["cfa", "csnb"])
+    assert (there.code, there.out) == (0, f"{here}\n")
+    written = pd.read_csv("there/results.csv", float_precision="round_trip")
+    figures = written.select_dtypes("number").columns.drop("error")
+    pd.testing.assert_frame_equal(written[figures], here.results()[figures], check_exact=True)
 
 
 def test_a_cluster_with_no_worker_is_refused_rather_than_waited_for():

@@ -159,6 +159,11 @@ def test_a_failed_fold_is_named_and_the_others_are_kept(tmp_path):
     assert "out of reagent" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
+def test_the_methods_warnings_are_gathered_rather_than_raised():
+    text = " ".join(str(compared(methods=["csnb"], train_budget=500)).split())
+    assert text.count("warned on at least one fold: train_budget runs short") == 1
+
+
 class Broken:
     def fit(self, context):
         raise ArithmeticError("no")

@@ -93,6 +93,10 @@ def test_one_error_cost_as_the_only_goal_decides_the_pick():
     assert "once mistakes are counted at your error cost is buy nothing" in found.finding
 
 
+def test_a_yardstick_that_wins_by_being_free_of_the_hard_limits_is_said_to_be():
+    assert "The methods keep within max_cost, and the yardsticks" in compared(max_cost=1).finding
+
+
 def test_total_costs_cross_where_the_dearer_training_has_paid_for_itself():
     first, thrifty = score("a", 10, training=100), score("b", 6, training=900)
     (crossing,) = crossings([first, thrifty, score("never cheaper", 11, training=200)])

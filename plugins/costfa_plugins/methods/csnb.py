@@ -85,7 +85,7 @@ class _BestNext(Policy):
         lacking = ~cases.known(rows, self.features)
         best, choices = np.full(len(rows), -np.inf), np.full(len(rows), -1)
         barred = np.zeros(len(rows), bool)
-        for at in np.flatnonzero(lacking.any(axis=0)):
+        for at in np.flatnonzero(lacking.any(axis=0)).tolist():
             among, feature = np.flatnonzero(lacking[:, at]), [self.features[at]]
             price = cases.price(rows[among], feature)
             # A value that cannot be had is quoted at 0, which must not make it look a bargain.

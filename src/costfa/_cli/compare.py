@@ -52,7 +52,8 @@ class SweepFlags(SettingFlags):
                 raise SettingError(f"--{key.replace('_', '-')} is empty. Give it a value.")
             if key == "error_cost" and "=" in text and not text.lstrip().startswith("{"):
                 items = [text]
-            settings[key] = [SettingFlags(**{key: item}).settings()[key] for item in items]
+            alone: list[dict[str, Any]] = [{key: item} for item in items]
+            settings[key] = [SettingFlags(**each).settings()[key] for each in alone]
         return settings
 
 
@@ -99,6 +100,7 @@ def compare(
     reading = settings | {"schema": schema}
     with progress(f"Reading {data}"):
         cases = read_training(data, target, id_column, reading, layout)
+    settings["prices"] = reading.get("prices")
     found = comparison.compare(
         cases.table,
         cases.labels,
@@ -109,7 +111,7 @@ def compare(
         tolerance=tolerance,
         yardstick_learner=learner,
         scheduler=scheduler,
-        **settings | {"prices": reading.get("prices")},
+        **settings,
     )
     try:
         found.save(out)

@@ -76,7 +76,7 @@ class Comparison:
         ----------
         name : {"frontier", "thresholds", "total_cost", "flow", "features", "calibration"}
         settings : list of str, optional
-            Those that the last four show. The default is each method's best.
+            Those that the last four show. The default is the leading methods' best.
         """
         from costfa._compare.report import draw
 
@@ -97,7 +97,7 @@ class Comparison:
     def __str__(self) -> str:
         blocks = [
             tables.as_text(self._results, self._finding),
-            "\n".join(map(tables.paragraph, self.notes)),
+            "\n".join(map(tables.paragraph, [*self.notes, *self._results.warnings()])),
             tables.finding_as_text(self._finding),
         ]
         return "\n\n".join(filter(None, blocks))

@@ -44,7 +44,8 @@ def total_costs(results: Results, scores: Sequence[Score]) -> Figure:
     most = max([100 * results.design.n_cases, *(10 * each.cases for each in crossed)])
     cases = np.geomspace(1, 10 ** math.ceil(math.log10(most)), 201)
     for at, score in enumerate(scores):
-        look = style(score.method, results) | {"markevery": (7 * at % 40, 40)}
+        look = style(score.method, results)
+        look["markevery"] = 7 * at % 40, 40
         look |= {"linestyle": "--"} if score.contender.is_yardstick else {}
         label = f"{literal(score.name, 44)}: {score.mean('accuracy'):.1%} right"
         axes.plot(cases, total_cost(score, cases), label=label, **look)
@@ -90,7 +91,7 @@ def features(results: Results, scores: Sequence[Score]) -> Figure:
     spent = np.array([per_case(score, "spent") for score in scores])
     order = np.lexsort((-bought.sum(axis=0), -bought[0]))
     shown = order[np.isin(order, np.argsort(-bought.max(axis=0), kind="stable")[:MOST_FEATURES])]
-    height = 1.3 + len(shown) * (0.1 + 0.08 * len(scores))
+    height = 1.3 + len(shown) * (0.14 + 0.05 * len(scores))
     figure, grid = panels(height, columns=2, sharey=True)
     thickness = 0.75 / len(scores)
     for axes, values in zip(grid, (bought, spent), strict=True):

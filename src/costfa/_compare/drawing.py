@@ -15,9 +15,10 @@ from costfa._compare.tables import printable
 
 WIDTH = 8.0
 INK, GREY, PALE = "#1c2430", "#6b7380", "#e3e6eb"
-# Okabe and Ito's colours, and a marker each, so that neither colour blindness nor a printer
+# Okabe and Ito's colours first, and a marker each, so that neither colour blindness nor a printer
 # hides which is which.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7a4fa3")
+_COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"]
+_COLOURS += ["#7a4fa3", "#8c564b", "#8a9a00", "#00c2c7"]
 _MARKERS = "o^vPX<>hp"
 _YARDSTICKS = {NOTHING: (INK, "D"), SUBSET: (GREY, "s"), EVERYTHING: (INK, "s")}
 
@@ -40,7 +41,7 @@ def panels(
 def style(method: str, results: Results) -> dict[str, Any]:
     """Return a method's colour and marker, the same in every plot."""
     at = list(results.by_method()).index(method)
-    own = COLOURS[at % len(COLOURS)], _MARKERS[at % len(_MARKERS)]
+    own = _COLOURS[at % len(_COLOURS)], _MARKERS[at % len(_MARKERS)]
     colour, marker = _YARDSTICKS.get(method, own)
     return {"color": colour, "marker": marker, "markersize": 4.5, "linewidth": 1.4}
 
@@ -55,13 +56,13 @@ def literal(text: str, width: int = 60, lines: int = 2) -> str:
 
 def legend(figure: Figure, grid: Iterable[Axes], columns: int = 4) -> None:
     """Put one legend for all the axes below them."""
-    handles = {}
+    handles: dict[str, Any] = {}
     for axes in grid:
         drawn, labels = axes.get_legend_handles_labels()
         handles |= dict(zip(labels, drawn, strict=True))
     if handles:
         columns = min(columns, 2) if max(map(len, handles)) > 24 else columns
-        where = "outside lower center"
+        where: Any = "outside lower center"
         figure.legend(
             handles.values(), handles, loc=where, ncols=columns, frameon=False, fontsize=9
         )

@@ -49,7 +49,11 @@ class Rule:
         )
 
     def pick(self, scores: Sequence[Score], folds: Mask) -> Score:
-        """Pick on some folds. If none qualifies, take the most accurate. A yardstick wins ties."""
+        """Return the best setting on some folds."""
+        return self.ranked(scores, folds)[0]
+
+    def ranked(self, scores: Sequence[Score], folds: Mask) -> list[Score]:
+        """Put those that qualify by cost, then the rest by accuracy. A yardstick wins ties."""
 
         def rank(score: Score) -> tuple[bool, float, float, bool, float]:
             cost = float(f"{self.cost(score)[folds].mean():.10g}")
@@ -57,12 +61,12 @@ class Rule:
             short = not self.qualifies(score, folds)
             return short, error * short, cost, not score.contender.is_yardstick, error
 
-        return min(scores, key=rank)
+        return sorted(scores, key=rank)
 
 
 @attrs.frozen(kw_only=True, eq=False)
 class Finding:
-    """The setting picked, if any, and each method's own best, by the same rule."""
+    """The setting picked, if any, and each method's own best, in the same rule's order."""
 
     headline: str
     caveats: tuple[str, ...] = ()
@@ -95,13 +99,15 @@ def find(results: Results, tolerance: float, mistakes: Floats | None) -> Finding
         _most_accurate(pick, scores),
         _without_hindsight(rule, scores, done),
     ]
+    if pick.contender.is_yardstick and (limits := _limits(results)):
+        caveats.insert(0, f"The methods keep within {limits}, and the yardsticks do not have to.")
     if len(scores) < len(results.scores) or not done.all():
         caveats.append("Some folds failed, and a setting with fewer results could not be picked.")
     return Finding(
         headline=_headline(pick, rule, done),
         caveats=tuple(filter(None, caveats)),
         pick=pick,
-        featured=tuple(sorted(featured, key=lambda score: score is not pick)),
+        featured=tuple(rule.ranked(featured, done)),
     )
 
 
@@ -141,6 +147,17 @@ def _headline(pick: Score, rule: Rule, done: Mask) -> str:
         costs = (money(rule.cost(score)[done].mean()) for score in (pick, everything))
         text += f" With mistakes, a case costs {' against '.join(costs)}."
     return f"A yardstick wins. {text}" if pick.contender.is_yardstick else text
+
+
+def _limits(results: Results) -> str:
+    return " and ".join(
+        limit
+        for limit in ("max_cost", "max_rounds", "train_budget")
+        if any(
+            score.contender.settings.get(limit) is not None and not score.contender.is_yardstick
+            for score in results.scores
+        )
+    )
 
 
 def _figures(score: Score) -> str:

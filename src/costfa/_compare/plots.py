@@ -2,6 +2,7 @@
 
 import numbers
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -122,7 +123,7 @@ def _drop_floor(axes: Axes, results: Results, pick: Score | None) -> None:
     low, high = min(*shown, interval.low), max(*shown, interval.high)
     if low - (floor := free[0].mean("accuracy")) > (high - low) / 2:
         axes.set_ylim(low - 0.14 * (high - low), high + 0.1 * (high - low))
-        where = {"xycoords": axes.get_xaxis_transform(), "textcoords": "offset points"}
+        where: Any = {"xycoords": axes.get_xaxis_transform(), "textcoords": "offset points"}
         axes.annotate(f"↓ {NOTHING}: {floor:.1%}", (0, 0), (4, 5), fontsize=9, **where)
 
 
@@ -144,5 +145,5 @@ def _price_axis(axes: Axes, costs: Sequence[float], dearest: float) -> None:
     axes.set_xlabel(label)
 
 
-def _root(x: "np.typing.ArrayLike") -> "np.typing.NDArray[np.float64]":
-    return np.asarray(np.sign(x) * np.sqrt(np.abs(x)))
+def _root(x: Any) -> Any:
+    return np.sign(x) * np.sqrt(np.abs(x))

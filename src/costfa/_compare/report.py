@@ -4,6 +4,7 @@ import base64
 import io
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import jinja2
 import matplotlib
@@ -18,7 +19,7 @@ from costfa.errors import SettingError
 
 PLOTS = ("frontier", "thresholds", "total_cost", "flow", "features", "calibration")
 
-_MOST_FEATURED = 4
+_MOST_SHOWN = {"total_cost": 6, "flow": 4, "features": 3, "calibration": 3}
 _MOST_BASKETS = 6
 
 
@@ -69,7 +70,7 @@ def render(results: Results, finding: Finding) -> str:
         finding=finding,
         images={name: _image(draw(name, results, finding)) for name in names},
         overview=tables.overview(results, finding)[1:],
-        recalled=list(dict.fromkeys([*_featured("flow", results, finding), results.everything])),
+        recalled=list(dict.fromkeys([*finding.featured[:2], results.everything])),
         crossings=details.crossings(_featured("total_cost", results, finding)),
         flowing=(flowing := _featured("flow", results, finding)[0]),
         baskets=details.baskets(flowing, results)[:_MOST_BASKETS],
@@ -85,19 +86,19 @@ def render(results: Results, finding: Finding) -> str:
 def _featured(plot: str, results: Results, finding: Finding) -> list[Score]:
     """Return the pick and the other methods' best, less those that would say nothing in a plot."""
     best = finding.featured or [scores[-1] for scores in results.by_method().values()]
-    paying = [score for score in best if score.method != NOTHING]
-    if plot == "total_cost":
-        shown = [score for score in paying if score.mean("total_cost") > 0]
-    elif plot == "flow":
-        shown = [score for score in best if not score.contender.is_yardstick][:_MOST_FEATURED]
+    if plot == "flow":
+        shown = [score for score in best if not score.contender.is_yardstick]
     else:
-        shown = [score for score in paying if score.method != EVERYTHING][:_MOST_FEATURED]
+        shown = [score for score in best if score.method not in (NOTHING, EVERYTHING)]
+    shown = shown[: _MOST_SHOWN[plot]]
+    if plot == "total_cost":
+        shown = [s for s in best if (s in shown or s.method == EVERYTHING) and s.mean("total_cost")]
     return shown or [best[0]]
 
 
 def _image(figure: Figure) -> str:
     # The browser draws the text, in its own fonts, so a glyph that matplotlib lacks is no loss.
-    settings = {"svg.fonttype": "none", "svg.hashsalt": "costfa"}
+    settings: Any = {"svg.fonttype": "none", "svg.hashsalt": "costfa"}
     with matplotlib.rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None})

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from typing import Any
 
 import joblib
@@ -51,14 +52,16 @@ def _backend(scheduler: Any) -> Iterator[None]:
     if scheduler is None:
         yield
         return
+    if not str(scheduler).strip():
+        raise SettingError("scheduler is blank. Give a Dask scheduler's address, or leave it out.")
     try:
-        from distributed import Client
+        distributed = import_module("distributed")
     except ImportError as error:
         raise SettingError(
             "scheduler needs Dask. Install costfa's extra 'dask', or leave scheduler out."
         ) from error
     try:
-        client: Any = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+        client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
         raise SettingError(
             f"Cannot reach a Dask scheduler at {scheduler!r}: {error}. Give the address that "

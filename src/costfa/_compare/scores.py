@@ -1,5 +1,6 @@
 """Each setting's outcomes over the folds, and all that a comparison has found."""
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -146,13 +147,18 @@ class Results:
         return lines
 
     def warnings(self) -> list[str]:
-        """Give, for each of the user's settings, what its first fold that warned said."""
-        lines = []
+        """Give each method's warnings, taking those that differ only in their numbers as one."""
+        kinds: dict[tuple[str, str], dict[str, str]] = {}
         for score in self.scored:
-            warned = [each.warnings for each in score.outcomes if each.warnings]
-            if warned and not score.contender.is_yardstick:
-                folds = f"{len(warned)} of {len(score.folds)} folds"
-                lines.append(f"{score.name}, in {folds}: {' '.join(warned[0])}")
+            for outcome in () if score.contender.is_yardstick else score.outcomes:
+                for said in outcome.warnings:
+                    kind = score.method, re.sub(r"\d[\d.,]*", "", said)
+                    kinds.setdefault(kind, {}).setdefault(score.name, said)
+        lines = []
+        for settings in kinds.values():
+            (name, said), others = next(iter(settings.items())), len(settings) - 1
+            more = f" (and likewise at {others} more of its settings)" if others else ""
+            lines.append(f"{name} warned on at least one fold{more}: {said}")
         return lines
 
 
@@ -187,5 +193,5 @@ def _metrics(outcome: Outcome) -> list[float]:
     sizes, right = outcome.confusion.sum(axis=1), outcome.confusion.diagonal()
     recalls = np.where(sizes, right / np.maximum(sizes, 1), np.nan)
     train, test = outcome.train_cost, outcome.test_cost
-    shares = right.sum() / sizes.sum(), np.nanmean(recalls)
+    shares = float(right.sum() / sizes.sum()), float(np.nanmean(recalls))
     return [*shares, test / sizes.sum(), train, test, train + test, *recalls]
