@@ -2,13 +2,14 @@
 
 import logging
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import ClassVar
 
 import attrs
 import numpy as np
 
 from costfa._buying.gate import Gate
+from costfa._buying.tariff import Tariff
 from costfa._cascade.cases import Reason
 from costfa._cascade.choosing import (
     FeatureOrderer,
@@ -17,9 +18,10 @@ from costfa._cascade.choosing import (
     order_context,
     ordered,
 )
+from costfa._cascade.goals import Goal
 from costfa._cascade.model import Model
 from costfa._cascade.policy import Policy, TrainContext
-from costfa._cascade.subset_policy import Evidence, SubsetPolicy, within_budget
+from costfa._cascade.subset_policy import PrefixScores, SubsetPolicy, within_budget
 from costfa._data.arrays import Indices
 from costfa._data.blame import Blame
 from costfa._data.messages import listing, money, warn
@@ -55,7 +57,7 @@ class Survey:
     importances: Mapping[int, float]
     ending: Reason
     rows: Indices
-    evidence: Evidence
+    scores: PrefixScores
     size: int
 
 
@@ -83,7 +85,7 @@ class SubsetMethod:
         learner = context.parts.get("learner", self.learner)
         calibrator = context.parts.given("calibrator")
         models: list[Model] = []
-        for size, held_out in zip(found.evidence.sizes, found.evidence.proba, strict=True):
+        for size, held_out in zip(found.scores.sizes, found.scores.proba, strict=True):
             features = found.ranking[:size]
             rows = _paid_for(gate, features)
             model = context.fit(learner, rows, features)
@@ -94,8 +96,8 @@ class SubsetMethod:
             models.append(model)
         return SubsetPolicy(
             models=tuple(models),
-            evidence=found.evidence,
-            chosen=found.evidence.sizes.index(found.size),
+            scores=found.scores,
+            chosen=found.scores.sizes.index(found.size),
             error_cost=context.goal.error_cost,
             ending=found.ending,
         )
@@ -111,12 +113,7 @@ def survey(method: SubsetMethod, context: TrainContext) -> Survey:
     gate, tariff = context.gate, context.gate.tariff
     learner = context.parts.get("learner", method.learner)
     order, importances = _rank(context.parts.get("orderer", method.orderer), order_context(context))
-    fitting: list[int] = []
-    for feature in order:
-        wider = [*fitting, feature]
-        if tariff.allows([wider]) and within_budget(tariff, wider, context.goal):
-            fitting = wider
-    fitting = _trainable(context, fitting)
+    fitting = _trainable(context, all_that_fit(order, tariff, context.goal))
     ranking = [*fitting, *(j for j in order if j not in fitting)]
     rows = _buy_cases(context, fitting)
     # Prefixes beyond the budget are scored too, if their values happen to be paid for.
@@ -131,15 +128,25 @@ def survey(method: SubsetMethod, context: TrainContext) -> Survey:
     for at, size in enumerate(sizes):
         _log.info("Cross-validating the best %d of %d features", size, longest)
         proba[at] = context.out_of_fold(learner, scored, ranking[:size])
-    evidence = Evidence(tuple(sizes), proba, context.labels[scored])
+    scores = PrefixScores(tuple(sizes), proba, context.labels[scored])
     return Survey(
         ranking=ranking,
         importances=importances,
         ending=_ending(gate, ranking, longest),
         rows=scored,
-        evidence=evidence,
-        size=sizes[evidence.choose(ranking, tariff, context.goal)],
+        scores=scores,
+        size=sizes[scores.choose(ranking, tariff, context.goal)],
     )
+
+
+def all_that_fit(order: Iterable[int], tariff: Tariff, goal: Goal) -> list[int]:
+    """Take features in turn, passing over any that would break the budget or a hard limit."""
+    fitting: list[int] = []
+    for feature in order:
+        wider = [*fitting, feature]
+        if tariff.allows([wider]) and within_budget(tariff, wider, goal):
+            fitting = wider
+    return fitting
 
 
 def _rank(

@@ -24,7 +24,7 @@ def within_budget(tariff: Tariff, features: Sequence[int], goal: Goal) -> bool:
 
 
 @attrs.frozen(eq=False)
-class Evidence:
+class PrefixScores:
     """Out-of-fold probabilities for some prefixes of a ranking, from the empty one up.
 
     Attributes
@@ -69,7 +69,7 @@ class SubsetPolicy(Policy):
     """
 
     models: tuple[Model, ...]
-    evidence: Evidence
+    scores: PrefixScores
     chosen: int
     error_cost: Floats | None
     ending: Reason
@@ -93,15 +93,15 @@ class SubsetPolicy(Policy):
             rows = np.setdiff1d(rows, served, assume_unique=True)
 
     def with_goal(self, context: PolicyContext, /) -> Policy:
-        chosen = self.evidence.choose(self.models[-1].features, context.tariff, context.goal)
+        chosen = self.scores.choose(self.models[-1].features, context.tariff, context.goal)
         return attrs.evolve(self, chosen=chosen, error_cost=context.goal.error_cost)
 
     def describe(self, context: PolicyContext, /) -> str:
         names = ", ".join(context.names[j] for j in self.features) or "nothing"
-        accuracy = self.evidence.accuracies(context.goal)[self.chosen]
+        accuracy = self.scores.accuracies(context.goal)[self.chosen]
         lines = [
             f"Every case gets {names}, for {money(context.tariff.price(self.features))}.",
-            f"Its cross-validated accuracy is {accuracy:.3f}, on {len(self.evidence.labels):,} "
+            f"Its cross-validated accuracy is {accuracy:.3f}, on {len(self.scores.labels):,} "
             "training cases. New cases may score less, since the subset was chosen on these.",
         ]
         if account := self.models[self.chosen].describe():
@@ -111,8 +111,8 @@ class SubsetPolicy(Policy):
     def export(self) -> State:
         return {
             "models": [model.export() for model in self.models],
-            "proba": self.evidence.proba,
-            "labels": self.evidence.labels,
+            "proba": self.scores.proba,
+            "labels": self.scores.labels,
             "chosen": self.chosen,
             "error_cost": self.error_cost,
             "ending": self.ending,
@@ -132,7 +132,7 @@ class SubsetPolicy(Policy):
         costs = saved.state.get("error_cost")
         return cls(
             models=models,
-            evidence=Evidence(tuple(len(model.features) for model in models), proba, labels),
+            scores=PrefixScores(tuple(len(model.features) for model in models), proba, labels),
             chosen=chosen,
             error_cost=None if costs is None else saved.floats("error_cost", [k, k]),
             ending=saved.state["ending"],

@@ -170,8 +170,8 @@ class CostAwareSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         d = len(gate.names)
         unranked = set(range(d)).difference(found.ranking)
         order = [*found.ranking, *sorted(unranked, key=lambda j: (gate.tariff.list_prices[j], j))]
-        accuracies = found.evidence.accuracies(setup.context.goal)
-        by_size = dict(zip(found.evidence.sizes, accuracies, strict=True))
+        accuracies = found.scores.accuracies(setup.context.goal)
+        by_size = dict(zip(found.scores.sizes, accuracies, strict=True))
         units = gate.tariff._quote(np.zeros((1, d), bool), order, np.ones((1, d), bool))
         self.feature_names_in_ = np.array(gate.names, object)
         self.n_features_in_ = d
