@@ -81,7 +81,7 @@ def test_a_category_that_a_stage_never_met_does_not_crash_after_paying():
     [
         (LinearRegression(), "not a classifier"),
         (LogisticRegression, r"Pass an instance: LogisticRegression\(\)"),
-        (make_pipeline(StandardScaler(), LogisticRegression(C=-1)), "'C' parameter"),
+        (make_pipeline(StandardScaler(), LogisticRegression(tol=-1)), "'tol' parameter"),
         (by_column(["age", "thsh"]), "'thsh'.*Did you mean 'tsh'"),
         (by_column([0, 2]), "positions change from stage to stage"),
     ],

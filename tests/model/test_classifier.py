@@ -39,7 +39,7 @@ def test_cross_val_score_gives_each_folds_price_plus_error_cost():
 
 @pytest.mark.parametrize(("error_cost", "best"), [(1, 0.55), (1000, 0.99)])
 def test_grid_search_buys_more_when_errors_cost_more(error_cost, best):
-    grid = {"confidence": [0.55, 0.99], "learner__C": [10.0]}
+    grid = {"confidence": [0.55, 0.99], "learner__max_iter": [500]}
     scorer = costfa.total_cost_scorer(error_cost)
     search = GridSearchCV(cfa(learner=LogisticRegression()), grid, scoring=scorer, cv=2).fit(X, Y)
     assert search.best_params_["confidence"] == best
