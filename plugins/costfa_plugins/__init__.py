@@ -10,18 +10,24 @@ def _part(name: str, factory: str, summary: str) -> Part:
 @hookimpl
 def costfa_methods() -> list[Part]:
     return [
+        _part("auto", "methods.auto.method:Auto", "The least price per new case, for any goal"),
+        _part("frugal", "methods.frugal.method:Frugal", "auto, within a budget for training"),
         _part("cfa", "methods.cascades:CFA", "The paper's cascade: buy for the unsure cases"),
         _part("efa", "methods.cascades:EFA", "A cascade that buys for the misclassified cases"),
         _part("rfa", "methods.cascades:RFA", "A cascade of cfa's sizes, on random cases"),
         _part("disc-cfa", "methods.cascades:DiscCFA", "cfa with naive Bayes on binned features"),
         _part("cascade-all", "methods.cascades:CascadeAll", "A cascade trained on every case"),
         _part("single-all", "methods.cascades:SingleAll", "One model, with everything bought"),
+        _part("fixed-subset", "methods.fixed_subset:FixedSubset", "One subset for every case"),
+        _part("afa", "methods.afa:AFA", "Buys selectively to train, and everything to predict"),
+        _part("csnb", "methods.csnb:CSNB", "Buys everything to train, and selectively to predict"),
     ]
 
 
 @hookimpl
 def costfa_learners() -> list[Part]:
     return [
+        _part("auto", "learners.auto:AutoLearner", "Boosted trees blended with smooth models"),
         _part("naive-bayes", "learners.naive_bayes:NaiveBayes", "Naive Bayes for mixed types"),
         _part(
             "discrete-naive-bayes",
@@ -49,6 +55,12 @@ def costfa_selectors() -> list[Part]:
 def costfa_orderers() -> list[Part]:
     return [
         _part("cheapest-first", "orderers.cheapest_first:CheapestFirst", "By rising list price"),
+        _part(
+            "value-for-money",
+            "orderers.value_for_money:ValueForMoney",
+            "By out-of-fold gain for the price",
+        ),
+        _part("fcs-rf", "orderers.fcs_rf:FCSRF", "By importance in a cost-sensitive forest"),
     ]
 
 
@@ -65,6 +77,7 @@ def costfa_cost_models() -> list[Part]:
     return [
         _part("grouped", "cost_models:Grouped", "A group's fee is paid once"),
         _part("per-feature", "cost_models:PerFeature", "Always the list price"),
+        _part("weighted", "cost_models:Weighted", "Money, time and other burdens, weighted"),
     ]
 
 
@@ -72,4 +85,5 @@ def costfa_cost_models() -> list[Part]:
 def costfa_stop_rules() -> list[Part]:
     return [
         _part("confidence", "stop_rules:Confident", "Stop on reaching the confidence threshold"),
+        _part("learned", "learned.rule:Learned", "Stop where more is not worth its price"),
     ]

@@ -7,21 +7,28 @@ from costfa import errors
 
 if TYPE_CHECKING:
     from costfa._buying.records import Bill, Purchases
+    from costfa._compare.comparison import Comparison, compare
     from costfa._data.files import read_prices, read_table
     from costfa._data.prices import PriceList
     from costfa._model.classifier import CostAwareClassifier, from_config
     from costfa._model.decisions import Decision, Decisions, Need
     from costfa._model.model_file import load, save
     from costfa._model.scorer import total_cost_scorer
+    from costfa._model.selector import CostAwareSelector
+    from costfa._study.study import Study
 
 __all__ = [
     "Bill",
+    "Comparison",
     "CostAwareClassifier",
+    "CostAwareSelector",
     "Decision",
     "Decisions",
     "Need",
     "PriceList",
     "Purchases",
+    "Study",
+    "compare",
     "errors",
     "from_config",
     "load",
@@ -34,12 +41,16 @@ __all__ = [
 # Imported on first use, since scikit-learn alone takes over a second.
 _HOMES = {
     "Bill": "_buying.records",
+    "Comparison": "_compare.comparison",
     "CostAwareClassifier": "_model.classifier",
+    "CostAwareSelector": "_model.selector",
     "Decision": "_model.decisions",
     "Decisions": "_model.decisions",
     "Need": "_model.decisions",
     "PriceList": "_data.prices",
     "Purchases": "_buying.records",
+    "Study": "_study.study",
+    "compare": "_compare.comparison",
     "from_config": "_model.classifier",
     "load": "_model.model_file",
     "read_prices": "_data.files",

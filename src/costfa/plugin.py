@@ -3,15 +3,19 @@
 from costfa._buying.gate import Gate
 from costfa._buying.tariff import PriceContext, Tariff
 from costfa._cascade.builder import CascadeMethod
+from costfa._cascade.cascade import warn_if_prior_suffices
 from costfa._cascade.cases import Cases
 from costfa._cascade.choosing import (
+    Evidence,
     OrderContext,
     SelectContext,
     StageContext,
     StopContext,
     Stopper,
+    fitted_stop,
     order_context,
     ordered,
+    stopped,
 )
 from costfa._cascade.fitting import Training, stratified_folds
 from costfa._cascade.goals import Goal
@@ -31,6 +35,7 @@ __all__ = [
     "Cases",
     "Chosen",
     "Column",
+    "Evidence",
     "Fitted",
     "Floats",
     "Gate",
@@ -56,10 +61,13 @@ __all__ = [
     "Tariff",
     "TrainContext",
     "Training",
+    "fitted_stop",
     "hookimpl",
     "money",
     "order_context",
     "ordered",
+    "stopped",
     "stratified_folds",
     "warn",
+    "warn_if_prior_suffices",
 ]

@@ -1,6 +1,6 @@
 """Gradient-boosted trees, by XGBoost."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
@@ -12,7 +12,7 @@ from costfa_plugins._numerics import in_blocks, power_of_two, softmax
 from costfa_plugins.learners._booster_file import load_booster
 
 if TYPE_CHECKING:
-    from xgboost import Booster
+    from xgboost import Booster, DMatrix
 
 _FEW_CASES = 2000
 _LARGEST = 1e37
@@ -20,7 +20,7 @@ _FRACTION = attrs.validators.and_(POSITIVE, attrs.validators.le(1))
 
 
 @attrs.frozen(eq=False)
-class _Narrowing:
+class Narrowing:
     """Fits features of any scale into XGBoost's 32-bit floats, keeping their order."""
 
     origin: Floats
@@ -32,7 +32,7 @@ class _Narrowing:
     """
 
     @classmethod
-    def fit(cls, context: LearnContext) -> "_Narrowing":
+    def fit(cls, context: LearnContext) -> "Narrowing":
         origin, unit, fill = np.repeat([[0.0], [1.0], [np.nan]], len(context.columns), axis=1)
         for at, (values, column) in enumerate(zip(context.values.T, context.columns, strict=True)):
             known = values[~np.isnan(values)]
@@ -60,7 +60,7 @@ class _Narrowing:
 class XGBoostPredictor:
     """A booster, and the step that prepares its input."""
 
-    narrowing: _Narrowing
+    narrowing: Narrowing
     booster: "Booster"
     n_classes: int
 
@@ -70,14 +70,16 @@ class XGBoostPredictor:
             return np.empty((0, self.n_classes))
         return in_blocks(self._predict, values, values.shape[1])
 
+    def margins(self, values: Floats) -> Floats:
+        """Return log-odds, cases by classes. 32-bit probabilities would round to exactly 1."""
+        return by_class(
+            self.booster.inplace_predict(
+                self.narrowing.apply(values), predict_type="margin", validate_features=False
+            )
+        )
+
     def _predict(self, values: Floats) -> Floats:
-        # Margins, since 32-bit probabilities round to exactly 1.
-        margins = self.booster.inplace_predict(
-            self.narrowing.apply(values), predict_type="margin", validate_features=False
-        ).astype(np.float64)
-        if self.n_classes == 2:
-            return softmax(np.stack([np.zeros(len(values)), margins]))
-        return softmax(margins.T)
+        return softmax(self.margins(values).T)
 
     def export(self) -> State:
         return {
@@ -117,26 +119,13 @@ class XGBoost:
     def fit(self, context: LearnContext, /) -> XGBoostPredictor:
         import xgboost
 
-        narrowing = _Narrowing.fit(context)
+        narrowing = Narrowing.fit(context)
         k = context.n_classes
         settings = attrs.asdict(self)
         rounds = settings.pop("n_estimators")
-        settings |= {
-            "objective": "binary:logistic" if k == 2 else "multi:softprob",
-            "num_class": 0 if k == 2 else k,
-            "max_depth": self.max_depth or (3 if len(context.labels) < _FEW_CASES else 6),
-            "tree_method": "hist",
-            "seed": context.seed % 2**31,
-            # Threads add gradients in an order of their own, which can turn a tied split.
-            "nthread": 1,
-        }
-        cases = xgboost.DMatrix(
-            narrowing.apply(context.values),
-            context.labels,
-            feature_types=["q" if column.categories is None else "c" for column in context.columns],
-            enable_categorical=True,
-            nthread=1,
-        )
+        settings |= common_settings(context)
+        settings["max_depth"] = self.max_depth or (3 if len(context.labels) < _FEW_CASES else 6)
+        cases = as_matrix(context, narrowing.apply(context.values), label=context.labels)
         return XGBoostPredictor(narrowing, xgboost.train(settings, cases, rounds), k)
 
     @staticmethod
@@ -145,7 +134,37 @@ class XGBoost:
         origin, fill = finite(saved, "origin", unit.shape), saved.floats("fill", unit.shape)
         k = saved.get("n_classes", int)
         booster = load_booster(saved.get("booster", bytes), len(unit), k)
-        return XGBoostPredictor(_Narrowing(origin, unit, fill), booster, k)
+        return XGBoostPredictor(Narrowing(origin, unit, fill), booster, k)
+
+
+def common_settings(context: LearnContext) -> dict[str, Any]:
+    """Return the settings that every booster here has."""
+    k = context.n_classes
+    return {
+        "objective": "binary:logistic" if k == 2 else "multi:softprob",
+        "num_class": 0 if k == 2 else k,
+        "tree_method": "hist",
+        "seed": context.seed % 2**31,
+        # Threads add gradients in an order of their own, which can turn a tied split.
+        "nthread": 1,
+    }
+
+
+def as_matrix(context: LearnContext, values: NDArray[np.float32], **about: Any) -> "DMatrix":
+    """Return narrowed values of a context's features as XGBoost takes them."""
+    import xgboost
+
+    kinds = ["q" if column.categories is None else "c" for column in context.columns]
+    return xgboost.DMatrix(values, feature_types=kinds, enable_categorical=True, nthread=1, **about)
+
+
+def by_class(margins: NDArray[Any]) -> Floats:
+    """Give XGBoost's margins a column for each class; it has only one for two."""
+    if margins.ndim == 2:
+        return margins.astype(np.float64)
+    both = np.zeros((len(margins), 2))
+    both[:, 1] = margins
+    return both
 
 
 def _middle(values: Floats) -> Floats:

@@ -63,6 +63,14 @@ class Cases(ABC):
         """
         return self.buy_together([(rows, features)])[0]
 
+    def prepaid(self) -> frozenset[int] | None:
+        """Return what the caller of ``step`` has bought so far, if it is all sound; else None.
+
+        It is also None if any value is on file. A policy that can tell its place from these
+        features alone may buy them at once and go on from there, to answer sooner.
+        """
+        return None
+
     def answer(self, rows: Indices, proba: Floats, label: Indices | None = None) -> None:
         """Give the best answer so far. Unless it is given, the label is the likeliest class."""
         self._proba[rows] = proba

@@ -1,7 +1,7 @@
 """What orderers, selectors and stop rules are given, and checks on what they return."""
 
 import numbers
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Protocol, runtime_checkable
 
 import attrs
@@ -78,6 +78,40 @@ class SubsetSelector(Protocol):
 
 
 @attrs.frozen(kw_only=True, eq=False)
+class Evidence:
+    """How every stage judges the same cases, none of which its model was fitted on.
+
+    Stage 0 comes first, and a stage leads only to later ones.
+
+    Attributes
+    ----------
+    proba : tuple of ndarray of shape (cases, classes)
+        For each stage.
+    onward : tuple of dict of int to float
+        For each stage, those that it can lead to, with the price of getting there. A case goes to
+        the first of them unless the stop rule names another.
+    labels : ndarray of shape (cases,)
+    weights : ndarray of shape (cases,)
+        The share of all cases that each stands for. They sum to 1.
+    entry_price : float
+        The price of stage 0.
+    full_price : float
+        The price of every feature.
+    in_sample : Evidence or None
+        Some of the cases as the final models judge them. It flatters their accuracy, but shows
+        which side of a cut-off the final models put cases on, and so checks a price.
+    """
+
+    proba: tuple[Floats, ...]
+    onward: tuple[Mapping[int, float], ...]
+    labels: Indices
+    weights: Floats
+    entry_price: float
+    full_price: float
+    in_sample: "Evidence | None" = None
+
+
+@attrs.frozen(kw_only=True, eq=False)
 class StopContext:
     """What a stop rule is fitted on.
 
@@ -85,10 +119,13 @@ class StopContext:
     ----------
     goal : Goal
     classes : tuple of str
+    evidence : Evidence or None
+        None in the paper's cascades, whose later stages see only some of the cases.
     """
 
     goal: Goal
     classes: tuple[str, ...]
+    evidence: Evidence | None = None
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -110,7 +147,9 @@ class Stopper(Protocol):
     """What a stop rule fits.
 
     It may have a ``reason`` other than ``"confident"``, ``describe() -> str`` to finish the
-    sentence "A case stops when", and ``export() -> State`` to be saved.
+    sentence "A case stops when", and ``export() -> State`` to be saved. Where stages
+    branch, ``onward(context)`` may give each case's next stage, or -1 to stop, and
+    ``label(proba)`` its label.
     """
 
     def stops(self, context: StageContext, /) -> Mask:

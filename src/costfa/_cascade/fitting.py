@@ -56,26 +56,33 @@ class Training:
         With no feature or a single class, the model answers with the classes' shares.
         """
         counts = np.bincount(self.labels[rows], minlength=len(self.classes))
-        columns = self.gate.columns(features)
         model = Model(
             features=tuple(map(int, features)),
             prior=counts / len(rows),
             category_counts=tuple(
-                -1 if column.categories is None else len(column.categories) for column in columns
+                -1 if column.categories is None else len(column.categories)
+                for column in self.gate.columns(features)
             ),
         )
-        if not columns or np.count_nonzero(counts) < 2:
+        if not len(features) or np.count_nonzero(counts) < 2:
             return model
-        context = LearnContext(
+        context = self.learn_context(rows, features, values)
+        with Blame(learner):
+            return attrs.evolve(model, predictor=learner.made(learner.part.fit(context)))
+
+    def learn_context(
+        self, rows: Indices, features: Sequence[int], values: Floats | None = None
+    ) -> LearnContext:
+        """Return what :meth:`fit` gives a learner. Classes with no case here are left out."""
+        present = np.bincount(self.labels[rows], minlength=len(self.classes)) > 0
+        return LearnContext(
             values=self.gate.values(rows, features) if values is None else values,
-            labels=(np.cumsum(counts > 0) - 1)[self.labels[rows]],
-            columns=columns,
-            classes=tuple(name for name, n in zip(self.classes, counts, strict=True) if n),
+            labels=(np.cumsum(present) - 1)[self.labels[rows]],
+            columns=self.gate.columns(features),
+            classes=tuple(name for name, here in zip(self.classes, present, strict=True) if here),
             seed=self.seed,
             n_jobs=self.n_jobs,
         )
-        with Blame(learner):
-            return attrs.evolve(model, predictor=learner.made(learner.part.fit(context)))
 
     def out_of_fold(
         self,

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from costfa._cli import demo, fit, plugins, predict, show
+from costfa._cli import compare, demo, fit, plugins, predict, select, show, study
 from costfa._cli.terminal import say, show_warning
 from costfa.errors import CostfaError, CostfaWarning
 
@@ -18,8 +18,14 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo.demo, fit.fit, predict.predict, show.show, plugins.plugins):
-    app.command()(command)
+app.command()(demo.demo)
+app.command()(fit.fit)
+app.command()(predict.predict)
+app.command()(show.show)
+app.command()(select.select)
+app.command()(compare.compare)
+app.command()(plugins.plugins)
+app.add_typer(study.app, name="study")
 
 
 def _print_version(asked: bool) -> None:

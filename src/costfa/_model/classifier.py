@@ -78,7 +78,7 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self,
         prices: Any = None,
         *,
-        method: Any = "cfa",
+        method: Any = "auto",
         schema: Mapping[str, Any] | None = None,
         learner: Any = None,
         selector: Any = None,

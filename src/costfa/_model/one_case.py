@@ -58,6 +58,10 @@ class OneCase(Cases):
             going.append(rows)
         return going
 
+    def prepaid(self) -> frozenset[int] | None:
+        unsound = any(math.isnan(v) and not self._may_be_empty[j] for j, v in self._bought.items())
+        return None if unsound or self._known.keys() - self._had else frozenset(self._bought)
+
     def spent(self) -> int:
         """Return the units paid for all that the caller bought, whether asked for or not."""
         return self._units + self._tariff._round(self._had, self._unasked())

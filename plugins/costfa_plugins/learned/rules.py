@@ -1,0 +1,94 @@
+"""A fitted set of cut-offs and branches."""
+
+import attrs
+import numpy as np
+
+from costfa.plugin import Floats, Indices, Mask, Saved, StageContext, State
+from costfa_plugins._checks import finite
+from costfa_plugins._numerics import product
+
+STOP = -1
+
+
+def judge(proba: Floats, costs: Floats) -> tuple[Indices, Floats]:
+    """Return each case's label of least expected cost, and that cost: its doubt."""
+    expected = product(proba, costs)
+    label = expected.argmin(axis=1)
+    return label, expected[np.arange(len(label)), label]
+
+
+@attrs.frozen(eq=False)
+class Rules:
+    """For each stage and label, zones of doubt. Each leads to a stage; the least stops.
+
+    Attributes
+    ----------
+    costs : ndarray of shape (classes, classes)
+        The errors' relative costs, at most 1.
+    limits : ndarray of shape (stages, classes, zones)
+        Falling. A case is in the first zone whose limit its doubt passes.
+    targets : ndarray of shape (stages, classes, zones + 1)
+        Where each zone leads.
+    error_cost : float
+        What the dearest error was taken to cost.
+    confidence : float or None
+        If set, a case stops when it has this confidence, and no sooner.
+    """
+
+    costs: Floats
+    limits: Floats
+    targets: Indices
+    error_cost: float
+    confidence: float | None = None
+
+    @property
+    def reason(self) -> str:
+        return "not_worth_more" if self.confidence is None else "confident"
+
+    def label(self, proba: Floats) -> Indices:
+        """Return the labels of least expected cost."""
+        return np.asarray(product(proba, self.costs).argmin(axis=1))
+
+    def stops(self, context: StageContext, /) -> Mask:
+        if self.confidence is not None:
+            return np.asarray(context.proba.max(axis=1) >= self.confidence)
+        return np.asarray(self.onward(context) == STOP)
+
+    def onward(self, context: StageContext, /) -> Indices:
+        """Return each case's next stage, or -1."""
+        targets = self.lead(context.stage, *judge(context.proba, self.costs))
+        return targets if self.confidence is None else np.where(self.stops(context), STOP, targets)
+
+    def lead(self, stage: int, label: Indices, doubt: Floats) -> Indices:
+        """Return where each case's zone leads."""
+        zone = (doubt[:, None] <= self.limits[stage, label]).sum(axis=1)
+        return np.asarray(self.targets[stage, label, zone])
+
+    def leads(self, stage: int) -> set[int]:
+        """Return the stages to which some case may be sent from this one."""
+        limits = self.limits[stage]
+        open_zones = limits < np.column_stack([np.full(len(limits), np.inf), limits[:, :-1]])
+        return set(self.targets[stage, :, :-1][open_zones].tolist()) - {STOP}
+
+    def expected_cost(self, proba: Floats) -> Floats:
+        """Return what each case's error is expected to cost, in money."""
+        return judge(proba, self.costs)[1] * self.error_cost
+
+    def export(self) -> State:
+        return attrs.asdict(self, recurse=False)
+
+    @classmethod
+    def restore(cls, saved: Saved) -> "Rules":
+        """Rebuild the rules from a model file."""
+        k = saved.n_classes
+        limits = saved.floats("limits", [None, k, None])
+        stages, _, zones = limits.shape
+        targets = saved.indices("targets", [stages, k, zones + 1], below=stages, least=STOP)
+        confidence = saved.state.get("confidence")
+        return cls(
+            finite(saved, "costs", [k, k], most=1),
+            limits,
+            targets,
+            saved.get("error_cost", float),
+            None if confidence is None else saved.get("confidence", float),
+        )

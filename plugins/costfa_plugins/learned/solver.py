@@ -1,0 +1,228 @@
+"""Choosing cut-offs and branches, from the last stages back, for many error costs at once."""
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from costfa.plugin import Evidence, Floats, Indices, Mask
+from costfa_plugins.learned.rules import STOP, Rules, judge
+
+Values: TypeAlias = NDArray[np.float32]
+"""Cases by error costs."""
+
+_ZONES = 3
+V = dict(z=1.5, zz=2.0, own=200, zone=25, real=0.5)
+
+
+@attrs.frozen(eq=False)
+class Outcome:
+    """What some rules do to the evidence's cases."""
+
+    rules: Rules
+    price: float
+    labels: Indices
+    loss: float
+    """The mean relative cost of errors: half as they fell, half as the models expected."""
+    reach: Floats
+    """The share of cases that come to each stage."""
+
+
+@attrs.frozen(eq=False)
+class _Group:
+    """Cases that share a cut-off, as a slice of a stage's cases in falling order of doubt."""
+
+    labels: Indices
+    cases: slice
+    cuts: Indices
+    """How many of its cases may go on: ties in doubt are never parted."""
+    limits: Floats
+    zones: Indices
+    """Positions in ``cuts`` at which its zones start and end."""
+
+
+class _Stage:
+    """One stage's judgement of the evidence, laid out for choosing cut-offs."""
+
+    def __init__(self, proba: Floats, evidence: Evidence, costs: Floats) -> None:
+        self.label, self.doubt = judge(proba, costs)
+        # The errors that fell are true but noisy; those that the model expects are smooth.
+        self.loss = V["real"] * costs[evidence.labels, self.label] + (1 - V["real"]) * self.doubt
+        self.confidence = proba.max(axis=1)
+        k = len(costs)
+        alone = np.bincount(self.label, minlength=k) >= V["own"]
+        alone |= not np.array_equal(costs, 1 - np.eye(k))
+        group_of = np.where(alone, np.arange(k), k)
+        self.order = np.lexsort((-self.doubt, group_of[self.label]))
+        self.groups = []
+        start = 0
+        for group, size in enumerate(np.bincount(group_of[self.label]).tolist()):
+            if size:
+                cases = slice(start, start + size)
+                self.groups.append(self._group(np.flatnonzero(group_of == group), cases))
+                start += size
+
+    def _group(self, labels: Indices, cases: slice) -> _Group:
+        doubt = self.doubt[self.order[cases]]
+        inner = np.flatnonzero(doubt[:-1] > doubt[1:] * (1 + 1e-6)) + 1
+        cuts = np.concatenate([[0], inner, [len(doubt)]])
+        limits = np.concatenate([[np.inf], (doubt[inner - 1] + doubt[inner]) / 2, [-np.inf]])
+        mass = np.concatenate([[0], np.cumsum(doubt)])[cuts]
+        count = int(np.clip(mass[-1] // V["zone"], 1, _ZONES))
+        starts = np.searchsorted(mass, np.arange(count) / count * mass[-1])
+        return _Group(labels, cases, cuts, limits, np.unique([*starts, len(cuts) - 1]))
+
+
+class Solver:
+    """Finds the rules of least price plus error cost, for one set of relative error costs.
+
+    It looks ahead: a useless feature is bought if it leads to a decisive one. A case leaves a
+    stage's usual way for another only on clear evidence, since the best of many is flattered.
+    """
+
+    def __init__(self, evidence: Evidence, costs: Floats) -> None:
+        self.evidence, self.costs = evidence, costs
+        self._stages = [_Stage(proba, evidence, costs) for proba in evidence.proba]
+        self._weights = evidence.weights.astype(np.float32)[:, None] * len(evidence.weights)
+        self._unit = evidence.full_price or 1.0
+
+    def solve(
+        self, error_costs: Sequence[float] | Floats, confidence: float | None = None
+    ) -> list[Rules]:
+        """Return the rules for each cost of the dearest error.
+
+        With a ``confidence``, that decides who stops, and only the branches are chosen.
+        """
+        n_stages, k = len(self._stages), len(self.costs)
+        scales = np.minimum(np.asarray(error_costs) / self._unit, 1e6).astype(np.float32)
+        limits = np.full((len(scales), n_stages, k, _ZONES), np.inf)
+        targets = np.full((len(scales), n_stages, k, _ZONES + 1), STOP)
+        to_come: dict[int, Values] = {}
+        for number in reversed(range(n_stages)):
+            stage, onward = self._stages[number], self.evidence.onward[number]
+            value = stage.loss.astype(np.float32)[:, None] * scales * self._weights
+            if onward:
+                stopping, weights = value[stage.order], self._weights[stage.order]
+                gains = [
+                    stopping - to_come[later][stage.order] - weights * (price / self._unit)
+                    for later, price in onward.items()
+                ]
+                forced = None if confidence is None else stage.confidence[stage.order] < confidence
+                ways = np.array(list(onward))
+                gain = _choose(stage, gains, forced, ways, limits[:, number], targets[:, number])
+                value[stage.order] = stopping - gain
+            to_come[number] = value
+        return [
+            Rules(self.costs, limits[at], targets[at], float(cost), confidence)
+            for at, cost in enumerate(error_costs)
+        ]
+
+    def outcome(self, rules: Rules) -> Outcome:
+        """Run rules on the evidence."""
+        evidence = self.evidence
+        at = np.zeros(len(evidence.labels), np.intp)
+        labels, loss = np.empty_like(at), np.empty(len(at))
+        reach, price = np.zeros(len(self._stages)), evidence.entry_price
+        waiting = {0}
+        while waiting:
+            waiting.remove(number := min(waiting))
+            stage, rows = self._stages[number], np.flatnonzero(at == number)
+            weights = evidence.weights[rows]
+            reach[number] = weights.sum()
+            labels[rows], loss[rows] = stage.label[rows], stage.loss[rows]
+            at[rows] = targets = rules.lead(number, labels[rows], stage.doubt[rows])
+            if rules.confidence is not None:
+                at[rows] = targets = np.where(
+                    stage.confidence[rows] >= rules.confidence, STOP, targets
+                )
+            for later, step in evidence.onward[number].items():
+                if share := weights @ (targets == later):
+                    price += step * share
+                    waiting.add(later)
+        return Outcome(rules, float(price), labels, float(loss @ evidence.weights), reach)
+
+
+def _choose(
+    stage: _Stage,
+    gains: list[Values],
+    forced: Mask | None,
+    ways: Indices,
+    limits: Floats,
+    targets: Indices,
+) -> Values:
+    """Fill in one stage's zones, and return what each case gains by them over stopping."""
+    columns = np.arange(gains[0].shape[1])
+    way = np.zeros(len(columns), np.intp)
+    gain = gains[0]
+    taken = [each * _going(stage, each, forced)[0] for each in gains] if len(ways) > 1 else []
+    if taken:
+        way = _clearly_better(taken, taken[0], way, V["z"])
+        usual = np.choose(way, taken)
+        gain = np.choose(way, gains)
+    for group in stage.groups:
+        for zone in range(_ZONES):
+            here = way
+            if taken and zone + 1 < len(group.zones) and len(group.zones) + len(stage.groups) > 3:
+                first, last = group.cases.start + group.cuts[group.zones[zone : zone + 2]]
+                part = slice(first, last)
+                here = _clearly_better([each[part] for each in taken], usual[part], way, V["zz"])
+                if (moved := here != way).any():
+                    gain[part, moved] = np.choose(here[moved], [g[part, moved] for g in gains])
+            targets[:, group.labels, zone] = ways[here, None]
+    going, cuts = _going(stage, gain, forced)
+    for group, cut in zip(stage.groups, cuts, strict=True):
+        ends = np.full(_ZONES, -np.inf)
+        ends[: len(group.zones) - 1] = group.limits[group.zones[1:]]
+        limits[:, group.labels] = np.maximum(ends, group.limits[cut][:, None])[:, None]
+    if forced is not None:  # a label that no case had here must go on too
+        unmet = targets[:, :, 0] == STOP
+        limits[unmet], targets[:, :, :_ZONES][unmet] = -np.inf, ways[0]
+    return np.asarray(gain * going)
+
+
+def _going(stage: _Stage, gain: Values, forced: Mask | None) -> tuple[Mask, list[Indices]]:
+    """Return who goes on under each group's best cut-off, and those cut-offs."""
+    if forced is not None:
+        return forced[:, None], [np.full(gain.shape[1], -1) for _ in stage.groups]
+    going, cuts = np.empty(gain.shape, bool), []
+    for group in stage.groups:
+        part = gain[group.cases]
+        totals = np.zeros((len(part) + 1, gain.shape[1]), np.float32)
+        np.cumsum(part, axis=0, out=totals[1:])
+        cuts.append(cut := totals[group.cuts].argmax(axis=0))
+        going[group.cases] = np.arange(len(part))[:, None] < group.cuts[cut]
+    return going, cuts
+
+
+def _clearly_better(taken: list[Values], usual: Values, way: Indices, errors: float) -> Indices:
+    """Return the way with the best gain less some standard errors, if it beats the usual one."""
+    best = np.zeros(len(way), np.float32)
+    ones = np.ones(len(usual), np.float32)
+    for at, each in enumerate(taken):
+        lead = each - usual
+        total = ones @ lead
+        spread = np.einsum("ij,ij->j", lead, lead) - total**2 / len(lead)
+        margin = total - errors * np.sqrt(np.maximum(spread, 0))
+        way, best = np.where(margin > best, at, way), np.maximum(margin, best)
+    return way
+
+
+def relative(error_cost: Floats | None, n_classes: int) -> tuple[Floats, float]:
+    """Split a cost matrix into relative costs and the cost of the dearest error.
+
+    What a case costs whatever its label can change no choice, and is left out.
+    """
+    if error_cost is not None:
+        regret = error_cost - error_cost.min(axis=1, keepdims=True)
+        if dearest := float(regret.max()):
+            return regret / dearest, dearest
+    return 1 - np.eye(n_classes), 0.0
+
+
+def sweep(evidence: Evidence, count: int) -> Floats:
+    """Return error costs from where nothing is worth buying to where nearly all is."""
+    steps = [price for onward in evidence.onward for price in onward.values() if price]
+    full = evidence.full_price or 1.0
+    return np.geomspace(max(min(steps, default=full), full / 1e4), 1000 * full, count)

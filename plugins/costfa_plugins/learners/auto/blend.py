@@ -1,0 +1,151 @@
+"""Mixing the members' log-odds by their out-of-fold log-loss, which also calibrates them."""
+
+import attrs
+import numpy as np
+
+from costfa.plugin import Floats, Indices, LearnContext, Saved, State, stratified_folds
+from costfa_plugins._checks import MODERATE, finite, require_width
+from costfa_plugins._numerics import in_blocks, softmax
+from costfa_plugins.learners.auto.smooth import Smooth, SmoothPredictor
+from costfa_plugins.learners.auto.task import Task
+from costfa_plugins.learners.auto.trees import Trees
+from costfa_plugins.learners.boosted import XGBoost, XGBoostPredictor
+
+FEW_CASES = 1500
+B = dict(trees=1, linear=5000, kernel=1500, pull=8.0, few=3, many=3, least=0.1)
+
+
+def fold_count(n_cases: int) -> int:
+    """Return how many folds to use: more when cases are few."""
+    return min(n_cases, B["few"] if n_cases < 1500 else B["many"])
+
+
+@attrs.frozen(eq=False)
+class BlendPredictor:
+    """The sum of the members' log-odds."""
+
+    n_features: int
+    start: Floats
+    tree_share: float
+    trees: XGBoostPredictor | None
+    smooth: SmoothPredictor | None
+
+    def predict_proba(self, values: Floats, /) -> Floats:
+        require_width(values, self.n_features)
+        return in_blocks(self._predict, values, 64)
+
+    def _predict(self, values: Floats) -> Floats:
+        scores = np.empty((len(values), len(self.start)))
+        scores[:] = self.start
+        if self.trees is not None and len(values):
+            scores += self.tree_share * self.trees.margins(values)
+        if self.smooth is not None:
+            scores += self.smooth.margins(values)
+        return softmax(scores.T)
+
+    def export(self) -> State:
+        members = {"trees": self.trees, "smooth": self.smooth}
+        exported = {key: member.export() for key, member in members.items() if member is not None}
+        return attrs.asdict(self, recurse=False) | exported
+
+
+@attrs.frozen(eq=False)
+class Recipe:
+    """What cross-fitting settled: a learner with nothing left to choose."""
+
+    rounds: int
+    shares: tuple[float, float, float]
+    """Of the trees, the logistic regression and the kernel regression."""
+    weights: Floats | None = None
+
+    def fit(self, context: LearnContext, /) -> BlendPredictor:
+        task = Task.of(context, self.weights)
+        tree_share, *smooth_shares = self.shares
+        return BlendPredictor(
+            len(context.columns),
+            task.start + task.shift,
+            tree_share,
+            Trees(task).fit(self.rounds) if tree_share else None,
+            Smooth(task).fit(*smooth_shares) if any(smooth_shares) else None,
+        )
+
+
+@attrs.frozen
+class AutoLearner:
+    """Boosted trees, a logistic regression and a kernel regression, blended.
+
+    Parameters
+    ----------
+    trees : bool
+        Whether to try boosted trees, which take most of the time.
+    """
+
+    trees: bool = True
+
+    def fit(self, context: LearnContext, /) -> BlendPredictor:
+        folds = stratified_folds(context.labels, fold_count(len(context.labels)), context.seed)
+        return self.cross_fit(context, folds)[0].fit(context)
+
+    def cross_fit(
+        self, context: LearnContext, folds: Indices, weights: Floats | None = None
+    ) -> tuple[Recipe, Floats]:
+        """Return the recipe that suits these cases, and its out-of-fold probabilities."""
+        task = Task.of(context, weights)
+        rounds, trees = Trees(task).cross_fit(folds) if self.trees else (0, None)
+        smooth = Smooth(task)
+        members = [
+            trees if rounds else None,
+            smooth.cross_fit_linear(folds) if len(folds) < B["linear"] else None,
+            smooth.cross_fit_kernel(folds) if len(folds) < B["kernel"] else None,
+        ]
+        shares, scores = _mix(task, members)
+        tree_share, linear_share, kernel_share = shares.tolist()
+        recipe = Recipe(rounds, (tree_share, linear_share, kernel_share))
+        return recipe, softmax((scores + task.start + task.shift).T)
+
+    @staticmethod
+    def restore(saved: Saved) -> BlendPredictor:
+        start = finite(saved, "start", [None], most=MODERATE)
+        trees = smooth = None
+        if saved.state.get("trees") is not None:
+            trees = XGBoost.restore(saved.nested("trees"))
+        if saved.state.get("smooth") is not None:
+            smooth = SmoothPredictor.restore(saved.nested("smooth"), len(start))
+        share = float(finite(saved, "tree_share", [], most=MODERATE))
+        return BlendPredictor(saved.get("n_features", int), start, share, trees, smooth)
+
+
+def _mix(task: Task, members: list[Floats | None]) -> tuple[Floats, Floats]:
+    """Return each member's share, and the mixed scores. A slight member is left out."""
+    shares = np.zeros(len(members))
+    scores = {at: member.T.copy() for at, member in enumerate(members) if member is not None}
+    while scores:
+        stacked = np.stack(list(scores.values()))
+        found = _shares(task, stacked)
+        if len(found) == 1 and found[0] <= 0:
+            break
+        if len(found) == 1 or found.min() >= B["least"] * found.max():
+            shares[list(scores)] = found
+            return shares, np.tensordot(found, stacked, 1).T
+        del scores[list(scores)[int(found.argmin())]]
+    return shares, np.zeros((len(task.weights), len(task.start)))
+
+
+def _shares(task: Task, scores: Floats) -> Floats:
+    """Minimise log-loss by Newton's method, with a pull towards the plain mean of the members."""
+    labels, weights = task.context.labels, task.weights
+    even = shares = np.full(len(scores), 1 / len(scores))
+    own = scores[:, labels, np.arange(len(labels))]
+    flat = scores.reshape(len(scores), -1)
+    for _ in range(8):
+        proba = softmax(np.tensordot(shares, scores, 1) + task.start[:, None]).T
+        weighted = scores * proba
+        mean = weighted.sum(axis=1)
+        slope = (mean - own) @ weights + B["pull"] * (shares - even)
+        curvature = (weighted * weights).reshape(flat.shape) @ flat.T - (mean * weights) @ mean.T
+        step = np.linalg.solve(curvature + B["pull"] * np.eye(len(shares)), slope)
+        size = np.abs(step).max()
+        shares = shares - step * min(1, 0.5 / max(size, 1e-12))
+        if size < 0.02:
+            break
+    return shares

@@ -1,0 +1,102 @@
+"""The blend's boosted trees, which run for as many rounds as help out of fold."""
+
+from typing import Any
+
+import numpy as np
+
+from costfa.plugin import Floats, Indices, Mask
+from costfa_plugins.learners.auto.task import Task
+from costfa_plugins.learners.boosted import (
+    Narrowing,
+    XGBoostPredictor,
+    as_matrix,
+    by_class,
+    common_settings,
+)
+
+_MOST_ROUNDS = 160
+_WORTHWHILE = 5e-4
+"""A round must take this share off the loss."""
+T = dict(eta=0.25, etak=0.5, d1=3, d2=5, lam=1.0, mcw=0.1, worth=5e-4, sub=1.0, bin=256, col=0.6)
+
+
+class Trees:
+    """Fits boosters to a task, or to part of it."""
+
+    def __init__(self, task: Task) -> None:
+        self._task = task
+        self._narrowing = Narrowing.fit(task.context)
+        self._values = self._narrowing.apply(task.context.values)
+
+    def cross_fit(self, folds: Indices) -> tuple[int, Floats]:
+        """Boost every fold in step, and return the best number of rounds with its scores."""
+        import xgboost
+
+        task = self._task
+        runs = []
+        for held in (folds == fold for fold in np.unique(folds)):
+            fit_on, judge_on = self._matrix(~held), self._matrix(held)
+            booster = xgboost.Booster(self._settings(), [fit_on, judge_on])
+            runs.append((np.flatnonzero(held), fit_on, judge_on, booster))
+        best = np.zeros((len(folds), task.context.n_classes))
+        least, best_rounds, rounds = task.loss(best), 0, 0
+        first = least
+        start = self._start(1)
+        while rounds < _MOST_ROUNDS:
+            more = max(5, rounds // 4)
+            scores = np.empty_like(best)
+            for held, fit_on, judge_on, booster in runs:
+                for number in range(rounds, rounds + more):
+                    booster.update(fit_on, number)
+                margins = booster.predict(judge_on, output_margin=True, validate_features=False)
+                scores[held] = by_class(margins - start)
+            rounds += more
+            gain = least - (loss := task.loss(scores))
+            if gain > 0:
+                best, least, best_rounds = scores, loss, rounds
+            if gain < T["worth"] * more * (least + first / 10):
+                break
+        return best_rounds, best
+
+    def fit(self, rounds: int, **settings: Any) -> XGBoostPredictor:
+        """Boost on every case."""
+        import xgboost
+
+        everyone = self._matrix(np.ones(len(self._values), bool))
+        booster = xgboost.Booster(self._settings() | settings, [everyone])
+        for number in range(rounds):
+            booster.update(everyone, number)
+        booster.reset()  # drops the training cases
+        return XGBoostPredictor(self._narrowing, booster, self._task.context.n_classes)
+
+    def _settings(self) -> dict[str, Any]:
+        context = self._task.context
+        two = context.n_classes == 2
+        return common_settings(context) | {
+            # XGBoost doubles the curvature for many classes, which halves each step.
+            "eta": T["eta"] if two else T["etak"],
+            "max_depth": T["d1"] if len(context.labels) < 1500 else T["d2"],
+            "reg_lambda": T["lam"],
+            "min_child_weight": T["mcw"],
+            "max_delta_step": 3,
+            "max_bin": T["bin"],
+            "base_score": 0.5,
+            "subsample": T["sub"],
+            "colsample_bynode": T["col"],
+        }
+
+    def _start(self, n_cases: int) -> Floats:
+        start = self._task.start
+        if len(start) == 2:
+            return np.full(n_cases, start[1] - start[0])
+        return np.tile(start, (n_cases, 1))
+
+    def _matrix(self, cases: Mask) -> Any:
+        task = self._task
+        return as_matrix(
+            task.context,
+            self._values[cases],
+            label=task.context.labels[cases],
+            weight=task.weights[cases],
+            base_margin=self._start(int(cases.sum())),
+        )

@@ -1,0 +1,74 @@
+"""The out-of-fold answers that a model keeps, to describe itself and to take new goals."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from costfa.plugin import Evidence, Floats, Indices, Model, Saved, State, Tariff
+from costfa_plugins._bench import Bench, Features, Sample, thinned
+from costfa_plugins._checks import finite
+from costfa_plugins.methods.auto.graph import Graph
+
+_MOST_IN_SAMPLE = 2000
+
+
+@attrs.frozen(eq=False, slots=False)
+class Judged:
+    """Each model's probabilities for the same cases. Half precision keeps the file small."""
+
+    proba: Mapping[Features, NDArray[np.float16]]
+    labels: Indices
+    weights: Floats
+    in_sample: "Judged | None" = None
+
+    @classmethod
+    def of(cls, bench: Bench, models: Mapping[Features, Model]) -> "Judged":
+        """Take the bench's answers, and the final models' own for some of its cases."""
+        training = bench.training
+        everyone = Sample(frozenset(), bench.rows, bench.weights)
+        some = thinned(everyone, training.labels, _MOST_IN_SAMPLE, training.seed)
+        own, held_out = {}, {}
+        for features, model in models.items():
+            values = training.gate.values(some.rows, model.features)
+            own[features] = model.predict_proba(values).astype(np.float16)
+            held_out[features] = bench.proba(features).astype(np.float16)
+        in_sample = cls(own, training.labels[some.rows], some.weights / some.weights.sum())
+        return cls(held_out, bench.labels, bench.weights, in_sample)
+
+    @cached_property
+    def prior(self) -> Floats:
+        """Each class's share of the cases."""
+        k = next(iter(self.proba.values())).shape[1]
+        return np.maximum(np.bincount(self.labels, self.weights, k), 1e-18)
+
+    def evidence(self, graph: Graph, tariff: Tariff) -> Evidence:
+        """Return what a stop rule is fitted on."""
+        proba = {}
+        for features, stored in self.proba.items():
+            full = stored.astype(np.float64)
+            proba[features] = full / (full @ np.ones(full.shape[1]))[:, None]
+        evidence = graph.evidence(proba, self.labels, self.weights, tariff)
+        in_sample = self.in_sample and self.in_sample.evidence(graph, tariff)
+        return attrs.evolve(evidence, in_sample=in_sample)
+
+    def export(self, sets: Sequence[Features]) -> State:
+        """Return the state that :meth:`restore` reads."""
+        proba = np.stack([self.proba[features] for features in sets])
+        in_sample = self.in_sample and self.in_sample.export(sets)
+        return attrs.asdict(self, recurse=False) | {"proba": proba, "in_sample": in_sample}
+
+    @classmethod
+    def restore(cls, saved: Saved, sets: Sequence[Features]) -> "Judged":
+        """Rebuild the answers from a model file."""
+        labels = saved.indices("labels", [None], saved.n_classes)
+        weights = finite(saved, "weights", labels.shape, most=1, positive=True)
+        proba = saved.floats("proba", [len(sets), len(labels), saved.n_classes])
+        sound = len(labels) and 0 <= proba.min() <= proba.max() <= 1 and proba.max(axis=2).min() > 0
+        saved.require(bool(sound), "'proba' is out of range")
+        nested = saved.state.get("in_sample") is not None
+        in_sample = cls.restore(saved.nested("in_sample"), sets) if nested else None
+        by_set = dict(zip(sets, proba.astype(np.float16), strict=True))
+        return cls(by_set, labels, weights, in_sample)

@@ -1,0 +1,143 @@
+"""A branching policy in words."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from costfa.plugin import Evidence, Goal, PolicyContext, money
+from costfa_plugins.learned.rules import STOP, Rules
+from costfa_plugins.learned.solver import Solver, relative, sweep
+from costfa_plugins.methods.auto.walk import Walk, walk_evidence
+
+if TYPE_CHECKING:
+    from costfa_plugins.methods.auto.policy import Branching
+
+
+def shortfall(policy: "Branching", evidence: Evidence, goal: Goal) -> str | None:
+    """Say why a confidence or a budget is not met, if it is not."""
+    if goal.confidence is None and goal.budget is None:
+        return None
+    walked = walk_evidence(policy, evidence)
+    if goal.confidence is not None:
+        unsure = evidence.weights @ (walked.confidence < goal.confidence)
+        if unsure > 0.5:
+            return (
+                f"About {unsure:.0%} of cases never reach a confidence of {goal.confidence:g}. "
+                "Lower it, or offer more telling features."
+            )
+    price = evidence.entry_price + evidence.weights @ walked.price
+    if goal.budget is not None and price > goal.budget * (1 + 1e-9):
+        return f"The stop rule spends a mean of {money(price)}, over the budget."
+    return None
+
+
+def describe(policy: "Branching", context: PolicyContext) -> str:
+    """Return the estimates, the steps to follow, and the frontier."""
+    evidence = policy.evidence(context.tariff)
+    walked = walk_evidence(policy, evidence)
+    sections = [policy.certificate, _estimates(evidence, walked, context)]
+    sections += [_steps(policy, evidence, walked, context), _frontier(evidence, context)]
+    return "\n\n".join(section for section in sections if section)
+
+
+def _estimates(evidence: Evidence, walked: Walk, context: PolicyContext) -> str:
+    weights, right = evidence.weights, walked.labels == evidence.labels
+    accuracy = weights @ right
+    error = np.linalg.norm((right - accuracy) * weights)
+    k = len(context.classes)
+    cases, found = (np.bincount(evidence.labels, each, k) for each in (weights, weights * right))
+    recalls = [f"{context.classes[c]} {found[c] / cases[c]:.3f}" for c in np.flatnonzero(cases)]
+    price = evidence.entry_price + weights @ walked.price
+    return (
+        f"Estimated for new cases: a mean price of {money(price)}, and an accuracy of "
+        f"{accuracy:.3f} (standard error {error:.3f}).\nRecall: {', '.join(recalls)}.\n"
+        f"These come from cross-validation on {len(weights):,} training cases that also chose the "
+        "policy, so they tend to flatter it. They are no guarantee."
+    )
+
+
+def _steps(policy: "Branching", evidence: Evidence, walked: Walk, context: PolicyContext) -> str:
+    graph = policy.graph
+    number = {stage: at for at, stage in enumerate(policy.reachable, start=1)}
+
+    def names(features: frozenset[int]) -> str:
+        return ", ".join(context.names[j] for j in sorted(features)) or "nothing"
+
+    def action(stage: int, target: int) -> str:
+        if target == STOP:
+            return "stop"
+        adds, price = graph.stages[target] - graph.stages[stage], graph.onward[stage][target]
+        return f"get {names(adds)} for {money(price)} and go to step {number[target]}"
+
+    lines = ["At each step, the model gives an answer and its confidence in it."]
+    for stage in policy.reachable:
+        rows = walked.visitors.get(stage, np.empty(0, np.intp))
+        stop_share = evidence.weights @ (walked.stage == stage)
+        lines.append(
+            f"Step {number[stage]}, knowing {names(graph.stages[stage])}. "
+            f"{evidence.weights[rows].sum():.0%} of cases come here, and {stop_share:.0%} stop here."
+        )
+        rule, ways = policy.stopper.result, graph.onward[stage]
+        if not ways or (isinstance(rule, Rules) and not rule.leads(stage)):
+            lines.append("  Stop.")
+        elif not isinstance(rule, Rules):
+            when = rule.describe() if hasattr(rule, "describe") else "the stop rule says so"
+            lines.append(f"  Stop if {when}; otherwise {action(stage, next(iter(ways)))}.")
+        elif not graph.stages[stage]:
+            target = int(policy.onward(stage, evidence.proba[stage][:1])[0])
+            lines.append(f"  Always {action(stage, target)}.")
+        else:
+            answers: dict[str, list[str]] = {}
+            for label, name in enumerate(context.classes):
+                zones = [f"{when}{action(stage, to)}" for when, to in _zones(rule, stage, label)]
+                answers.setdefault("; ".join(zones), []).append(name)
+            for words, labels in answers.items():
+                whose = f"If the answer is {' or '.join(labels)}" if len(answers) > 1 else "Then"
+                lines.append(f"  {whose}: {words}.")
+    return "\n".join(lines)
+
+
+def _zones(rules: Rules, stage: int, label: int) -> list[tuple[str, int]]:
+    """Return each zone's condition in words, from the most doubtful, and where it leads."""
+    costs = np.delete(rules.costs[:, label], label)
+    as_confidence = np.ptp(costs) == 0 and costs[0] > 0 and rules.costs[label, label] == 0
+    floor = -np.inf if rules.confidence is None else 1 - rules.confidence
+    zones: list[tuple[float, int]] = []
+    above = np.inf
+    limits = [*np.maximum(rules.limits[stage, label], floor), -np.inf]
+    for limit, target in zip(limits, rules.targets[stage, label].tolist(), strict=True):
+        if limit < above:
+            if zones and zones[-1][1] == target:
+                zones.pop()
+            zones.append((above := limit, target))
+
+    def when(limit: float) -> str:
+        if limit == -np.inf:
+            return "otherwise " if len(zones) > 1 else ""
+        if as_confidence:
+            doubt = limit / costs[0]
+            places = int(np.clip(1 - np.floor(np.log10(max(doubt, 1e-9))), 2, 7))
+            return f"if confidence is below {1 - doubt:.{places}f}, "
+        return f"if the expected cost of an error is over {money(limit * rules.error_cost)}, "
+
+    return [(when(limit), target) for limit, target in zones]
+
+
+def _frontier(evidence: Evidence, context: PolicyContext) -> str:
+    costs, _ = relative(context.goal.error_cost, len(context.classes))
+    solver = Solver(evidence, costs)
+    plain = np.array_equal(costs, 1 - np.eye(len(costs)))
+    lines = [
+        "The frontier, estimated in the same way. with_goal moves along it without refitting.",
+        f"{'error_cost' if plain else 'dearest error':>14}  {'mean price':>10}  accuracy",
+    ]
+    last = -np.inf
+    for rules in solver.solve([float(f"{cost:.2g}") for cost in sweep(evidence, 20)]):
+        outcome = solver.outcome(rules)
+        if outcome.price > last * 1.05:
+            accuracy = evidence.weights @ (outcome.labels == evidence.labels)
+            lines.append(
+                f"{money(rules.error_cost):>14}  {money(outcome.price):>10}  {accuracy:8.3f}"
+            )
+            last = outcome.price
+    return "\n".join(lines)

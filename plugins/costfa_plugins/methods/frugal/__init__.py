@@ -1,0 +1,1 @@
+"""The method ``frugal``: training values cost money too."""

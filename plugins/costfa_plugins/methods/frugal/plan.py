@@ -1,0 +1,118 @@
+"""What the training budget can do, and how much of it is worth spending."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from costfa.plugin import Floats, Indices, TrainContext, money, warn
+from costfa_plugins._bench import Bench, Features
+from costfa_plugins.learned.constraints import constraints_of
+from costfa_plugins.methods.auto.certificate import cases_needed, hold_out
+from costfa_plugins.methods.auto.method import shuffled
+
+F = dict(pilot=0.3, even=0.5, gamma=0.5, floor=0.15, t1=0.65, t2=0.92, drop=1, keep=1.0)
+
+_USUAL_ERROR_COST = 10
+"""In full prices, where the goal does not say."""
+
+
+def fewest_cases(context: TrainContext) -> int:
+    """Return the number of complete cases below which nothing can be learnt."""
+    return min(len(context.labels), max(20, 3 * len(context.classes)))
+
+
+def mean_price(context: TrainContext, features: Sequence[int] | Features) -> float:
+    """Return what a training case pays for some features, given what is on file."""
+    gate = context.gate
+    return float(gate.price(gate.rows, sorted(features)).mean()) if features else 0.0
+
+
+def affordable_features(context: TrainContext, paid: Sequence[int]) -> list[int]:
+    """Leave out the dearest features until the budget can buy the rest for enough cases."""
+    gate, least = context.gate, fewest_cases(context)
+    if least * mean_price(context, paid) <= gate.remaining:
+        return list(paid)
+    prices = {j: mean_price(context, [j]) for j in paid}
+    kept = sorted(paid, key=prices.__getitem__)
+    while least * mean_price(context, kept) > gate.remaining:
+        kept.pop()
+    left_out = sorted(set(paid) - set(kept), key=prices.__getitem__)
+    if not any(prices[j] for j in kept):
+        warn(
+            f"train_budget of {money(gate.remaining)} is too small to learn anything: even "
+            f"{gate.names[left_out[0]]!r} for {least} cases costs "
+            f"{money(least * prices[left_out[0]])}. Nothing is paid for. Raise train_budget."
+        )
+    else:
+        warn(
+            f"train_budget of {money(gate.remaining)} cannot buy every feature for even {least} "
+            f"cases, so the dearest are left out: {', '.join(gate.names[j] for j in left_out)}. "
+            f"A budget of {money(least * mean_price(context, paid))} would try them all."
+        )
+    return [j for j in paid if j in kept]
+
+
+def testing_cases(context: TrainContext, features: Features) -> Indices:
+    """Return random cases to certify the goal on. A recall needs only those of its class."""
+    goal, gate = context.goal, context.gate
+    held = hold_out(context, gate.rows, shuffled(gate.rows, context.seed))
+    if not len(held):
+        return held
+    if goal.min_accuracy is None:
+        held = held[np.isin(context.labels[held], list(goal.min_recall or ()))]
+    held = shuffled(held, context.seed + 1)
+    price = mean_price(context, features)
+    covered = len(held) if price == 0 else min(len(held), gate.remaining * 0.4 / price)
+    held = held[: int(covered)]
+    for each in constraints_of(goal):
+        if each.among(context.labels[held]).sum() < (needed := cases_needed(each, goal.risk)):
+            warn(
+                f"The goal cannot be certified. Proving that {each.name(context.classes)} is at "
+                f"least {each.least:g} takes {needed} held-out cases, more than train_budget can "
+                "spare. More cases are needed: raise train_budget."
+            )
+            return held[:0]
+    return np.sort(held)
+
+
+def worth_spending(context: TrainContext, future: float, price: float, proba: Floats) -> float:
+    """Return the training bill past which more cases would cost more than they save.
+
+    The error that more cases can still remove is taken to be ``2 * sqrt(error * (k - 1) / n)``
+    for n cases of k classes, with the error of ``proba``: the usual rate at which classifiers
+    learn.
+    """
+    k = len(context.classes)
+    costs = context.goal.error_cost
+    if costs is None:
+        costs = _USUAL_ERROR_COST * context.gate.tariff.full_price * (1 - np.eye(k))
+    label = (proba @ costs).argmin(axis=1)
+    squared = (proba @ costs**2)[np.arange(len(proba)), label].mean()
+    saving = future * 2 * np.sqrt(squared * (k - 1))
+    return float(price * (saving / (2 * price)) ** (2 / 3)) if price else 0.0
+
+
+def screens(
+    bench: Bench, chain: Sequence[Features], start: Features, end: Features
+) -> list[Features]:
+    """Return up to two cheap sets of features that do most of what the chain does."""
+    context = bench.training
+    price = context.gate.tariff.price
+    whole_gain = bench.gain(chain[0], chain[-1])[0]
+    whole_price = price(sorted(end), after=start)
+    found: list[Features] = []
+    paid = 0.0
+    for share in (F["t1"], F["t2"]):
+        enough = (each for each in chain if bench.gain(chain[0], each)[0] >= share * whole_gain)
+        screen = next(enough, end) | start
+        cost = price(sorted(screen), after=start)
+        if whole_gain > 0 and 1.3 * paid < cost <= 0.75 * whole_price:
+            found.append(screen)
+            paid = cost
+    return found
+
+
+def hardness(proba: Floats, labels: Indices) -> Floats:
+    """Return each case's relative chance of more features: high where the model gets it wrong."""
+    miss = 1 - proba[np.arange(len(labels)), labels]
+    return np.asarray(np.clip(1.4 * np.maximum(miss, 0) ** F["gamma"], F["floor"], 1))

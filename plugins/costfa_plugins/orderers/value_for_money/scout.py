@@ -1,0 +1,128 @@
+"""Guessing, without fitting a model, which features would mend a model's answers."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from costfa.plugin import Floats, Indices
+from costfa_plugins._bench import Bench, Features
+
+_MOST_CASES = 4000
+_MOST_CATEGORIES = 32
+_MOST_PRODUCTS = 2e10
+C = dict(bins=1.5, prior=2.0, lin=1)
+
+
+class Scout:
+    """Bins every feature once, and then reads a model's errors against the bins."""
+
+    def __init__(self, bench: Bench, features: Sequence[int]) -> None:
+        self._bench = bench
+        gate = bench.training.gate
+        self._ranks: dict[int, Floats] = {}
+        self._codes: dict[int, Indices] = {}
+        for feature, column in zip(features, gate.columns(features), strict=True):
+            values = gate.values(bench.rows, [feature])[:, 0]
+            if column.categories is None:
+                self._ranks[feature] = _ranks(values)
+            else:
+                self._codes[feature] = _commonest_first(values)
+        self._luck = np.random.default_rng(bench.training.seed).random(len(bench.rows))
+
+    def focus(self, proba: Floats) -> Indices:
+        """Return the cases whose answers could still change, or a random part of them."""
+        doubt = 1 - proba.max(axis=1)
+        rows = np.flatnonzero(doubt > min(0.002, np.median(doubt) / 2))
+        return rows[self._luck[rows] * len(rows) < _MOST_CASES]
+
+    def gains(self, proba: Floats, rows: Indices, offers: Sequence[Sequence[int]]) -> Floats:
+        """Return, for each case and offer of features, the drop in its weighted Brier score.
+
+        Each case's probabilities are corrected by the errors of the others in its bin.
+        """
+        from scipy.sparse import csr_array
+
+        bench, proba = self._bench, proba[rows]
+        n, k = proba.shape
+        weights = bench.weights[rows] / bench.weights[rows].mean()
+        cases, labels = np.arange(n), bench.labels[rows]
+        errors = (np.eye(k)[labels] - proba) * weights[:, None]
+        own = np.hstack([errors, proba * (1 - proba) * weights[:, None]])
+        before = np.einsum("ij,ij->i", proba, proba) - 2 * proba[cases, labels]
+        size = int(np.clip(np.sqrt((1 - proba.max(axis=1)).sum()) / C["bins"], 3, 16))
+        gains = np.empty((n, len(offers)))
+        for at, offer in enumerate(offers):
+            bins = np.zeros(n, np.intp)
+            for feature in offer:
+                own_bins = self._bins(feature, rows, size if len(offer) == 1 else 2)
+                bins = bins * (own_bins.max() + 1) + own_bins
+            members = csr_array((np.ones(n), bins, np.arange(n + 1)))
+            others = (members.T @ own)[bins] - own
+            room = others[:, k:] + C["prior"]
+            factor = np.maximum(room + others[:, :k], 0.3) / room
+            mended = proba * (np.sqrt(factor) if k == 2 else factor)
+            mended /= (mended @ np.ones(k))[:, None]
+            gains[:, at] = (
+                before - np.einsum("ij,ij->i", mended, mended) + 2 * mended[cases, labels]
+            )
+        return np.asarray(gains * weights[:, None])
+
+    def partners(self, proba: Floats, rows: Indices, had: Features, deep: bool) -> list[list[int]]:
+        """Return pairs, and if ``deep`` triples, that tell more together than chance allows."""
+        bench = self._bench
+        owners, signs = self._signs(rows)
+        errors = np.eye(proba.shape[1])[bench.labels[rows]] - proba[rows]
+        errors *= bench.weights[rows, None]
+        errors -= errors.mean(axis=0)
+        # Independent directions of the errors, each scaled so that chance gives a unit normal.
+        directions, sizes, _ = np.linalg.svd(errors, full_matrices=False)
+        directions = directions[:, sizes > 1e-6 * sizes[0]][:, :4].astype(np.float32)
+        width, found = len(owners), []
+        if width < 2 or not directions.size:
+            return []
+        leads: list[int | None] = [None]
+        if deep and len(rows) * width**3 * directions.shape[1] / 3 < _MOST_PRODUCTS:
+            leads += range(width - 2)
+        for lead in leads:
+            first = 0 if lead is None else lead + 1
+            later = signs[:, first:]
+            lent = directions if lead is None else directions * signs[:, [lead]]
+            power = sum((later.T @ (later * each[:, None])) ** 2 for each in lent.T)
+            power = np.triu(power, 1) * (owners[first:, None] != owners[first:])
+            chance = 2 * np.log(20.0 * width ** (2 if lead is None else 3)) + 2 * lent.shape[1]
+            for a, b in np.argwhere(power > chance) + first:
+                members = {*owners[[a, b]], *(() if lead is None else owners[[lead]])}
+                if not members <= had:
+                    found.append((power[a - first, b - first], sorted(map(int, members))))
+        return [members for _, members in sorted(found, reverse=True)[:6]]
+
+    def _bins(self, feature: int, rows: Indices, size: int) -> Indices:
+        if feature in self._codes:
+            return np.minimum(self._codes[feature][rows], _MOST_CATEGORIES if size > 2 else 4)
+        cuts = np.arange(1, size) / size
+        if size > 5:  # the tails are often where a test tells most
+            tails = np.array([0.2, 0.5]) / size
+            cuts = np.concatenate([tails, cuts, 1 - tails[::-1]])
+        return np.searchsorted(np.append(cuts, 2), self._ranks[feature][rows])
+
+    def _signs(self, rows: Indices) -> tuple[Indices, np.ndarray]:
+        """Split each feature in two, or in several ways if it has categories, as centred signs."""
+        splits = [(j, ranks[rows] > 0.5) for j, ranks in self._ranks.items()]
+        for j, codes in self._codes.items():
+            splits += [(j, codes[rows] == code) for code in range(min(3, max(1, codes.max())))]
+        splits = [(j, side) for j, side in splits if 0.1 < side.mean() < 0.9]
+        signs = np.array([side for _, side in splits], np.float32).reshape(-1, len(rows)).T
+        signs -= signs.mean(axis=0)
+        return np.array([j for j, _ in splits], np.intp), signs / signs.std(axis=0)
+
+
+def _ranks(values: Floats) -> Floats:
+    """Return each value's mid-rank as a share of the cases, and 3 for a blank."""
+    known = np.sort(values[~np.isnan(values)])
+    ranks = np.searchsorted(known, values, "left") + np.searchsorted(known, values, "right")
+    return np.where(np.isnan(values), 3, ranks / (2 * len(known) or 1))
+
+
+def _commonest_first(values: Floats) -> Indices:
+    codes = np.nan_to_num(values + 1).astype(np.intp)
+    return np.argsort(np.argsort(-np.bincount(codes), kind="stable"))[codes]
