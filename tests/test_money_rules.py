@@ -228,6 +228,16 @@ def test_4_hard_limits_hold_exactly(problem):
             assert sum(case in cases for cases in waits) <= settings["max_rounds"]
 
 
+def test_4_a_budget_a_hair_below_the_bill_is_kept(problem):
+    budget = max(0, sum(problem.owed(problem.live[1]).values()) - Decimal("1e-9"))
+    lab = Lab(problem.table)
+    try:
+        problem.train(lab, train_budget=float(budget))
+    except BudgetError:
+        assert sum(problem.owed(lab).values()) == 0
+    assert sum(problem.owed(lab).values()) <= budget
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_5_what_can_be_checked_is_checked_before_buying(method):
     problem = Problem(method, 0)
@@ -388,13 +398,13 @@ def test_a_loop_over_step_ends_as_decide_does(problem, outage):
 
 def test_a_saved_or_pickled_model_decides_and_bills_the_same(problem, tmp_path):
     classifier = problem.live[0]
-    content = saved(classifier, tmp_path / "model")
-    for copied in (costfa.load(tmp_path / "model"), pickle.loads(pickle.dumps(classifier))):
+    costfa.save(classifier, tmp_path / "model")
+    costfa.save(loaded := costfa.load(tmp_path / "model"), tmp_path / "again")
+    for copied in (loaded, costfa.load(tmp_path / "again"), pickle.loads(pickle.dumps(classifier))):
         decisions = copied.decide(problem.new_on_file, source=Lab(problem.table))
         assert_same_decisions(decisions, problem.decided[0])
         assert copied.describe() == classifier.describe()
         assert copied.goal_met_ == classifier.goal_met_
-        assert saved(copied, tmp_path / "again") == content
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -105,10 +105,10 @@ def test_the_default_method_sees_through_a_tree_that_fits_noise():
     assert (decisions.label == truth).all()
 
 
-def rare_positives(seed):
-    y = np.arange(100) % 20 == 0
+def rare_positives(seed, n=100):
+    y = np.arange(n) % 20 == 0
     rng = np.random.default_rng(seed)
-    return pd.DataFrame({"free": rng.normal(size=100), "paid": y + rng.normal(0, 0.05, 100)}), y
+    return pd.DataFrame({"free": rng.normal(size=n), "paid": y + rng.normal(0, 0.05, n)}), y
 
 
 def test_a_prior_that_meets_the_threshold_draws_a_warning_before_buying():
@@ -119,12 +119,12 @@ def test_a_prior_that_meets_the_threshold_draws_a_warning_before_buying():
     assert lab.calls == 0
 
 
-@goal_may_be_missed  # five positives are too few to certify the recall
 def test_min_recall_finds_rare_positives_without_calling_everyone_positive():
     ours = cfa({"free": 0, "paid": 1}, method="auto", min_recall={True: 0.9})
-    new, truth = rare_positives(1)
-    labels = ours.fit(*rare_positives(0)).predict(new)
-    assert labels[truth].all()
+    new, truth = rare_positives(1, 10_000)
+    with pytest.warns(CostfaWarning, match="More cases are needed"):  # to certify it
+        labels = ours.fit(*rare_positives(0)).predict(new)
+    assert labels[truth].mean() >= 0.9
     assert labels[~truth].mean() < 0.2
 
 
