@@ -228,6 +228,9 @@ def test_the_demo_reports_figures_that_its_own_commands_reproduce(command, monke
     assert ours[1] < everything[1] / 2
 
     monkeypatch.chdir("demo")
+    assert ran.err.strip().endswith("demo/report.html")
+    assert set(pd.read_csv("results.csv")["method"]) >= {"auto", "cfa", "buy everything"}
+    assert "The pick was made" in Path("report.html").read_text(encoding="utf-8")
     advice = [line.split()[1:] for line in ran.err.splitlines() if line.startswith("  costfa ")]
     results = [command(*arguments) for arguments in advice]
     assert [each.code for each in results] == [0, 0, 0]

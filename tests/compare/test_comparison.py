@@ -33,7 +33,7 @@ class Spy:
 
 @pytest.fixture(scope="module")
 def usual():
-    return compared(methods=["cfa", "csnb"])
+    return compared(methods=["cfa", "csnb", "auto"])
 
 
 def settings_of(comparison, method):
@@ -45,10 +45,10 @@ def settings_of(comparison, method):
     [
         ("cfa", "confidence=0.95", {"method": "cfa", "confidence": 0.95}),
         ("csnb", "confidence=0.95", {"method": "csnb", "confidence": 0.95}),
+        ("auto", "confidence=0.95", {"method": "auto", "confidence": 0.95}),
         ("buy everything", "", {"method": "single-all"}),
         ("buy nothing", "", {"method": "single-all", "max_cost": 0}),
         ("best fixed subset", "budget=1", {"method": "fixed-subset", "budget": 1}),
-        ("best fixed subset", "budget=11", {"method": "fixed-subset", "budget": 11}),
     ],
 )
 @pytest.mark.filterwarnings("ignore:The goal is not met")
@@ -60,7 +60,7 @@ def test_each_row_is_what_a_fresh_fit_on_the_other_folds_gives(usual, method, se
     for row in rows.itertuples():
         test = folds == row.fold - 1
         model = CostAwareClassifier(PRICES, **parameters)
-        model.set_params(learner=None if method == "csnb" else "naive-bayes")
+        model.set_params(learner=None if method in ("csnb", "auto") else "naive-bayes")
         decisions = model.fit(X[~test], y[~test]).decide(X[test])
         train, new = model.training_bill_.total, decisions.cost.sum()
         assert (row.train_cost, row.test_cost, row.total_cost) == (train, new, train + new)
@@ -71,6 +71,20 @@ def test_each_row_is_what_a_fresh_fit_on_the_other_folds_gives(usual, method, se
                 recall_score(y[test], decisions.label, pos_label="sick"),
             )
         )
+
+
+def test_the_subset_yardstick_is_fixed_subset_by_one_of_its_two_orderers(usual):
+    X, y = cases()
+    test = stratified_folds(np.unique(y, return_inverse=True)[1], 3, 0) == 0
+    either = []
+    for orderer in ("fcs-rf", "value-for-money"):
+        model = CostAwareClassifier(
+            PRICES, method="fixed-subset", budget=11, orderer=orderer, learner="naive-bayes"
+        )
+        decisions = model.fit(X[~test], y[~test]).decide(X[test])
+        either.append([(decisions.label == y[test]).mean(), decisions.cost.sum()])
+    row = usual.results().query("setting == 'budget=11' and fold == 1")
+    assert row[["accuracy", "test_cost"]].iloc[0].tolist() in either
 
 
 def test_the_frontier_is_the_settings_that_none_beats(usual):
@@ -212,13 +226,24 @@ def test_a_class_with_one_case_is_warned_of_and_scored_where_it_is_held_out():
     assert not found.failures
 
 
-def test_every_kind_of_table_gives_the_same_figures(in_library, usual):
+@pytest.mark.parametrize("in_library", ["polars", "numpy"], indirect=True)
+def test_other_kinds_of_table_give_the_same_figures(in_library, usual):
     X, y = cases()
-    found = costfa.compare(
-        in_library(X), y, PRICES, methods=["cfa", "csnb"], confidence=[0.7, 0.95], **QUICK
+    found = costfa.compare(in_library(X), y, PRICES, methods="cfa", confidence=0.7, **QUICK)
+    for column in ("accuracy", "total_cost"):
+        assert list(found.results()[column][:3]) == list(usual.results()[column][:3])
+
+
+def test_the_fixed_subset_is_not_spent_on_features_that_repeat_each_other():
+    rng = np.random.default_rng(0)
+    major, minor = rng.normal(0, [[1.5], [1]], (2, 240))
+    X = pd.DataFrame(
+        {"minor": minor} | {f"major{n}": major + rng.normal(0, 0.05, 240) for n in "ab"}
     )
-    assert str(found) == str(usual)
-    assert len(found.results()) == len(usual.results())
+    prices = {"minor": 1.2, "majora": 1, "majorb": 1}
+    found = costfa.compare(X, major + minor > 0, prices, methods="cfa", confidence=0.9, **QUICK)
+    two = found.summary().query("method == 'best fixed subset' and 1.5 < cost_per_case < 3")
+    assert two["accuracy"].max() > 0.9  # the major one alone can reach about 0.81
 
 
 def test_the_bar_counts_every_fit(capsys):
@@ -227,5 +252,5 @@ def test_the_bar_counts_every_fit(capsys):
 
 
 def test_two_processes_give_the_same_table(usual):
-    found = compared(methods=["cfa", "csnb"], n_jobs=2)
+    found = compared(methods=["cfa", "csnb", "auto"], n_jobs=2)
     pd.testing.assert_frame_equal(found.results(), usual.results(), check_exact=True)

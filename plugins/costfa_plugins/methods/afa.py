@@ -21,7 +21,7 @@ from costfa.plugin import (
     money,
     order_context,
 )
-from costfa_plugins._checks import COUNT
+from costfa_plugins._checks import COUNT, FLAG
 from costfa_plugins.methods._threshold import checked_threshold, out_of_reach
 from costfa_plugins.methods.cascades import SingleAll
 
@@ -70,7 +70,7 @@ class _BuyEverything(Policy):
         lines = [
             f"Every case gets {names} for {money(context.tariff.price(self.features))}.",
             f"Training completed {self.n_completed} cases whose confidence was below "
-            f"{self.confidence:g}. The values that the others lack were imputed.",
+            f"{self.confidence:g}, and fitted one model on all the cases.",
         ]
         if self.capped:
             lines.append("The other features are passed over, to keep within the hard limits.")
@@ -91,11 +91,14 @@ class AFA:
     ----------
     batch_size : int
         How many cases are completed before the model is fitted again.
+    impute : bool
+        Whether gaps are filled with the mean or the commonest value, or left to the learner.
     """
 
     honours: ClassVar[frozenset[str]] = frozenset({"confidence", "learner"})
 
     batch_size: int = attrs.field(default=10, validator=COUNT)
+    impute: bool = attrs.field(default=True, validator=FLAG)
 
     def train(self, context: TrainContext, /) -> Policy:
         gate, threshold = context.gate, checked_threshold(context)
@@ -109,7 +112,7 @@ class AFA:
         short = len(batch) < len(gate.rows)
         incomplete = np.asarray(~gate.known(gate.rows, features).all(axis=1))
         while True:
-            imputing, proba = _fit(context, features)
+            imputing, proba = _fit(context, features, self.impute)
             unsure = incomplete & (proba.max(axis=1) < threshold)
             if short or not unsure.any():
                 break
@@ -140,12 +143,12 @@ class AFA:
         )
 
 
-def _fit(context: TrainContext, features: Sequence[int]) -> tuple[_Imputing, Floats]:
-    """Fit on all the cases, with the mean or the commonest bought value in each gap."""
+def _fit(context: TrainContext, features: Sequence[int], impute: bool) -> tuple[_Imputing, Floats]:
+    """Fit on all the cases, imputing from the values that are known."""
     gate = context.gate
     values = gate.values(gate.rows, features)
     fill = np.full(len(features), np.nan)
-    for at, column in enumerate(gate.columns(features)):
+    for at, column in enumerate(gate.columns(features) if impute else ()):
         known = values[~np.isnan(values[:, at]), at]
         if len(known) and column.categories is not None:
             fill[at] = np.bincount(known.astype(np.intp)).argmax()

@@ -12,8 +12,9 @@ from costfa._data.messages import money
 def demo(
     out: Annotated[Path, Option(metavar="DIR", help="The folder to write.")] = Path("costfa-demo"),
 ) -> None:
-    """Train on bundled breast-cancer data with illustrative prices, and leave files to copy."""
-    from costfa._cli.demo_files import TARGET, write_demo_files
+    """Train on bundled breast-cancer data with illustrative prices, and write a report."""
+    from costfa._cli.demo_files import FOLDS, TARGET, compare_methods, write_demo_files
+    from costfa._compare.tables import finding_as_text
     from costfa._data.files import read_table
     from costfa._model.classifier import CostAwareClassifier, from_config
     from costfa._model.model_file import save
@@ -22,7 +23,7 @@ def demo(
         write_demo_files(out)
         train, new = read_table(out / "data.csv"), read_table(out / "new_cases.csv")
         ours = from_config(out / "config.toml")
-        everything = CostAwareClassifier(ours.prices, method="single-all", learner=ours.learner)
+        everything = CostAwareClassifier(ours.prices, method="single-all", learner="auto")
         rows = [("", "held-out accuracy", "mean price per new case", "training bill")]
         for name, classifier in ((f"costfa ({ours.method})", ours), ("buy everything", everything)):
             classifier.fit(train.drop("id", TARGET), train[TARGET])
@@ -36,9 +37,16 @@ def demo(
         "The data is real. The prices are illustrative.\n"
     )
     print(table(rows, right=(1, 2, 3)))
+    say(f"\nComparing methods in {FOLDS} folds of the training cases...")
+    comparison = compare_methods(out)
+    comparison.save(out)
+    print(f"\n{finding_as_text(comparison._finding)}")
     say(
         f"\nThe files are in {out}. To do the same by hand:\n  cd {out}\n"
         f"  costfa fit data.csv --target {TARGET} --id id --config config.toml --out model.costfa\n"
         "  costfa show model.costfa\n"
-        "  costfa predict model.costfa new_cases.csv --id id"
+        "  costfa predict model.costfa new_cases.csv --id id\n"
+        f"The comparison is: costfa compare data.csv --target {TARGET} --id id "
+        f"--prices prices.csv --folds {FOLDS} --out .\n"
+        f"\nOpen the report in a browser: {(out / 'report.html').absolute().as_uri()}"
     )

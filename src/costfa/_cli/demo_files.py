@@ -1,4 +1,4 @@
-"""The demo's data, prices and config."""
+"""The demo's data, prices and config, and its comparison."""
 
 from pathlib import Path
 
@@ -6,11 +6,14 @@ import numpy as np
 from sklearn.datasets import load_breast_cancer
 from sklearn.model_selection import train_test_split
 
+from costfa._compare.comparison import Comparison, compare
 from costfa._data.atomic import replacing
 from costfa._data.csv_output import csv_bytes
+from costfa._data.files import read_cases
 from costfa.errors import SettingError
 
 TARGET = "diagnosis"
+FOLDS = 5
 
 # Invented. Each property of the cell nuclei is measured once, for this fee, and each of its
 # three statistics then costs 1 more.
@@ -30,8 +33,8 @@ _FEES = {
 _CONFIG = """\
 # The keys are CostAwareClassifier's parameters. Paths are relative to this file.
 prices = "prices.csv"  # illustrative: nobody charges these
-method = "cfa"
-confidence = 0.99
+method = "auto"
+error_cost = 2000  # what a wrong diagnosis costs, in the prices' unit; illustrative too
 """
 
 
@@ -50,6 +53,12 @@ def write_demo_files(folder: Path) -> None:
     for name, content in files.items():
         with replacing(folder / name) as file:
             file.write(content)
+
+
+def compare_methods(folder: Path) -> Comparison:
+    """Compare the default methods on the training cases in the demo's folder."""
+    cases = read_cases(folder / "data.csv", target=TARGET, id_column="id")
+    return compare(cases.table, cases.labels, folder / "prices.csv", folds=FOLDS)
 
 
 def _files() -> dict[str, bytes]:

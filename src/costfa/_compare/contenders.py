@@ -14,7 +14,6 @@ from costfa._cascade.goals import GOAL_SETTINGS
 from costfa._compare.subsets import FixedSubsets
 from costfa._compose.config import read_config
 from costfa._compose.parts import honoured_by, resolve
-from costfa._compose.registry import registry
 from costfa._data.messages import listing
 from costfa._model.classifier import CostAwareClassifier
 from costfa.errors import SettingError
@@ -56,8 +55,7 @@ class Entry:
 
 def entries(methods: Any) -> list[Entry]:
     """Read the ``methods`` parameter."""
-    if methods is None:
-        methods = [name for name in _DEFAULT_METHODS if name in registry().names("method")]
+    methods = _DEFAULT_METHODS if methods is None else methods
     if isinstance(methods, Mapping) and "name" not in methods:
         found = [Entry(str(name), _entry(each).settings) for name, each in methods.items()]
     else:
@@ -131,8 +129,7 @@ def line_up(
 
 def yardsticks(settings: Mapping[str, Any], learner: Any, tariff: Tariff) -> list[Contender]:
     """Return the simple policies that every method is held against. No hard limit binds them."""
-    if learner is None:
-        learner = "auto" if "auto" in registry().names("learner") else "naive-bayes"
+    learner = "auto" if learner is None else learner
     base = {key: settings.get(key) for key in (*SHARED, "random_state")} | {"learner": learner}
     one_model, budgets = base | {"method": "single-all"}, _budgets(tariff)
     subsets = base | {"method": FixedSubsets(tuple(goal["budget"] for goal in budgets))}

@@ -27,6 +27,7 @@ from costfa._data.messages import money
 
 MOST_FEATURES = 20
 FEWEST_IN_BAND = 5
+_LEAST_REACH = 0.01
 
 _STOPS = {
     "confident": ("stops: confident", "#33557f"),
@@ -68,9 +69,9 @@ def flow(results: Results, scores: Sequence[Score]) -> Figure:
     figure, grid = _side_by_side(scores, 2, 2.7)
     for axes, score in zip(grid, scores, strict=True):
         shares = per_case(score, "flow")
-        shares = shares[: np.flatnonzero(shares.sum(axis=1))[-1] + 1]
-        depth, below = np.arange(len(shares)), np.zeros(len(shares))
         reach = shares.sum(axis=1)[::-1].cumsum()[::-1]
+        shares, reach = shares[reach >= _LEAST_REACH], reach[reach >= _LEAST_REACH]
+        depth, below = np.arange(len(shares)), np.zeros(len(shares))
         axes.bar(depth, reach, color="#d9dde3", label="buys more")
         for reason, (label, colour) in _STOPS.items():
             if (stops := shares[:, REASONS.index(reason)]).any():

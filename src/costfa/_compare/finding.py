@@ -15,6 +15,7 @@ from costfa._data.messages import money
 
 _ROUNDING = 1e-9
 _WORTH_SAYING = 0.005
+_CLOSE = 0.03
 
 
 @attrs.frozen(eq=False)
@@ -96,9 +97,8 @@ def find(results: Results, tolerance: float, mistakes: Floats | None) -> Finding
     caveats = [
         _loss(pick, everything),
         *_against_yardsticks(pick, rule, scores, done),
-        _most_accurate(pick, scores),
-        _without_hindsight(rule, scores, done),
     ]
+    caveats += [_most_accurate(pick, scores, caveats), _without_hindsight(rule, scores, done)]
     if pick.contender.is_yardstick and (limits := _limits(results)):
         caveats.insert(0, f"The methods keep within {limits}, and the yardsticks do not have to.")
     if len(scores) < len(results.scores) or not done.all():
@@ -208,6 +208,7 @@ def _against_yardsticks(pick: Score, rule: Rule, scores: Sequence[Score], done: 
         score
         for score in simple
         if score.mean("cost_per_case") < pick.mean("cost_per_case")
+        and score.mean("accuracy") >= pick.mean("accuracy") - _CLOSE
         and not any(pick.less(score, metric).low > 0 for metric in SHARES)
     ]
     if close and rule.mistakes is None:
@@ -219,9 +220,11 @@ def _against_yardsticks(pick: Score, rule: Rule, scores: Sequence[Score], done: 
     return lines
 
 
-def _most_accurate(pick: Score, scores: Sequence[Score]) -> str | None:
+def _most_accurate(pick: Score, scores: Sequence[Score], said: Sequence[str | None]) -> str | None:
     best = max(scores, key=lambda score: (score.mean("accuracy"), -score.mean("cost_per_case")))
     if best.mean("accuracy") <= pick.mean("accuracy") + _WORTH_SAYING or best.method == EVERYTHING:
+        return None
+    if any(f", {best.name}, is right" in line for line in said if line):
         return None
     return f"The most accurate setting, {best.name}, is right on {_figures(best)}."
 

@@ -12,6 +12,7 @@ from costfa._compare.contenders import EVERYTHING, NOTHING, SUBSET
 from costfa._compare.drawing import GREY, INK, legend, literal, panels, percent, plain, style
 from costfa._compare.scores import Results, Score
 
+_MOST_WRITTEN_IN = 2
 _GOALS = {
     "confidence": "Confidence threshold",
     "error_cost": "Cost of a mistake",
@@ -114,17 +115,22 @@ def _everything(axes: Axes, results: Results, metric: str, label: str = "") -> N
 
 
 def _drop_floor(axes: Axes, results: Results, pick: Score | None) -> None:
-    """Write in the settings that pay nothing, if plotting them would squash all the others."""
-    free = [score for score in results.scored if score.method == NOTHING]
-    shown = [s.mean("accuracy") for s in results.scored if s.mean("cost_per_case") > 0]
-    if not free or not shown or pick is None:
+    """Write in the few least accurate settings, if plotting them would squash all the others."""
+    if pick is None:
         return
-    interval = pick.estimate("accuracy")
-    low, high = min(*shown, interval.low), max(*shown, interval.high)
-    if low - (floor := free[0].mean("accuracy")) > (high - low) / 2:
-        axes.set_ylim(low - 0.14 * (high - low), high + 0.1 * (high - low))
-        where: Any = {"xycoords": axes.get_xaxis_transform(), "textcoords": "offset points"}
-        axes.annotate(f"↓ {NOTHING}: {floor:.1%}", (0, 0), (4, 5), fontsize=9, **where)
+    scores = sorted(results.scored, key=lambda score: score.mean("accuracy"))
+    accuracies, interval = _points(scores)[1], pick.estimate("accuracy")
+    high = max(accuracies[-1], interval.high)
+    for n_below in range(min(_MOST_WRITTEN_IN, len(scores) - 1), 0, -1):
+        low = min(accuracies[n_below], interval.low)
+        if low - accuracies[n_below - 1] > (high - low) / 2:
+            axes.set_ylim(low - 0.14 * (high - low), high + 0.1 * (high - low))
+            below = (
+                f"{literal(s.name, 40, 1)}, {s.mean('accuracy'):.1%}" for s in scores[:n_below]
+            )
+            text = f"Below the axis: {'; '.join(below)}"
+            axes.text(0.99, 0.015, text, transform=axes.transAxes, ha="right", fontsize=8.5)
+            return
 
 
 def _price_axis(axes: Axes, costs: Sequence[float], dearest: float) -> None:

@@ -1,4 +1,4 @@
-"""The fixed-subset yardstick: what ``fixed-subset`` buys at each budget, from one ranking.
+"""The fixed-subset yardstick: what ``fixed-subset`` buys at each budget, in one fit.
 
 That method also cross-validates every prefix, for goals that a budget does not need. Fitting it
 for each budget of a sweep would take longer than all the rest of a comparison.
@@ -8,13 +8,19 @@ from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 import attrs
+import numpy as np
 
+from costfa._buying.tariff import Tariff
 from costfa._cascade.cases import Cases
-from costfa._cascade.choosing import order_context
+from costfa._cascade.choosing import order_context, ordered
 from costfa._cascade.goals import Goal
+from costfa._cascade.learning import BaseLearner
 from costfa._cascade.model import Model
 from costfa._cascade.policy import Policy, PolicyContext, TrainContext
 from costfa._cascade.subset_policy import within_budget
+from costfa._data.state import Chosen
+
+_MOST_JUDGED = 3000
 
 
 @attrs.frozen(eq=False)
@@ -38,27 +44,50 @@ class _Subsets(Policy):
 
 @attrs.frozen
 class FixedSubsets:
-    """For each budget, keeps all that fits from the top of FCS-RF's ranking."""
+    """For each budget, keeps all that fits from the top of the better of two rankings."""
 
     honours: ClassVar[frozenset[str]] = frozenset({"budget", "learner"})
 
     budgets: tuple[float, ...]
 
     def train(self, context: TrainContext, /) -> Policy:
-        gate, learner = context.gate, context.parts.get("learner", "xgboost")
-        ranking = context.parts.find("orderer", "fcs-rf").part.importances(order_context(context))
-        fitted: dict[tuple[int, ...], Model] = {}
-        models: dict[float | None, Model] = {}
-        for budget in self.budgets:
-            subset: tuple[int, ...] = ()
-            for feature in ranking:
-                if within_budget(gate.tariff, [*subset, feature], Goal(budget=budget)):
-                    subset += (feature,)
-            if subset not in fitted:
-                gate.buy(gate.rows, subset)
-                fitted[subset] = context.fit(learner, gate.rows, subset)
-            models[budget] = fitted[subset]
-        return _Subsets(models, context.goal.budget)
+        gate, learner = context.gate, context.parts.get("learner", "auto")
+        gate.buy(gate.rows, range(len(gate.names)))
+        ranking = self._better(_rankings(context), context, learner)
+        subsets = {budget: _top(ranking, gate.tariff, budget) for budget in self.budgets}
+        fitted = {each: context.fit(learner, gate.rows, each) for each in set(subsets.values())}
+        return _Subsets({at: fitted[each] for at, each in subsets.items()}, context.goal.budget)
+
+    def _better(
+        self, rankings: Sequence[list[int]], context: TrainContext, learner: Chosen[BaseLearner]
+    ) -> list[int]:
+        """Choose by out-of-fold Brier score, at budgets from across the sweep."""
+        gate = context.gate
+        rows = np.sort(np.random.default_rng(context.seed).permutation(gate.rows)[:_MOST_JUDGED])
+        truth = np.eye(len(context.classes))[context.labels[rows]]
+        losses = np.zeros(len(rankings))
+        for budget in {self.budgets[len(self.budgets) * quarter // 4] for quarter in (1, 2, 3)}:
+            subsets = [_top(ranking, gate.tariff, budget) for ranking in rankings]
+            if len(set(map(frozenset, subsets))) > 1:
+                probas = (context.out_of_fold(learner, rows, each, 3) for each in subsets)
+                losses += [((proba - truth) ** 2).sum() for proba in probas]
+        return rankings[int(losses.argmin())]
 
     def __repr__(self) -> str:
         return "'fixed-subset'"
+
+
+def _rankings(context: TrainContext) -> list[list[int]]:
+    """Return FCS-RF's ranking, and one that passes over features that repeat each other."""
+    choice = order_context(context)
+    by_forest = list(context.parts.find("orderer", "fcs-rf").part.importances(choice))
+    by_value = ordered(context.parts.find("orderer", "value-for-money"), choice)
+    return [by_forest, [*choice.free, *by_value]]
+
+
+def _top(ranking: Sequence[int], tariff: Tariff, budget: float) -> tuple[int, ...]:
+    subset: tuple[int, ...] = ()
+    for feature in ranking:
+        if within_budget(tariff, [*subset, feature], Goal(budget=budget)):
+            subset += (feature,)
+    return subset

@@ -135,6 +135,17 @@ def test_afa_learns_nothing_from_a_value_that_it_did_not_buy():
     np.testing.assert_array_equal(other.predict_proba(X), model.predict_proba(X))
 
 
+@pytest.mark.parametrize("impute", [True, False])
+def test_afa_fits_one_model_on_the_bought_values_with_gaps_filled_or_left(impute):
+    X, y = cases()
+    model = fit({"method": {"name": "afa", "impute": impute}, "confidence": 0.6}, X, y)
+    seen = X.where(model.training_bill_.bought)
+    if impute:
+        seen = seen.fillna({**seen.mean(numeric_only=True), "colour": seen["colour"].mode()[0]})
+    peer = fit({"method": "single-all", "confidence": 0.6}, seen, y)
+    np.testing.assert_allclose(model.predict_proba(X), peer.predict_proba(X), atol=1e-9)
+
+
 def test_csnb_buys_what_a_plain_reading_of_the_rule_buys():
     rng = np.random.default_rng(2)
     y = rng.integers(3, size=400)
