@@ -120,12 +120,11 @@ def calibration(results: Results, scores: Sequence[Score]) -> Figure:
     repeats, lowest = results.design.repeats, 0.5
     for axes, score in zip(grid, scores, strict=True):
         cases, right, stated = bands = score.total("stated")
-        overall = (
-            f"states {stated.sum() / cases.sum():.1%}\nis right {right.sum() / cases.sum():.1%}"
-        )
-        axes.text(0.04, 0.97, overall, transform=axes.transAxes, va="top", fontsize=9)
+        said, real = stated.sum() / cases.sum(), right.sum() / cases.sum()
         axes.plot([0, 1], [0, 1], color=GREY, linewidth=1, linestyle=":")
-        axes.set_xlabel("Stated confidence", fontsize=9)
+        axes.set_xlabel(
+            f"Stated confidence\nIn all: {said:.1%} stated, {real:.1%} right", fontsize=9
+        )
         percent(axes.xaxis)
         cases, right, stated = bands[:, cases >= FEWEST_IN_BAND * repeats]
         if len(cases):

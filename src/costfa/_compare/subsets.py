@@ -74,7 +74,7 @@ class FixedSubsets:
         return rankings[int(losses.argmin())]
 
     def __repr__(self) -> str:
-        return "'fixed-subset'"
+        return "'fixed-subset' with the better orderer of 'fcs-rf' and 'value-for-money'"
 
 
 def _rankings(context: TrainContext) -> list[list[int]]:
