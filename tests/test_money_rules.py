@@ -304,6 +304,26 @@ def test_6_training_resumes_after_the_source_fails(problem, tmp_path):
     assert saved(resumed, tmp_path / "resumed") == saved(whole, tmp_path / "whole")
 
 
+@pytest.mark.parametrize("share", [0.3, 0.6])
+@pytest.mark.parametrize("method", METHODS)
+def test_6_a_resumed_run_on_a_tight_budget_keeps_to_its_course(method, share, tmp_path):
+    X, y = clinic.patients(90)
+    budget = share * len(X) * sum(clinic.PRICES.values())
+
+    def train(lab, resume=None):
+        classifier = clinic.cfa(method={"name": method, **OPTIONS.get(method, {})})
+        return classifier.set_params(train_budget=budget).fit(X[[]], y, source=lab, resume=resume)
+
+    whole = train(whole_lab := clinic.Lab(X))
+    expected = saved(whole, tmp_path / "whole")
+    assert 0 < whole.training_bill_.total <= budget
+    with pytest.raises(SourceError) as caught:
+        train(lab := clinic.Lab(X, {whole_lab.calls: ConnectionError()}))
+    for purchases in (caught.value.purchases, whole.training_bill_.purchases):
+        assert saved(train(lab, purchases), tmp_path / "resumed") == expected
+        assert lab.filled == whole_lab.filled
+
+
 def test_6_deciding_resumes_after_the_source_fails(problem):
     (classifier, _), (whole, whole_lab) = problem.live, problem.decided
     lab, error = failing(problem, whole_lab.calls)

@@ -197,3 +197,28 @@ def test_an_unsound_price_list_is_refused(prices, message):
 def test_prices_may_be_a_list_a_series_or_a_frame(prices):
     bill = cfa(prices, method="single-all").fit(X, Y).training_bill_
     assert bill.by_feature == {"age": 0, "ward": 40, "tsh": 200, "scan": 360}
+
+
+def test_a_resumed_run_on_another_course_buys_what_the_money_that_is_left_covers():
+    lab, prices = Lab(X), {"age": 0, "tsh": 1, "scan": 10}
+    first = cfa(prices, train_budget=100, confidence=1.0)
+    with pytest.warns(costfa.errors.CostfaWarning):
+        first.fit(X[["age"]], Y, source=lab)
+    second = cfa(prices | {"ward": 0.9}, train_budget=105, confidence=1.0)
+    with pytest.warns(costfa.errors.CostfaWarning):
+        second.fit(X[["age"]], Y, source=lab, resume=first.training_bill_.purchases)
+    owed = sum(second.prices[name] for _, name in lab.sold)
+    assert first.training_bill_.total < second.training_bill_.total == pytest.approx(owed)
+    assert owed <= 105
+    assert len(set(lab.sold)) == len(lab.sold)
+
+
+@pytest.mark.filterwarnings("ignore:The goal is not met")
+def test_deciding_calls_the_source_once_a_stage_for_each_pattern_on_file():
+    model = cfa({"age": 0, "ward": 0, "tsh": 1, "scan": 2}, confidence=1.0).fit(X, Y)
+    new = patients(3000, seed=1)[0]
+    on_file = new.mask(np.random.default_rng(0).random(new.shape) < 0.5)
+    model.decide(on_file, source=(lab := Lab(new)))
+    asked = [features for _, features in lab.filled]
+    assert sorted(asked[:3]) == [["age"], ["age", "ward"], ["ward"]]
+    assert asked[3:] == [["tsh"], ["scan"]]

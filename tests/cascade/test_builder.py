@@ -210,3 +210,12 @@ class Returning:
 def test_a_part_that_breaks_its_contract_is_named(kind, result, mend):
     with pytest.raises(PluginError, match=f"{kind.replace('_', ' ')} 'Returning'.*{mend}"):
         cfa(**{kind: Returning(result)}).fit(*patients())
+
+
+def test_a_class_with_a_single_case_is_noted_once():
+    X, y = patients()
+    y = np.where(np.arange(len(y)) == 0, "rare", y)
+    with pytest.warns(CostfaWarning, match="single case"):
+        ours = cfa(calibrator="platt", confidence=1.0).fit(X, y)
+    assert "3. Get" in ours.describe()
+    assert ours.describe().count("single case") == 1

@@ -1,5 +1,6 @@
 """fit, predict, show and demo, and what every command promises."""
 
+import contextlib
 import io
 import os
 import shlex
@@ -237,3 +238,47 @@ def test_the_demo_reports_figures_that_its_own_commands_reproduce(command, monke
     decided, truth = pd.read_csv(io.StringIO(results[-1].out)), pd.read_csv("new_cases.csv")
     assert (decided.label == truth.diagnosis).mean() == pytest.approx(ours[0], abs=0.0005)
     assert decided.cost.mean() == pytest.approx(ours[1], abs=0.005)
+
+
+def test_a_lacking_column_is_matched_against_the_files_other_columns(run):
+    X.rename(columns={"scan": "scans"}).assign(id=X.index).to_csv("new.csv", index=False)
+    assert "Did you mean 'scans'?" in run("predict", "model", "new.csv", "--id", "id").err
+    X.drop(columns="scan").assign(id=X.index).to_csv("new.csv", index=False)
+    assert "may need. Add it" in run("predict", "model", "new.csv", "--id", "id").err
+    assert "Did you mean 'id'?" in run("predict", "model", "new.csv", "--id", "idd").err
+
+
+def test_categories_that_training_never_met_are_named_in_one_warning(run):
+    assert "Warning" not in run("predict", "model", "data.csv").err
+    X.assign(ward=["EAST", "south"] * 60).to_csv("new.csv", index=False)
+    ran = run("predict", "model", "new.csv")
+    assert (ran.code, ran.err.count("Warning")) == (0, 1)
+    assert "read as missing: 'south' in 'ward'. " in ran.err
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it needs a pseudo-terminal")
+def test_a_terminal_shows_progress_and_gets_its_cursor_back_after_ctrl_c(run):
+    before = folder()
+    os.mkfifo("pipe")
+    screen, terminal = os.openpty()
+    with (
+        subprocess.Popen(
+            [sys.executable, "-m", "costfa", "predict", "model", "pipe", "--out", "out.csv"],
+            stderr=terminal,
+            env=os.environ | {"TERM": "xterm"},
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        ) as process,
+        Path("pipe").open("w"),
+    ):
+        os.close(terminal)
+        process.send_signal(signal.SIGINT)
+        process.wait(timeout=60)
+    shown = b""
+    with os.fdopen(screen, "rb", buffering=0) as file, contextlib.suppress(OSError):  # at its end
+        while piece := file.read(4096):
+            shown += piece
+    Path("pipe").unlink()
+    assert (process.returncode, folder()) == (130, before)
+    assert b"Reading pipe" in shown
+    assert shown.rindex(b"\x1b[?25h") > shown.rindex(b"\x1b[?25l")
+    assert b"Traceback" not in shown

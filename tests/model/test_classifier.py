@@ -181,3 +181,26 @@ def test_step_counts_what_was_bought_unasked_against_max_cost():
 def test_step_refuses_what_it_cannot_read(arguments, message):
     with pytest.raises(DataError, match=message):
         cfa().fit(X, Y).step(**arguments)
+
+
+def test_a_category_that_is_a_decimal_is_matched_whatever_zeros_end_it():
+    gravity = pd.DataFrame({"sg": np.where(Y == "sick", "1.020", "1.005")})
+    model = cfa({"sg": 1}, schema={"categorical": ["sg"]}).fit(gravity, Y)
+    expected = model.predict_proba(pd.DataFrame({"sg": ["1.020", "1.005"]}))
+    assert expected[0, 0] > 0.9 > expected[1, 0]
+    for written in ([1.02, 1.005], ["1.02", "1.0050"]):
+        np.testing.assert_array_equal(model.predict_proba(pd.DataFrame({"sg": written})), expected)
+
+
+def test_too_many_categories_are_refused_among_the_values_that_are_bought(monkeypatch):
+    monkeypatch.setattr("costfa._data.limits.MAX_CATEGORIES", 100)
+    noted, prices = X.assign(note=[f"n{row}" for row in X.index]), PRICES | {"note": 0}
+    with pytest.raises(DataError, match=r"'note' has 120 categories.* limit is 100.*--ignore"):
+        cfa(prices).fit(noted, Y)
+    unbought = cfa(prices | {"note": 99}, max_cost=20).fit(noted, Y)
+    assert unbought.training_bill_.by_feature["note"] == 0
+
+
+def test_an_unpriced_column_is_offered_only_a_price_that_is_much_alike():
+    with pytest.raises(DataError, match=r"'weight' has no price\. Give it a price"):
+        cfa().fit(X.assign(weight=1.0), Y)

@@ -48,6 +48,7 @@ class Gate:
         resume: object = None,
         budget: float | None = None,
         seed: int = 0,
+        retracing: bool = True,
     ) -> None:
         self.tariff = tariff
         self.rows = np.arange(len(table))
@@ -59,7 +60,9 @@ class Gate:
         # A resumed run replays the first one, so it must see the money as that run saw it:
         # `_asked` counts only what this run has asked for, and `_paid` is the real bill.
         self._asked = self._paid = Account(tariff, len(table))
-        self._retraces = source is not None and source.retraces
+        # Until it buys something new, it is taken to be on that run's course, and is told what
+        # that run could afford. If it is not, its first new purchase may be refused.
+        self._retracing = retracing and isinstance(resume, Purchases) and len(resume) > 0
         self._supply = None
         if source is not None:
             self._supply = Supply(source, case_ids(ids, table), coders, tariff)
@@ -115,7 +118,7 @@ class Gate:
             return rows
         kept = rows
         luck = np.random.default_rng([self._seed, 104729]).permutation(len(self.rows))
-        for account in [self._asked] if self._retraces else self._accounts():
+        for account in [self._asked] if self._retracing else self._accounts():
             units = account.quote(kept, features, self._wanted(kept, features)).sum(axis=1)
             if exact_sum(units) > (left := max(0, self._budget - account.total)):
                 turn = np.argsort(luck[kept])
@@ -150,7 +153,9 @@ class Gate:
             for account, purchases in quotes.items():
                 self._check_budget(account, purchases)
         if self._supply is not None:
+            before = self._paid.total
             self._supply.fetch(quotes[self._paid], self._paid)
+            self._retracing &= self._paid.total == before
         for purchase in quotes[self._asked]:
             if self._supply is None or self._asked is not self._paid:
                 self._asked.charge(

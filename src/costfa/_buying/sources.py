@@ -25,16 +25,7 @@ class Order:
 
 
 class Source(ABC):
-    """Fills a round's orders.
-
-    Attributes
-    ----------
-    retraces : bool
-        Whether a resumed run is expected to take the first run's course. If so, what it is told
-        that it can afford leaves out later purchases, and on another course one may be refused.
-    """
-
-    retraces = False
+    """Fills a round's orders."""
 
     @abstractmethod
     def fetch(self, orders: Sequence[Order]) -> Iterator[list[Cells]]:

@@ -124,6 +124,7 @@ class _Run:
         self._going = np.ones(len(context.labels), bool)
         self._stages: list[Stage] = []
         self._notes: list[str] = []
+        self._lone_classes: set[int] = set()
         self._beyond_limits: set[int] = set()
         self._ended_early = False
         method.check_threshold(context, self._confidence)
@@ -207,12 +208,14 @@ class _Run:
         return model, model.predict_proba(values)
 
     def _note_lone_classes(self, rows: Indices) -> None:
-        lone = np.flatnonzero(np.bincount(self._context.labels[rows]) == 1)
-        if lone.size:
+        counts = np.bincount(self._context.labels[rows])
+        if lone := [c for c in np.flatnonzero(counts == 1).tolist() if c not in self._lone_classes]:
+            self._lone_classes.update(lone)
             self._notes.append(
                 f"Stage {len(self._stages) + 1} has a single case of "
                 f"{listing(self._context.classes[c] for c in lone)}, which cannot be held out: "
-                "its calibration falls back on that case's in-sample probabilities."
+                "calibration, here and in any such later stage, falls back on that case's "
+                "in-sample probabilities."
             )
             if not self._stages:
                 warn(self._notes[-1])

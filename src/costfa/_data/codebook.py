@@ -2,12 +2,14 @@
 
 import datetime
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import attrs
 import numpy as np
 
+from costfa._data import limits
 from costfa._data.arrays import Cells, Floats, Mask
 from costfa._data.cells import as_number, as_text, fold, holds_categories, is_blank
 from costfa._data.schema import Schema
@@ -18,6 +20,7 @@ UNSEEN = -1.0
 """The code of a category that training never met."""
 
 _UNREADABLE = math.inf
+_DECIMAL = re.compile(r"-?[0-9]+\.[0-9]+")
 
 
 @attrs.frozen
@@ -47,6 +50,7 @@ class Coder:
         self.categorical = categorical
         self.closed = False
         self._codes: dict[str, int] = {}
+        self._loose_codes: dict[str, float] = {}
         self._rewrites = schema.rewrites(name)
         self._numeric_rewrites = {
             number: math.nan if reading is None else reading
@@ -58,7 +62,7 @@ class Coder:
     def closed_on(cls, column: Column, schema: Schema) -> "Coder":
         """Return the coder of a trained model."""
         coder = cls(column.name, schema, column.categories is not None)
-        coder._codes = {text: code for code, text in enumerate(column.categories or ())}
+        coder._learn(column.categories or ())
         coder.closed = True
         return coder
 
@@ -123,9 +127,17 @@ class Coder:
         if not self.closed:
             self._check_hashable(cells)
             # Sorted, so that the codes do not depend on the order of the cases.
-            for text in sorted({as_text(c) for c in set(cells) if not self._is_blank(c)}):
-                self._codes.setdefault(text, len(self._codes))
+            self._learn(sorted({as_text(c) for c in set(cells) if not self._is_blank(c)}))
+            if len(self._codes) > limits.MAX_CATEGORIES:
+                raise too_many_categories(self.name, len(self._codes))
         return self._each(cells, self._code)
+
+    def _learn(self, texts: Sequence[str]) -> None:
+        for text in texts:
+            if text not in self._codes:
+                code = self._codes[text] = len(self._codes)
+                key = _loosely(text)  # if two categories share it, it stands for neither
+                self._loose_codes[key] = UNSEEN if key in self._loose_codes else float(code)
 
     def _code(self, cell: object) -> float:
         if self._is_blank(cell):
@@ -133,8 +145,7 @@ class Coder:
         text = as_text(cell)
         if text in self._codes:
             return float(self._codes[text])
-        alike = [code for known, code in self._codes.items() if fold(known) == fold(text)]
-        return float(alike[0]) if len(alike) == 1 else UNSEEN
+        return self._loose_codes.get(_loosely(text), UNSEEN)
 
     def _is_blank(self, cell: object) -> bool:
         return is_blank(self._rewritten(cell))
@@ -175,6 +186,20 @@ class Coder:
             f"(--missing {text!r}), or as a category with "
             f"schema={{'categorical': [{self.name!r}]}} (--categorical {self.name!r})."
         )
+
+
+def too_many_categories(name: str, count: int, place: str = "") -> DataError:
+    """Return the error for a feature with more categories than the limit."""
+    return DataError(
+        f"{place}{name!r} has {count:,} categories, and the limit is {limits.MAX_CATEGORIES:,}. "
+        f"Merge the rare ones, or leave it out with schema={{'ignore': [{name!r}]}} "
+        f"(--ignore {name!r})."
+    )
+
+
+def _loosely(text: str) -> str:
+    """Return the form in which case, spaces and the zeros that end 1.020 make no difference."""
+    return text.rstrip("0").rstrip(".") if _DECIMAL.fullmatch(text) else fold(text)
 
 
 def open_coders(names: Sequence[str], table: Table, schema: Schema) -> list[Coder]:

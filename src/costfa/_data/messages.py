@@ -19,10 +19,16 @@ def listing(names: Iterable[object]) -> str:
 
 def nearest(name: object, valid: Iterable[object]) -> str:
     """Return a sentence that offers the nearest valid name, or else lists them."""
+    names = list(dict.fromkeys(map(str, valid)))
+    choice = f"Choose from {listing(names)}." if names else "There are none to choose."
+    return near_miss(name, names).rstrip() or choice
+
+
+def near_miss(name: object, valid: Iterable[object]) -> str:
+    """Return a sentence, and a space, that offers a name which is much alike; or else nothing."""
     folded = {str(choice).casefold(): str(choice) for choice in valid}
-    if close := difflib.get_close_matches(str(name).casefold(), folded, n=1):
-        return f"Did you mean {folded[close[0]]!r}?"
-    return f"Choose from {listing(folded.values())}." if folded else "There are none to choose."
+    close = difflib.get_close_matches(str(name).casefold(), folded, n=1)
+    return f"Did you mean {folded[close[0]]!r}? " if close else ""
 
 
 def money(amount: float) -> str:

@@ -35,6 +35,8 @@ class Table:
         The file that it came from.
     lines : ndarray or None
         Each case's line in that file.
+    unread : tuple of str
+        That file's columns that were passed over.
     """
 
     columns: Mapping[str, Cells]
@@ -45,6 +47,7 @@ class Table:
     library: str | None = None
     origin: str | None = None
     lines: Indices | None = None
+    unread: tuple[str, ...] = ()
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -64,8 +67,9 @@ class Table:
 
     def __getitem__(self, name: str) -> Cells:
         if name not in self.columns:
+            others = [other for other in (*self.names, *self.unread) if other != name]
             raise DataError(
-                f"{self.origin or 'The table'} has no column {name!r}. {nearest(name, self.names)}"
+                f"{self.origin or 'The table'} has no column {name!r}. {nearest(name, others)}"
             )
         return self.columns[name]
 

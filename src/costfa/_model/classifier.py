@@ -19,7 +19,7 @@ from costfa._data.blame import Blame
 from costfa._data.messages import listing, money, warn
 from costfa._model.decisions import Decision, Decisions, Need
 from costfa._model.trained import Trained
-from costfa._model.training import set_up, train
+from costfa._model.training import Setup, run_training, train
 from costfa.errors import SettingError
 
 
@@ -145,11 +145,12 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             A failed run's ``error.purchases``. They are not bought again, and stay on the bill.
         """
         settings = self.get_params(deep=False)
-        with handing_back(resume):
-            setup = set_up(settings, X, y, source, ids, resume)
-        with setup.context.gate._keeping_purchases():
+
+        def work(setup: Setup) -> None:
             self._adopt(*train(settings, setup))
             self._warn_of_shortfall()
+
+        run_training(work, settings, X, y, source, ids, resume)
         return self
 
     def decide(

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from costfa._data.files import read_prices
-from costfa._data.messages import listing, nearest, warn
+from costfa._data.messages import listing, near_miss, warn
 from costfa._data.prices import PriceList
 from costfa._data.schema import Schema
 from costfa._data.table import Table, as_table, column_name
@@ -59,7 +59,7 @@ def priced_features(
     if unpriced := [name for name in names if name not in prices]:
         raise DataError(
             f"The column {listing(unpriced)} has no price. "
-            f"{nearest(unpriced[0], absent or prices)} Give it a price (0 is free), or leave it "
+            f"{near_miss(unpriced[0], absent)}Give it a price (0 is free), or leave it "
             f"out with schema={{'ignore': [{unpriced[0]!r}]}} (--ignore {unpriced[0]!r})."
         )
     if live:
@@ -87,10 +87,9 @@ def matched(
             )
         table = table.renamed(names if width == len(names) else given)
     if not live and (absent := [name for name in needed if name not in table.columns]):
-        others = [name for name in table.names if name not in names]
+        others = [name for name in (*table.names, *table.unread) if name not in names]
         raise DataError(
             f"{table.origin or 'X'} lacks the column {listing(absent)}, which the model may need. "
-            + (f"{nearest(absent[0], others)} " if others else "")
-            + "Add it, or buy it from a source or in a study."
+            f"{near_miss(absent[0], others)}Add it, or buy it from a source or in a study."
         )
     return attrs.evolve(table, columns={n: table[n] for n in needed if n in table.columns})

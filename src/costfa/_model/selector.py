@@ -9,12 +9,12 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from costfa._buying.records import Purchases, handing_back
+from costfa._buying.records import Purchases
 from costfa._cascade.subset import SubsetMethod, Survey, survey
 from costfa._data.arrays import Cells, Mask
 from costfa._data.messages import listing, warn
 from costfa._data.table import Table, as_table
-from costfa._model.training import Setup, set_up
+from costfa._model.training import Setup, run_training
 from costfa.errors import DataError
 
 
@@ -94,15 +94,16 @@ class CostAwareSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         resume: Purchases | None = None,
     ) -> Self:
         """Rank and choose. The parameters are those of :meth:`CostAwareClassifier.fit`."""
-        with handing_back(resume):
-            setup = set_up(self.get_params(deep=False), X, y, source, ids, resume)
-        with setup.context.gate._keeping_purchases():
+
+        def work(setup: Setup) -> None:
             self._adopt(setup, survey(SubsetMethod(), setup.context))
             if not self._support.any():
                 warn(
                     "No feature was selected: none fits the limits, or none is worth its price. "
                     "Raise budget, error_cost or the hard limits."
                 )
+
+        run_training(work, self.get_params(deep=False), X, y, source, ids, resume)
         return self
 
     def transform(self, X: Any) -> Any:

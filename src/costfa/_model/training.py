@@ -1,7 +1,7 @@
 """Checking all that can be checked, and then running a method behind the gate."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import attrs
@@ -9,7 +9,7 @@ import joblib
 import numpy as np
 
 from costfa._buying.gate import Gate
-from costfa._buying.records import Bill
+from costfa._buying.records import Bill, handing_back
 from costfa._buying.sources import as_source
 from costfa._buying.tariff import Tariff
 from costfa._cascade.goals import amount, count, parse_goal
@@ -26,7 +26,7 @@ from costfa._data.schema import Schema
 from costfa._data.table import Table, as_table
 from costfa._model.features import priced_features
 from costfa._model.trained import Trained
-from costfa.errors import DataError, SettingError
+from costfa.errors import BudgetError, DataError, SettingError
 
 
 @attrs.frozen(eq=False)
@@ -46,6 +46,8 @@ def set_up(
     source: object = None,
     ids: object = None,
     resume: object = None,
+    *,
+    retracing: bool = True,
 ) -> Setup:
     """Check an estimator's parameters against the data, and open the gate."""
     supplier = as_source(source)
@@ -72,6 +74,7 @@ def set_up(
         resume=resume,
         budget=None if budget is None else amount(budget, "train_budget"),
         seed=seed,
+        retracing=retracing,
     )
     context = TrainContext(
         gate=gate,
@@ -85,6 +88,30 @@ def set_up(
     if (learner := context.parts.given("learner")) and isinstance(learner.part, SklearnLearner):
         learner.part.check_names(gate.names)
     return Setup(context, classes, table, schema)
+
+
+def run_training(
+    work: Callable[[Setup], None],
+    settings: Mapping[str, Any],
+    X: Any,
+    y: Any,
+    source: object,
+    ids: object,
+    resume: object,
+) -> None:
+    """Open the gate and do some work behind it. Whatever fails carries the purchases."""
+    for retracing in (True, False):
+        with handing_back(resume):
+            setup = set_up(settings, X, y, source, ids, resume, retracing=retracing)
+        try:
+            with setup.context.gate._keeping_purchases():
+                work(setup)
+            return
+        except BudgetError:
+            # A resumed run that has left the first one's course finds some of the money gone.
+            # It has spent none yet, so it starts again, told what it can really afford.
+            if not setup.context.gate._retracing:
+                raise
 
 
 def make_tariff(prices: PriceList, settings: Mapping[str, Any]) -> Tariff:

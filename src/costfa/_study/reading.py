@@ -11,7 +11,7 @@ import numpy as np
 from costfa._data.arrays import Cells
 from costfa._data.cells import BLANK_CATEGORIES, as_number, as_text, fold
 from costfa._data.codebook import Coder, open_coders
-from costfa._data.files.variants import _key as variant_key
+from costfa._data.files.variants import variant_key
 from costfa._data.messages import listing
 from costfa._data.schema import Schema
 from costfa._study.book import Item, Key

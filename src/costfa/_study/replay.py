@@ -43,9 +43,6 @@ class RoundNeededError(CostfaError):
 class Desk(Source):
     """A source that has nothing at hand, and takes the order."""
 
-    def __init__(self, retraces: bool = True) -> None:
-        self.retraces = retraces
-
     def fetch(self, orders: Sequence[Order]) -> Iterator[list[Cells]]:
         raise RoundNeededError(orders)
 
@@ -65,19 +62,16 @@ def replay(folder: Path, inputs: Inputs, book: Book) -> Outcome:
     model = None if inputs.trains else load(folder / GIVEN_MODEL)
     purchases = _purchases(book, reading)
     attempt = partial(run, inputs, model, reading.settled(), book.budget)
-    # A replay is first shown the money just as one unbroken run would see it. If it has left that
-    # run's course, some of the money is gone, and it goes again told what it can really afford.
-    for retraces in (True, False):
-        try:
-            return attempt(purchases, retraces)
-        except BudgetError:
-            if not len(purchases):
-                raise
+    try:
+        return attempt(purchases)
+    except BudgetError:
+        if not len(purchases):
+            raise
     lacking = {
         name: np.array([case for case in inputs.ids if _lacks(book, case, name)], object)
         for name in inputs.prices
     }
-    outcome = attempt(attrs.evolve(purchases, unavailable=lacking), False)
+    outcome = attempt(attrs.evolve(purchases, unavailable=lacking))
     return attrs.evolve(outcome, warnings=[_OUT_OF_MONEY, *outcome.warnings])
 
 
@@ -87,10 +81,9 @@ def run(
     schema: Schema,
     budget: Decimal,
     purchases: Purchases,
-    retraces: bool = True,
 ) -> Outcome:
     """Train, or decide with a model, holding back the warnings."""
-    ids, desk = np.array(inputs.ids, object), Desk(retraces)
+    ids, desk = np.array(inputs.ids, object), Desk()
     orders: Sequence[Order] = ()
     result: CostAwareClassifier | Decisions | None = None
     with warnings.catch_warnings(record=True) as caught:

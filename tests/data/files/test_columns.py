@@ -166,3 +166,12 @@ def test_a_file_with_no_cases_is_one_empty_chunk(save):
     assert [chunk.shape for chunk in read_chunks(save("a;b\n"), layout=Layout(delimiter=";"))] == [
         (0, 2)
     ]
+
+
+def test_a_lone_column_may_have_decimal_commas(save, plain):
+    assert plain(read_table(save("tsh\n1,5\n12,25\n3\n"))) == {"tsh": [1.5, 12.25, 3]}
+    assert plain(read_table(save("tsh\n0,5\n2,5\n"))) == {"tsh": [0.5, 2.5]}
+    with pytest.raises(DataError):  # the first digits may number the rows, as R does
+        read_table(save("age\n1,61\n2,47\n"))
+    with pytest.raises(DataError, match="Name the decimal mark"):
+        read_table(save("tsh\n4,500\n7,250\n"))

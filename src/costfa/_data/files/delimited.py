@@ -16,6 +16,7 @@ from costfa._data.files.decoding import Lines
 from costfa._data.files.header import SAMPLE_ROWS, Header, find_header, too_wide
 from costfa._data.files.request import Request, count_known
 from costfa._data.files.sheet import Block, Row, Sheet, row_blocks
+from costfa._data.files.spelling import spelling
 from costfa.errors import DataError
 
 _DELIMITERS = "\t;|,"  # a comma comes last, since it also stands inside numbers and text
@@ -36,6 +37,8 @@ def delimited_sheet(origin: str, start: str, lines: Lines, request: Request) -> 
     delimiter = request.layout.delimiter
     if stated := _SEP_LINE.match(start):
         delimiter, start = delimiter or stated[1], "\n" + start[stated.end() :]
+    if not delimiter and request.layout.header_line is None and _is_one_column(start):
+        delimiter = ";"  # as in other files with decimal commas
     splitter = _Splitter(origin, lines, delimiter or _likeliest_delimiter(start, request.keys))
     rows = list(splitter.rows(start))
     header = find_header(origin, rows, request)
@@ -52,6 +55,20 @@ def _one_ahead(blocks: Iterator[Block], worker: Executor) -> Iterator[Block]:
         coming = worker.submit(next, blocks, None)
         yield block
         block = coming.result()
+
+
+def _is_one_column(start: str) -> bool:
+    """Say whether a lone name stands above numbers whose only commas are their own."""
+    name, *below = start.strip().split("\n")[:SAMPLE_ROWS]
+    with_commas = [text for text in below if "," in text]
+    row_numbers = all(text.startswith(f"{at},") for at, text in enumerate(below, 1))
+    return (
+        bool(with_commas)
+        and not (row_numbers and len(below) > 1)
+        and not any(mark in name for mark in _DELIMITERS)
+        and not any(mark in text for text in below for mark in _DELIMITERS[:-1])
+        and all((number := spelling(text)) and number.comma for text in with_commas)
+    )
 
 
 def _likeliest_delimiter(start: str, keys: frozenset[str]) -> str:

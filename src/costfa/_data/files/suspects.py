@@ -8,6 +8,7 @@ import numpy as np
 from costfa._data import limits
 from costfa._data.arrays import Cells
 from costfa._data.cells import fold
+from costfa._data.codebook import too_many_categories
 from costfa._data.messages import warn
 from costfa._data.schema import Schema
 from costfa._data.table import Table
@@ -66,11 +67,7 @@ def _check_text(table: Table, name: str, declared: bool, priced: bool) -> None:
         if len(texts) == len(items) and len(items) >= (2 if named else _MANY):
             raise DataError(_like_an_id(table, name, "categorical"))
     if len(texts) > limits.MAX_CATEGORIES:
-        raise DataError(
-            f"{table.origin}: {name!r} has {len(texts):,} categories, and the limit is "
-            f"{limits.MAX_CATEGORIES:,}. Merge the rare ones, or leave it out with "
-            f"schema={{'ignore': [{name!r}]}} (--ignore {name!r})."
-        )
+        raise too_many_categories(name, len(texts), f"{table.origin}: ")
 
 
 def _check_numbers(table: Table, name: str, values: Cells, priced: bool) -> None:

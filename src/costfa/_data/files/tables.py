@@ -184,6 +184,9 @@ class _Reading:
         self._sheet = sheet
         self._marks = Marks(request.layout.decimal, sheet.delimiter)
         names = [name for name in sheet.positions if request.only is None or name in request.only]
+        self._unread = tuple(
+            sorted(sheet.positions.keys() - names, key=sheet.positions.__getitem__)
+        )
         self.readers = [
             ColumnReader(
                 sheet.origin,
@@ -244,7 +247,9 @@ class _Reading:
     def _table(self, cells: Sequence[Cells], lines: Cells) -> Table:
         columns = {reader.name: each for reader, each in zip(self.readers, cells, strict=True)}
         worded = frozenset(name for name, each in columns.items() if each.dtype == object)
-        return Table(columns, len(lines), worded, origin=self._sheet.origin, lines=lines)
+        return Table(
+            columns, len(lines), worded, origin=self._sheet.origin, lines=lines, unread=self._unread
+        )
 
 
 def _declared(name: str, sheet: Sheet, request: Request) -> Kind | None:

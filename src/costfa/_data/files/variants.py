@@ -25,7 +25,7 @@ def has_variants(texts: Collection[str]) -> bool:
 def merge_variants(cells: Cells) -> Cells:
     """Give every variant of a text its commonest spelling."""
     items = cells.tolist()
-    keys = {text: _key(text) for text in set(items) if text is not None}
+    keys = {text: variant_key(text) for text in set(items) if text is not None}
     if len(set(keys.values())) == len(keys):
         return cells
     merged = _commonest(keys, Counter(items))
@@ -40,7 +40,8 @@ def _commonest(keys: Mapping[str, str], counts: Mapping[str, int]) -> dict[str, 
     return {text: best[key] for text, key in keys.items()}
 
 
-def _key(text: str) -> str:
+def variant_key(text: str) -> str:
+    """Return the form that all variants of a text share."""
     if _GENOTYPE.fullmatch(text):  # in AA, Aa and aa, the case is the meaning
         return text
     return whole[1] if (whole := _WHOLE.fullmatch(text)) else fold(text)
