@@ -222,3 +222,14 @@ def test_deciding_calls_the_source_once_a_stage_for_each_pattern_on_file():
     asked = [features for _, features in lab.filled]
     assert sorted(asked[:3]) == [["age"], ["age", "ward"], ["ward"]]
     assert asked[3:] == [["tsh"], ["scan"]]
+
+
+def test_cases_priced_together_pay_by_what_each_has_bought():
+    gate = gate_for()
+    gate.buy([0, 1], [2])
+    gate.buy([2], [1])
+    assert gate.price(np.array([0, 1]), [3]).tolist() == [7, 7]
+    assert gate.price(np.array([1, 2, 3]), [3]).tolist() == [7, 9, 9]
+    gate.buy([1, 2, 3], [2])
+    gate.buy([0, 1, 2, 3, 4], [3])
+    assert gate._bill().by_feature == {"age": 0, "ward": 1, "tsh": 4 * 5, "scan": 4 * 7 + 9}

@@ -12,6 +12,10 @@ STOP = -1
 
 def judge(proba: Floats, costs: Floats) -> tuple[Indices, Floats]:
     """Return each case's label of least expected cost, and that cost: its doubt."""
+    if len(costs) == 2:  # NumPy is slow along short rows
+        (a, b), (c, d) = costs.tolist()
+        first, second = proba[:, 0] * a + proba[:, 1] * c, proba[:, 0] * b + proba[:, 1] * d
+        return (second < first).astype(np.intp), np.minimum(first, second)
     expected = product(proba, costs)
     label = expected.argmin(axis=1)
     return label, expected[np.arange(len(label)), label]
@@ -47,7 +51,7 @@ class Rules:
 
     def label(self, proba: Floats) -> Indices:
         """Return the labels of least expected cost."""
-        return np.asarray(product(proba, self.costs).argmin(axis=1))
+        return judge(proba, self.costs)[0]
 
     def stops(self, context: StageContext, /) -> Mask:
         if self.confidence is not None:
@@ -61,8 +65,9 @@ class Rules:
 
     def lead(self, stage: int, label: Indices, doubt: Floats) -> Indices:
         """Return where each case's zone leads."""
-        zone = (doubt[:, None] <= self.limits[stage, label]).sum(axis=1)
-        return np.asarray(self.targets[stage, label, zone])
+        limits = self.limits[stage].T.take(label, axis=1)
+        zone = np.add.reduce(doubt <= limits, axis=0, dtype=np.int16)
+        return np.asarray(self.targets[stage].take(label * (len(limits) + 1) + zone))
 
     def leads(self, stage: int) -> set[int]:
         """Return the stages to which some case may be sent from this one."""

@@ -78,8 +78,10 @@ class Encoding:
         require_width(values, self.n_features)
         with np.errstate(over="ignore"):
             numbers = (values[:, self.numeric] / self.unit - self.mean) / self.deviation
-        np.clip(numbers, -_FARTHEST, _FARTHEST, out=numbers)
+        numbers.clip(-_FARTHEST, _FARTHEST, out=numbers)
         numbers[np.isnan(numbers)] = 0
+        if self.width == len(self.numeric):
+            return numbers
         categories = values[:, self.categorical]
         flags = np.where(np.isnan(categories), self.shares, categories == self.codes)
         return np.concatenate([numbers, flags, np.isnan(values[:, self.gaps])], axis=1)

@@ -1,5 +1,6 @@
 """Gradient-boosted trees, by XGBoost."""
 
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -10,6 +11,7 @@ from costfa.plugin import Floats, LearnContext, Saved, State
 from costfa_plugins._checks import COUNT, NOT_NEGATIVE, POSITIVE, finite, require_width
 from costfa_plugins._numerics import in_blocks, power_of_two, softmax
 from costfa_plugins.learners._booster_file import load_booster
+from costfa_plugins.learners._walker import Walker
 
 if TYPE_CHECKING:
     from xgboost import Booster, DMatrix
@@ -53,7 +55,7 @@ class Narrowing:
     def apply(self, values: Floats) -> NDArray[np.float32]:
         with np.errstate(over="ignore"):
             scaled = (np.where(np.isnan(values), self.fill, values) - self.origin) / self.unit
-        return np.ascontiguousarray(np.clip(scaled, -_LARGEST, _LARGEST), np.float32)
+        return np.ascontiguousarray(scaled.clip(-_LARGEST, _LARGEST, out=scaled), np.float32)
 
 
 @attrs.frozen(eq=False)
@@ -72,11 +74,24 @@ class XGBoostPredictor:
 
     def margins(self, values: Floats) -> Floats:
         """Return log-odds, cases by classes. 32-bit probabilities would round to exactly 1."""
-        return by_class(
-            self.booster.inplace_predict(
-                self.narrowing.apply(values), predict_type="margin", validate_features=False
-            )
+        narrowed = self.narrowing.apply(values)
+        if len(values) == 1 and self._walker is not None:
+            return by_class(self._walker.margins(narrowed))
+        return by_class(self._ask_booster(narrowed))
+
+    def _ask_booster(self, narrowed: NDArray[np.float32]) -> Any:
+        return self.booster.inplace_predict(
+            narrowed, predict_type="margin", validate_features=False
         )
+
+    @cached_property
+    def _walker(self) -> Walker | None:
+        """None if this XGBoost rounds otherwise: a case alone must fare as in a batch."""
+        walker = Walker(self.booster, self.n_classes)
+        trials = np.array([np.nan, -1, 0, 1, 2], np.float32)
+        cases = np.random.default_rng(0).choice(trials, (16, len(self.narrowing.unit)))
+        walked = np.concatenate([walker.margins(case[None]) for case in cases])
+        return walker if np.array_equal(walked, self._ask_booster(cases)) else None
 
     def _predict(self, values: Floats) -> Floats:
         return softmax(self.margins(values).T)

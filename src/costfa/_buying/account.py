@@ -11,7 +11,14 @@ from costfa._data.arrays import Indices, Mask
 
 def exact_sum(units: Units) -> int:
     """Add up units without overflow."""
+    if len(units) and _is_one_price(units):
+        return int(units[0]) * len(units)
     return (int((units >> 26).sum()) << 26) + int((units & (2**26 - 1)).sum())
+
+
+def _is_one_price(units: Units) -> bool:
+    """Say whether a quote is one case's, broadcast to all."""
+    return units.strides[0] == 0
 
 
 def block(mask: Mask, rows: Indices, features: Sequence[int]) -> Mask:
@@ -30,6 +37,9 @@ class Account:
         self.spent = np.zeros(n_cases, np.int64)
         self.waits = np.zeros(n_cases, np.int64)
         self._by_feature = [0] * len(tariff.prices)
+        # Cases in the same basket have bought the same, and are priced as one. -1 is no basket.
+        self._basket = np.zeros(n_cases, np.int32)
+        self._baskets = {bytes(len(tariff.prices)): 0}
 
     @property
     def total(self) -> int:
@@ -37,8 +47,9 @@ class Account:
 
     def quote(self, rows: Indices, features: Sequence[int], wanted: Mask) -> Units:
         """Price the wanted cells as one round. Those already paid for cost nothing."""
-        bought = self.bought.take(rows, axis=0)
-        return self._tariff._quote(bought, features, wanted & ~bought[:, list(features)])
+        if self._are_alike(rows, wanted):
+            return np.broadcast_to(self._quote(rows[:1], features, wanted[:1]), wanted.shape)
+        return self._quote(rows, features, wanted)
 
     def fits(self, rows: Indices, features: Sequence[int], wanted: Mask) -> Mask:
         """Mark the cases for which the wanted cells keep within the hard limits."""
@@ -48,11 +59,17 @@ class Account:
 
     def charge(self, rows: Indices, features: Sequence[int], wanted: Mask, units: Units) -> None:
         """Enter one round."""
+        alike = self._are_alike(rows, wanted)
         for at, feature in enumerate(features):
             cases = wanted[:, at]
             self.bought[:, feature][rows if cases.all() else rows[cases]] = True
             self._by_feature[feature] += exact_sum(units[:, at])
-        self.spent[rows] += units.sum(axis=1)
+        if alike:
+            basket = self.bought[rows[0]].tobytes()
+            self._basket[rows] = self._baskets.setdefault(basket, len(self._baskets))
+        else:
+            self._basket[rows] = -1
+        self.spent[rows] += (units[:1] if _is_one_price(units) else units).sum(axis=1)
         if self._tariff.max_rounds is not None:
             self.waits[rows] += self._is_wait(features, wanted)
 
@@ -61,6 +78,15 @@ class Account:
         amounts = [float(self._tariff._exact(units)) for units in self._by_feature]
         by_feature = dict(zip(self._tariff.prices, amounts, strict=True))
         return Bill(float(self._tariff._exact(self.total)), self.bought, by_feature, purchases)
+
+    def _are_alike(self, rows: Indices, wanted: Mask) -> bool:
+        if not len(rows) or (first := self._basket[rows[0]]) < 0:
+            return False
+        return bool(wanted.all() and (self._basket[rows] == first).all())
+
+    def _quote(self, rows: Indices, features: Sequence[int], wanted: Mask) -> Units:
+        bought = self.bought.take(rows, axis=0)
+        return self._tariff._quote(bought, features, wanted & ~bought[:, list(features)])
 
     def _is_wait(self, features: Sequence[int], wanted: Mask) -> Mask:
         return np.asarray(wanted[:, self._tariff.delayed[list(features)]].any(axis=1))

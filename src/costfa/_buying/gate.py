@@ -55,7 +55,7 @@ class Gate:
         self._table, self._coders, self._seed = table, coders, seed
         self._train_budget, self._budget = budget, tariff._limit(budget)
         self._values: dict[int, Floats] = {}
-        self._known = np.zeros((len(table), len(coders)), bool)
+        self._known = np.zeros((len(coders), len(table)), bool)
         self._came_empty = np.zeros(len(coders), bool)
         # A resumed run replays the first one, so it must see the money as that run saw it:
         # `_asked` counts only what this run has asked for, and `_paid` is the real bill.
@@ -95,7 +95,11 @@ class Gate:
 
     def known(self, rows: Indices, features: Sequence[int]) -> Mask:
         """Mark the values that are on file or bought, empty ones included."""
-        return block(self._known, rows, features)
+        known = np.zeros((len(features), len(rows)), bool)
+        for at, feature in enumerate(features):
+            if feature in self._values:
+                known[at] = self._known[feature][rows]
+        return known.T
 
     def values(self, rows: Indices, features: Sequence[int]) -> Floats:
         """Return a copy of some values, with NaN for those that are empty or not known."""
@@ -197,7 +201,10 @@ class Gate:
         return tidied
 
     def _wanted(self, rows: Indices, features: Sequence[int]) -> Mask:
-        return ~(self.known(rows, features) | self._unavailable(rows, features))
+        lacking = ~self.known(rows, features)
+        if self._supply is not None:
+            lacking &= ~block(self._supply.stock.unavailable, rows, features)
+        return lacking
 
     def _unavailable(self, rows: Indices, features: Sequence[int]) -> Mask:
         if self._supply is None:
@@ -218,7 +225,7 @@ class Gate:
             if coder.name in self._table.columns:
                 values = coder.encode(self._table[coder.name], self._table.place)
                 self._values[feature] = values.copy()
-                self._known[:, feature] = ~np.isnan(values)
+                self._known[feature] = ~np.isnan(values)
 
     def _reveal(self, rows: Indices, feature: int) -> None:
         coder = self._coders[feature]
@@ -234,7 +241,7 @@ class Gate:
             if feature not in self._values:
                 self._values[feature] = np.full(len(self.rows), np.nan)
             self._values[feature][rows] = values
-        self._known[:, feature][rows] = True
+        self._known[feature][rows] = True
         self._came_empty[feature] |= np.isnan(values).any()
 
     @contextmanager

@@ -15,6 +15,9 @@ from costfa._data.messages import money, warn
 from costfa._data.state import Fitted, Saved, State
 from costfa.errors import SettingError
 
+_BLOCK_CELLS = 1 << 19
+_LEAST_BLOCK = 4096
+
 
 @attrs.frozen(eq=False)
 class Stage:
@@ -61,13 +64,13 @@ class Cascade(Policy):
             rows = cases.buy(rows, stage.adds)
             if not len(rows):
                 return
-            proba = stage.model.predict_proba(cases.values(rows, stage.model.features))
+            proba = _predicted(stage.model, cases, rows)
             if vote is not None:
                 proba = vote.add(rows, proba)
             cases.answer(rows, proba)
             stops = stopped(self.stopper, StageContext(stage=number, proba=proba))
-            cases.close(rows[stops], getattr(self.stopper.result, "reason", "confident"))
-            rows = rows[~stops]
+            cases.close(rows.compress(stops), getattr(self.stopper.result, "reason", "confident"))
+            rows = rows.compress(~stops)
         cases.close(rows, "cost_cap" if self.capped else "no_more_features")
 
     @property
@@ -164,6 +167,13 @@ class Cascade(Policy):
             capped=saved.get("capped", bool),
             notes=tuple(map(str, saved.get("notes", list))),
         )
+
+
+def _predicted(model: Model, cases: Cases, rows: Indices) -> Floats:
+    """Predict a block of cases at a time, whose values stay in the processor's cache."""
+    size = max(_BLOCK_CELLS // (len(model.features) + 1), _LEAST_BLOCK)
+    blocks = (rows[at : at + size] for at in range(0, len(rows), size))
+    return np.concatenate([model.predict_proba(cases.values(b, model.features)) for b in blocks])
 
 
 def warn_if_prior_suffices(prior: Floats, classes: Sequence[str], confidence: float) -> None:

@@ -30,8 +30,7 @@ class Cases(ABC):
 
     def __init__(self, n_cases: int, prior: Floats) -> None:
         self.rows = np.arange(n_cases)
-        self._proba = np.empty((n_cases, len(prior)))
-        self._proba[:] = prior
+        self._proba = prior[None].repeat(n_cases, axis=0)
         self._label = np.full(n_cases, -1)
         self._reason = np.zeros(n_cases, np.int8)
 
@@ -66,8 +65,8 @@ class Cases(ABC):
     def prepaid(self) -> frozenset[int] | None:
         """Return what the caller of ``step`` has bought so far, if it is all sound; else None.
 
-        It is also None if any value is on file. A policy that can tell its place from these
-        features alone may buy them at once and go on from there, to answer sooner.
+        A policy that can tell its place from these features, and from those that are
+        :meth:`known` at the start, may buy them at once and go on from there, to answer sooner.
         """
         return None
 
@@ -83,7 +82,9 @@ class Cases(ABC):
         self._reason[rows] = REASONS.index(reason)
 
     def _labels(self) -> Indices:
-        return np.where(self._label < 0, self._proba.argmax(axis=1), self._label)
+        if not (unsaid := self._label < 0).any():
+            return self._label
+        return np.where(unsaid, self._proba.argmax(axis=1), self._label)
 
 
 class ManyCases(Cases):
@@ -110,11 +111,21 @@ class ManyCases(Cases):
                 fits &= account.fits(rows, features, gate._wanted(rows, features))
         return fits
 
+    def answer(self, rows: Indices, proba: Floats, label: Indices | None = None) -> None:
+        if np.shape(proba) != (len(rows), self._proba.shape[1]):
+            super().answer(rows, proba, label)
+            return
+        # Rows are copied several times faster as single items.
+        row = f"V{self._proba.strides[0]}"
+        self._proba.view(row)[:, 0][rows] = np.ascontiguousarray(proba, np.float64).view(row)[:, 0]
+        self._label[rows] = -1 if label is None else label
+
     def buy_together(self, requests: Sequence[tuple[Indices, Sequence[int]]]) -> list[Indices]:
         allowed = []
         for rows, features in requests:
-            lacking = np.asarray(self._gate._unavailable(rows, features).any(axis=1))
-            rows = self._keep(rows, ~lacking, "unavailable")
+            if self._gate.live:
+                lacking = np.asarray(self._gate._unavailable(rows, features).any(axis=1))
+                rows = self._keep(rows, ~lacking, "unavailable")
             allowed.append((self._keep(rows, self.fits(rows, features), "cost_cap"), features))
         self._gate.buy_together(allowed)
         return [self._sound(rows, features) for rows, features in allowed]

@@ -38,7 +38,7 @@ class Model:
         """Return probabilities, given the values of ``features``."""
         if self.predictor is None:
             return np.tile(np.maximum(self.prior, FLOOR), (len(values), 1))
-        present = np.flatnonzero(self.prior)
+        (present,) = self.prior.nonzero()
         scores = self._run(self.predictor, self._known_categories(values), present)
         return self.calibrate(self._spread(scores, present))
 
@@ -96,7 +96,9 @@ class Model:
                 f"{len(present)} classes. Return a row for each case and a column for each class."
             )
         proba = np.maximum(proba, 0)
-        total = sum(proba.T[1:], start=proba[:, 0])  # column by column is faster for few classes
+        # Both add in the same order. Column by column is faster for many cases of few classes.
+        alone = len(proba) == 1
+        total = proba.cumsum()[-1:] if alone else sum(proba.T[1:], start=proba[:, 0])
         if not (total.min() > 0 and total.max() < np.inf):
             unsound = ~((total > 0) & (total < np.inf))
             proba[unsound], total[unsound] = self.prior[present], 1

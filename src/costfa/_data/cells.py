@@ -23,6 +23,7 @@ _CODE = re.compile(r"0\d+")
 _FLAGS = {"true": 1.0, "false": 0.0}
 _FULL_WIDTH = {0xFEE0 + code: code for code in range(0x21, 0x7F)}
 _FEW = 10
+_NUMBER_TYPES = (float, int, numbers.Real, np.bool_, Decimal)  # the first two are quick to check
 
 
 def fold(text: str) -> str:
@@ -54,7 +55,7 @@ def as_number(cell: object) -> float | None:
         if text in BLANK_WORDS:
             return math.nan
         return float(text) if _NUMBER.fullmatch(text) else _FLAGS.get(text)
-    if isinstance(cell, numbers.Real | np.bool_ | Decimal):
+    if isinstance(cell, _NUMBER_TYPES):
         return float(cell)
     return math.nan if is_blank(cell) else None
 

@@ -60,7 +60,7 @@ class OneCase(Cases):
 
     def prepaid(self) -> frozenset[int] | None:
         unsound = any(math.isnan(v) and not self._may_be_empty[j] for j, v in self._bought.items())
-        return None if unsound or self._known.keys() - self._had else frozenset(self._bought)
+        return None if unsound else frozenset(self._bought)
 
     def spent(self) -> int:
         """Return the units paid for all that the caller bought, whether asked for or not."""

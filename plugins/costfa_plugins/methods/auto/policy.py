@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import attrs
@@ -85,18 +86,16 @@ class Branching(Policy):
                 found.update(ways if targets is None else ways.keys() & targets(at))
         return sorted(found)
 
-    @cached_property
-    def _stage_of(self) -> dict[Features, int]:
-        return {self.graph.stages[at]: at for at in self.reachable}
-
     def decide(self, cases: Cases, /) -> None:
         stages = self.graph.stages
-        prepaid = cases.prepaid() if self.any_order else None
-        first = 0 if prepaid is None else self._stage_of.get(prepaid, 0)
-        has_extra = prepaid is None and self.certificate is None and self._any_on_file(cases)
+        some_have = cases.known(cases.rows, self.features).any(axis=0).tolist()
+        on_file = frozenset(compress(self.features, some_have))
+        first = self._place(cases, on_file)
+        has_extra = not first and self.certificate is None and not on_file <= stages[0]
         if not first:
-            prior = np.broadcast_to(self.judged.prior, (len(cases.rows), len(self.judged.prior)))
-            cases.answer(cases.rows, prior, self.label(prior[:1]).repeat(len(prior)))
+            prior = self.judged.prior[None]
+            label = self.label(prior).repeat(len(cases.rows))
+            cases.answer(cases.rows, prior.repeat(len(cases.rows), axis=0), label)
         waiting = {first: cases.buy(cases.rows, sorted(stages[first]))}
         while waiting:
             if has_extra:
@@ -201,10 +200,10 @@ class Branching(Policy):
         cases.answer(rows, proba, self.label(proba))
         targets = self.onward(stage, proba)
         moves = []
-        for target in np.flatnonzero(np.bincount(targets + 1)).tolist():
-            here = targets == (target := target - 1)
+        for target in np.bincount(targets + 1).nonzero()[0].tolist():
+            (here,) = (targets == (target := target - 1)).nonzero()
             if target == STOP:
-                self._close(cases, stage, rows[here], proba[here])
+                self._close(cases, stage, rows[here], proba.take(here, axis=0))
             elif target in self.graph.onward[stage]:
                 moves.append((target, rows[here], sorted(self.graph.stages[target] - features)))
             else:
@@ -229,9 +228,17 @@ class Branching(Policy):
             unsure = np.full(len(rows), len(self.graph.stages[stage]) == self.n_features)
         cases.close(rows[unsure], "cost_cap" if capped else "no_more_features")
 
-    def _any_on_file(self, cases: Cases) -> bool:
-        paid = [j for j in self.features if j not in self.graph.stages[0]]
-        return bool(paid) and bool(cases.known(cases.rows, paid).any())
+    def _place(self, cases: Cases, on_file: Features) -> int:
+        """Return the stage that the caller of ``step`` has reached, if that is plain; else 0."""
+        prepaid = cases.prepaid() if self.any_order else None
+        if prepaid is None:
+            return 0
+        stages, known = self.graph.stages, prepaid | on_file
+        found = [at for at in self.reachable if prepaid <= stages[at] <= known]
+        if not found or (self.certificate is not None and on_file):
+            return 0
+        # Whichever of them the last purchase was for, the values on file lead on to the largest.
+        return found[-1] if all(stages[at] <= stages[found[-1]] for at in found) else 0
 
     def _with_what_is_known(
         self, cases: Cases, waiting: Mapping[int, Indices]
