@@ -41,9 +41,18 @@ def full_price(prices: costfa.PriceList, names: Any) -> float:
 
 
 def peer_sweep(
-    X: pd.DataFrame, y: Any, prices: costfa.PriceList, train: Any, test: Any, few: bool
+    X: pd.DataFrame,
+    y: Any,
+    prices: costfa.PriceList,
+    train: Any,
+    test: Any,
+    few: bool,
+    native: bool = False,
 ) -> tuple[Any, float]:
-    """Return LightGBM's (mean price, accuracy) at each setting, and its CPU seconds of fitting."""
+    """Return LightGBM's (mean price, accuracy) at each setting, and its CPU seconds of fitting.
+
+    It gets categories as whole numbers, and is told that they are categories only if ``native``.
+    """
     import lightgbm
 
     text = [j for j, name in enumerate(X) if not pd.api.types.is_numeric_dtype(X[name])]
@@ -57,7 +66,7 @@ def peer_sweep(
             {"objective": "binary"} if k == 2 else {"objective": "multiclass", "num_class": k}
         )
         start = time.process_time()
-        cases = lightgbm.Dataset(values[train], labels[train], categorical_feature=text)
+        cases = lightgbm.Dataset(values[train], labels[train], categorical_feature=text * native)
         booster = lightgbm.train(settings, cases, rounds)
         seconds += time.process_time() - start
         proba = booster.predict(values[test], num_threads=1)

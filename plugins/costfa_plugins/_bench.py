@@ -1,6 +1,7 @@
 """Models of sets of features, each cross-fitted once on the same folds."""
 
 import logging
+import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
@@ -8,12 +9,14 @@ import attrs
 import numpy as np
 
 from costfa.plugin import Chosen, Floats, Indices, Model, Training, stratified_folds
-from costfa_plugins.learners.auto.blend import FEW_CASES, AutoLearner, fold_count
+from costfa_plugins.learners.auto.blend import AutoLearner, fold_count
+from costfa_plugins.learners.auto.task import FEW_CASES
 
 Features: TypeAlias = frozenset[int]
 
 _MOST_SEARCHED = 20_000
 _MANY_TWINS = 20
+_SLIGHT = 0.04
 _log = logging.getLogger("costfa")
 
 
@@ -81,6 +84,7 @@ class Bench:
         for rows in (samples[0].rows, self.rows):
             folds = fold_count(len(self.rows))
             self._folds[rows] = stratified_folds(training.labels[rows], folds, training.seed)
+        self.treeless: float = 0
         self._fitted: dict[Features, tuple[Floats, Callable[[], Model]]] = {}
 
     def __len__(self) -> int:
@@ -102,17 +106,24 @@ class Bench:
         return self._fitted[features][1]()
 
     def spare_trees(self, trials: Sequence[Features]) -> None:
-        """Go on without boosted trees, unless they help on one of these sets of features."""
-        learner = self._learner.part
-        if not isinstance(learner, AutoLearner) or len(self._samples[0].rows) >= FEW_CASES:
+        """Fit sets no larger than a trial without boosted trees, for as long as those add little.
+
+        The trees take most of the time, and the time saved goes into trying more sets.
+        """
+        few = len(self._samples[0].rows) < FEW_CASES
+        if not isinstance(self._learner.part, AutoLearner):
             return
-        without = attrs.evolve(self._learner, part=attrs.evolve(learner, trees=False))
-        plain = Bench(self.training, self._samples, without, self._calibrator)
+        if not few and len(self.training.classes) == 2:
+            return  # for many cases of two classes, the trees are the fast part
+        plain = Bench(self.training, self._samples, self._learner, self._calibrator)
+        plain.treeless = math.inf
         for features in trials:
-            gain, error = self._mean(plain._brier(features) - self._brier(features))
-            if gain > error:
-                return
-        self._learner, self._fitted = without, plain._fitted
+            before = plain._brier(features)
+            gain, error = self._mean(before - self._brier(features))
+            if gain > max(error, _SLIGHT * (1 + before @ self.weights)):
+                break
+            self.treeless = len(features) if features != trials[-1] or not few else math.inf
+        self._fitted |= {s: fit for s, fit in plain._fitted.items() if len(s) <= self.treeless}
 
     def gain(self, before: Iterable[int], after: Iterable[int]) -> tuple[float, float]:
         """Return the drop in Brier score from one set of features to another, and its error."""
@@ -139,7 +150,8 @@ class Bench:
         if isinstance(self._learner.part, AutoLearner):
             context = training.learn_context(sample.rows, columns)
             folds = self._folds[sample.rows]
-            recipe, present = self._learner.part.cross_fit(context, folds, sample.weights)
+            blend = AutoLearner(self._learner.part.trees and len(features) > self.treeless)
+            recipe, present = blend.cross_fit(context, folds, sample.weights)
             proba = np.zeros((len(sample.rows), len(shares)))
             proba[:, shares > 0] = present
             learner = attrs.evolve(self._learner, part=attrs.evolve(recipe, weights=whole.weights))

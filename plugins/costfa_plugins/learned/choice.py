@@ -45,7 +45,8 @@ def within_budget(solver: Solver, budget: float) -> Outcome:
         outcomes.append(_rationed(solver.evidence, dearer.rules, budget, run))
         outcomes += map(run, _capped(solver, budget))
     allowed = [outcome for outcome in outcomes if outcome.price <= budget] or outcomes[:1]
-    return min(allowed, key=lambda outcome: (outcome.loss, outcome.price))
+    level = 1.01 * min(outcome.loss for outcome in allowed)
+    return min((each for each in allowed if each.loss <= level), key=lambda each: each.price)
 
 
 def _rationed(

@@ -10,6 +10,8 @@ from costfa_plugins.learned.choice import as_good_as_best
 from costfa_plugins.learned.solver import Outcome, Solver, relative, sweep
 
 _EMPHASES = (2, 4, 8, 20, 50, 150, 500)
+_FEWEST = 15
+"""Fewer cases of a class cannot show that stopping early is safe, so all that helps is bought."""
 _RUNGS = np.arange(5, -0.01, -0.25)
 """By how many standard errors of the test a rung's estimates clear the constraints."""
 
@@ -57,9 +59,15 @@ class Ladder:
         self._constraints = constraints_of(goal)
         self._costs, self._dearest = relative(goal.error_cost, evidence.proba[0].shape[1])
         self._outcomes: list[Outcome] = []
+        sizes = [int(c.among(evidence.labels).sum()) for c in self._constraints]
+        scales = sweep(evidence, 32 if goal.min_recall is None else 16)
+        if any(
+            c.label is not None and n < _FEWEST
+            for c, n in zip(self._constraints, sizes, strict=True)
+        ):
+            scales = scales[-1:]
         for costs in self._weightings():
             solver = Solver(evidence, costs)
-            scales = sweep(evidence, 32 if goal.min_recall is None else 16)
             self._outcomes += map(solver.outcome, solver.solve(scales))
         if goal.min_recall is not None:  # calling everyone the same is no answer
             telling = [outcome for outcome in self._outcomes if np.ptp(outcome.labels)]
@@ -67,7 +75,6 @@ class Ladder:
         self._estimates = np.array(
             [[c.estimate(evidence, o.labels) for c in self._constraints] for o in self._outcomes]
         )
-        sizes = [int(c.among(evidence.labels).sum()) for c in self._constraints]
         slack = self._slack(sizes)
         self.within_reach = bool(slack.max() >= 0)
         if self.within_reach:

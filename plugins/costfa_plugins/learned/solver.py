@@ -14,7 +14,14 @@ Values: TypeAlias = NDArray[np.float32]
 """Cases by error costs."""
 
 _ZONES = 3
-V = dict(z=1.5, zz=2.0, own=200, zone=25, real=0.5)
+_DOUBT_A_ZONE = 25
+"""A zone holds at least this many expected errors."""
+_OWN_CUT_OFF = 200
+"""Labels given to fewer cases share a cut-off."""
+_FALLEN = 0.25
+_CLEAR_FOR_A_STAGE = 1.5
+_CLEAR_FOR_A_ZONE = 2.0
+"""In standard errors."""
 
 
 @attrs.frozen(eq=False)
@@ -25,7 +32,7 @@ class Outcome:
     price: float
     labels: Indices
     loss: float
-    """The mean relative cost of errors: half as they fell, half as the models expected."""
+    """The mean relative cost of errors: in part as they fell, in part as the models expected."""
     reach: Floats
     """The share of cases that come to each stage."""
 
@@ -49,13 +56,13 @@ class _Stage:
     def __init__(self, proba: Floats, evidence: Evidence, costs: Floats) -> None:
         self.label, self.doubt = judge(proba, costs)
         # The errors that fell are true but noisy; those that the model expects are smooth.
-        self.loss = V["real"] * costs[evidence.labels, self.label] + (1 - V["real"]) * self.doubt
+        self.loss = _FALLEN * costs[evidence.labels, self.label] + (1 - _FALLEN) * self.doubt
         self.confidence = proba.max(axis=1)
         k = len(costs)
-        alone = np.bincount(self.label, minlength=k) >= V["own"]
+        alone = np.bincount(self.label, minlength=k) >= _OWN_CUT_OFF
         alone |= not np.array_equal(costs, 1 - np.eye(k))
         group_of = np.where(alone, np.arange(k), k)
-        self.order = np.lexsort((-self.doubt, group_of[self.label]))
+        self.order = np.argsort(2.0 * group_of[self.label] - self.doubt)
         self.groups = []
         start = 0
         for group, size in enumerate(np.bincount(group_of[self.label]).tolist()):
@@ -66,11 +73,11 @@ class _Stage:
 
     def _group(self, labels: Indices, cases: slice) -> _Group:
         doubt = self.doubt[self.order[cases]]
-        inner = np.flatnonzero(doubt[:-1] > doubt[1:] * (1 + 1e-6)) + 1
+        inner = np.flatnonzero(doubt[:-1] > doubt[1:] * (1 + 1e-6) + 1e-9) + 1
         cuts = np.concatenate([[0], inner, [len(doubt)]])
         limits = np.concatenate([[np.inf], (doubt[inner - 1] + doubt[inner]) / 2, [-np.inf]])
         mass = np.concatenate([[0], np.cumsum(doubt)])[cuts]
-        count = int(np.clip(mass[-1] // V["zone"], 1, _ZONES))
+        count = int(np.clip(mass[-1] // _DOUBT_A_ZONE, 1, _ZONES))
         starts = np.searchsorted(mass, np.arange(count) / count * mass[-1])
         return _Group(labels, cases, cuts, limits, np.unique([*starts, len(cuts) - 1]))
 
@@ -158,7 +165,7 @@ def _choose(
     gain = gains[0]
     taken = [each * _going(stage, each, forced)[0] for each in gains] if len(ways) > 1 else []
     if taken:
-        way = _clearly_better(taken, taken[0], way, V["z"])
+        way = _clearly_better(taken, taken[0], way, _CLEAR_FOR_A_STAGE)
         usual = np.choose(way, taken)
         gain = np.choose(way, gains)
     for group in stage.groups:
@@ -167,7 +174,9 @@ def _choose(
             if taken and zone + 1 < len(group.zones) and len(group.zones) + len(stage.groups) > 3:
                 first, last = group.cases.start + group.cuts[group.zones[zone : zone + 2]]
                 part = slice(first, last)
-                here = _clearly_better([each[part] for each in taken], usual[part], way, V["zz"])
+                here = _clearly_better(
+                    [each[part] for each in taken], usual[part], way, _CLEAR_FOR_A_ZONE
+                )
                 if (moved := here != way).any():
                     gain[part, moved] = np.choose(here[moved], [g[part, moved] for g in gains])
             targets[:, group.labels, zone] = ways[here, None]
@@ -176,9 +185,10 @@ def _choose(
         ends = np.full(_ZONES, -np.inf)
         ends[: len(group.zones) - 1] = group.limits[group.zones[1:]]
         limits[:, group.labels] = np.maximum(ends, group.limits[cut][:, None])[:, None]
-    if forced is not None:  # a label that no case had here must go on too
-        unmet = targets[:, :, 0] == STOP
-        limits[unmet], targets[:, :, :_ZONES][unmet] = -np.inf, ways[0]
+    # The final model may give a label that no fold's model gave. It follows the commonest's rule.
+    unmet = targets[0, :, 0] == STOP
+    commonest = max(stage.groups, key=lambda group: group.cases.stop - group.cases.start).labels[:1]
+    limits[:, unmet], targets[:, unmet] = limits[:, commonest], targets[:, commonest]
     return np.asarray(gain * going)
 
 

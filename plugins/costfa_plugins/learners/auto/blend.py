@@ -7,17 +7,19 @@ from costfa.plugin import Floats, Indices, LearnContext, Saved, State, stratifie
 from costfa_plugins._checks import MODERATE, finite, require_width
 from costfa_plugins._numerics import in_blocks, softmax
 from costfa_plugins.learners.auto.smooth import Smooth, SmoothPredictor
-from costfa_plugins.learners.auto.task import Task
+from costfa_plugins.learners.auto.task import FEW_CASES, Task
 from costfa_plugins.learners.auto.trees import Trees
 from costfa_plugins.learners.boosted import XGBoost, XGBoostPredictor
 
-FEW_CASES = 1500
-B = dict(trees=1, linear=5000, kernel=1500, pull=8.0, few=3, many=3, least=0.1)
+_MANY_CASES = 8000
+_MOST_FOR_LINEAR = 5000
+_PULL = 8.0
+_SLIGHT = 0.1
 
 
 def fold_count(n_cases: int) -> int:
-    """Return how many folds to use: more when cases are few."""
-    return min(n_cases, B["few"] if n_cases < 1500 else B["many"])
+    """Return how many folds to use: fewer where cases are plenty."""
+    return min(n_cases, 3 if n_cases < _MANY_CASES else 2)
 
 
 @attrs.frozen(eq=False)
@@ -92,11 +94,13 @@ class AutoLearner:
         """Return the recipe that suits these cases, and its out-of-fold probabilities."""
         task = Task.of(context, weights)
         rounds, trees = Trees(task).cross_fit(folds) if self.trees else (0, None)
-        smooth = Smooth(task)
+        smooth, two = Smooth(task), context.n_classes == 2
         members = [
             trees if rounds else None,
-            smooth.cross_fit_linear(folds) if len(folds) < B["linear"] else None,
-            smooth.cross_fit_kernel(folds) if len(folds) < B["kernel"] else None,
+            smooth.cross_fit_linear(folds)
+            if len(folds) < (_MOST_FOR_LINEAR if two else FEW_CASES)
+            else None,
+            smooth.cross_fit_kernel(folds) if len(folds) < FEW_CASES or not two else None,
         ]
         shares, scores = _mix(task, members)
         tree_share, linear_share, kernel_share = shares.tolist()
@@ -124,7 +128,7 @@ def _mix(task: Task, members: list[Floats | None]) -> tuple[Floats, Floats]:
         found = _shares(task, stacked)
         if len(found) == 1 and found[0] <= 0:
             break
-        if len(found) == 1 or found.min() >= B["least"] * found.max():
+        if len(found) == 1 or found.min() >= _SLIGHT * found.max():
             shares[list(scores)] = found
             return shares, np.tensordot(found, stacked, 1).T
         del scores[list(scores)[int(found.argmin())]]
@@ -141,9 +145,9 @@ def _shares(task: Task, scores: Floats) -> Floats:
         proba = softmax(np.tensordot(shares, scores, 1) + task.start[:, None]).T
         weighted = scores * proba
         mean = weighted.sum(axis=1)
-        slope = (mean - own) @ weights + B["pull"] * (shares - even)
+        slope = (mean - own) @ weights + _PULL * (shares - even)
         curvature = (weighted * weights).reshape(flat.shape) @ flat.T - (mean * weights) @ mean.T
-        step = np.linalg.solve(curvature + B["pull"] * np.eye(len(shares)), slope)
+        step = np.linalg.solve(curvature + _PULL * np.eye(len(shares)), slope)
         size = np.abs(step).max()
         shares = shares - step * min(1, 0.5 / max(size, 1e-12))
         if size < 0.02:

@@ -11,7 +11,10 @@ from costfa_plugins.learners.auto.task import Task
 
 _MOST_WEIGHTS = 400
 """Past this many weights, Newton's method takes longer than the trees."""
-S = dict(pen=1.0, gamma=1.0, ridge=1.0, marks=200, warp=1)
+_MOST_CENTRES = 400
+_GAMMA = 1.5
+"""Over the total variance of the encoded features."""
+_RIDGE = 0.1
 
 
 @attrs.frozen(eq=False)
@@ -31,7 +34,7 @@ class SmoothPredictor:
         if len(self.centres):
             nearness = _nearness(table, self.centres, self.gamma, product(table, self.centres.T))
             margins += product(nearness, self.kernel)
-        return margins
+        return np.asarray(margins)
 
     def export(self) -> State:
         """Return the state that :meth:`restore` reads."""
@@ -55,7 +58,7 @@ class SmoothPredictor:
 
 
 class Smooth:
-    """Fits the smooth members to a task, for several sets of case weights at once."""
+    """Fits the smooth members to a task."""
 
     def __init__(self, task: Task) -> None:
         self._task = task
@@ -63,7 +66,7 @@ class Smooth:
         self._table = self._design.apply(task.context.values)
         self._targets = np.eye(task.context.n_classes)[task.context.labels]
         spread = float(self._table.var(axis=0).sum())
-        self._gamma = S["gamma"] / spread if spread else 1.0
+        self._gamma = _GAMMA / spread if spread else 1.0
 
     def cross_fit_linear(self, folds: Indices) -> Floats | None:
         """Return the logistic regression's out-of-fold scores, unless it would be too large."""
@@ -108,7 +111,7 @@ class Smooth:
         width, k = table.shape[1], targets.shape[1]
         # Log-odds are fixed only up to a constant, so k - 1 contrasts carry them.
         contrasts = np.linalg.svd(np.eye(k) - 1 / k)[0][:, : k - 1]
-        penalty = np.repeat([[S["pen"] * (2 if k == 2 else 1)] * (width - 1) + [0.1]], k - 1, 0).T
+        penalty = np.repeat([[2.0 if k == 2 else 1.0] * (width - 1) + [0.1]], k - 1, 0).T
 
         def judge(guess: Floats) -> tuple[float, Floats]:
             scores = (table @ guess @ contrasts.T + task.start).T.copy()
@@ -140,7 +143,8 @@ class Smooth:
     def _centres(self) -> Floats:
         """Return the means of the cases nearest to each of a random few."""
         table = self._table
-        size = min(S["marks"], max(2, len(table) // 6))
+        outnumbered = len(table) - int(self._targets.sum(axis=0).max())
+        size = max(2, min(_MOST_CENTRES, 60 * table.shape[1], len(table) // 6, outnumbered // 2))
         seeds = table[np.random.default_rng(self._task.context.seed).permutation(len(table))[:size]]
         nearest = ((seeds**2).sum(axis=1) - 2 * table @ seeds.T).argmin(axis=1)
         counts = np.bincount(nearest, minlength=size)
@@ -151,7 +155,7 @@ class Smooth:
         nearness = _nearness(self._table, centres, self._gamma, self._table @ centres.T)
         gram, pull = self._moments(nearness, np.ones(len(nearness), bool))
         ridge = _nearness(centres, centres, self._gamma, centres @ centres.T)
-        return nearness, gram + S["ridge"] * (ridge + 1e-6 * np.eye(len(centres))), pull
+        return nearness, gram + _RIDGE * (ridge + 1e-6 * np.eye(len(centres))), pull
 
     def _moments(self, nearness: Floats, cases: Mask) -> tuple[Floats, Floats]:
         shares = self._targets.mean(axis=0)

@@ -5,6 +5,8 @@ import numpy as np
 
 from costfa.plugin import Floats, LearnContext
 
+FEW_CASES = 1500
+
 
 @attrs.frozen(eq=False)
 class Task:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from costfa.plugin import Floats, Indices, Mask
-from costfa_plugins.learners.auto.task import Task
+from costfa_plugins.learners.auto.task import FEW_CASES, Task
 from costfa_plugins.learners.boosted import (
     Narrowing,
     XGBoostPredictor,
@@ -17,7 +17,6 @@ from costfa_plugins.learners.boosted import (
 _MOST_ROUNDS = 160
 _WORTHWHILE = 5e-4
 """A round must take this share off the loss."""
-T = dict(eta=0.25, etak=0.5, d1=3, d2=5, lam=1.0, mcw=0.1, worth=5e-4, sub=1.0, bin=256, col=0.6)
 
 
 class Trees:
@@ -54,7 +53,7 @@ class Trees:
             gain = least - (loss := task.loss(scores))
             if gain > 0:
                 best, least, best_rounds = scores, loss, rounds
-            if gain < T["worth"] * more * (least + first / 10):
+            if gain < _WORTHWHILE * more * (least + first / 10):
                 break
         return best_rounds, best
 
@@ -74,15 +73,13 @@ class Trees:
         two = context.n_classes == 2
         return common_settings(context) | {
             # XGBoost doubles the curvature for many classes, which halves each step.
-            "eta": T["eta"] if two else T["etak"],
-            "max_depth": T["d1"] if len(context.labels) < 1500 else T["d2"],
-            "reg_lambda": T["lam"],
-            "min_child_weight": T["mcw"],
+            "eta": 0.25 if two else 0.5,
+            "max_depth": 3 if len(context.labels) < FEW_CASES else 5,
+            "reg_lambda": 1,
+            "min_child_weight": 0.1,
             "max_delta_step": 3,
-            "max_bin": T["bin"],
             "base_score": 0.5,
-            "subsample": T["sub"],
-            "colsample_bynode": T["col"],
+            "colsample_bynode": 0.6 if len(context.columns) > 4 else 1,
         }
 
     def _start(self, n_cases: int) -> Floats:

@@ -27,7 +27,8 @@ from costfa_plugins.methods.auto.graph import Graph
 from costfa_plugins.methods.auto.growth import pruned, with_branches
 from costfa_plugins.methods.auto.judged import Judged
 from costfa_plugins.methods.auto.policy import Branching
-from costfa_plugins.orderers.value_for_money.orderer import Search, ValueForMoney, batch_size
+from costfa_plugins.orderers.value_for_money.orderer import ValueForMoney
+from costfa_plugins.orderers.value_for_money.search import Search, batch_size
 
 HONOURS = frozenset(
     {"confidence", "error_cost", "budget", "min_accuracy", "min_recall"}
@@ -113,7 +114,7 @@ class Assembly:
         """Fit the stop rule on the prior alone, so that a goal it cannot take shows up now."""
         context = self.context
         weights = np.full(len(context.labels), 1 / len(context.labels))
-        prior = np.tile(np.bincount(context.labels, weights), (len(weights), 1))
+        prior = np.tile(np.bincount(context.labels) / len(weights), (len(weights), 1))
         graph = Graph((frozenset(),), ({},))
         evidence = graph.evidence(
             {frozenset(): prior}, context.labels, weights, context.gate.tariff

@@ -122,7 +122,7 @@ def _is_no_answer(policy: Branching, context: TrainContext) -> bool:
 
 def _words(goal: Goal, counts: list[int], sizes: list[int], classes: tuple[str, ...]) -> str:
     lines = [
-        f"  {each.name(classes)} is at least {each.least:g} ({right} of {size} held-out cases right)"
+        f"  {each.name(classes)} is at least {each.least:g} (held out: {right} of {size} right)"
         for each, right, size in zip(constraints_of(goal), counts, sizes, strict=True)
     ]
     heading = f"Certified with probability {1 - goal.risk:g}, for new cases like the held-out ones:"

@@ -1,14 +1,21 @@
 """Growing the graph where cases flow, and cutting it back to what some goal would use."""
 
+from typing import TypeAlias
+
 import numpy as np
 
 from costfa.plugin import Evidence, Floats
 from costfa_plugins._bench import Bench, Features
 from costfa_plugins.learned.solver import Solver, relative, sweep
 from costfa_plugins.methods.auto.graph import Graph
-from costfa_plugins.orderers.value_for_money.orderer import Search
+from costfa_plugins.orderers.value_for_money.search import Search
 
-G = dict(rounds=3, each=5, least=1000, deep=8, side=0)
+_DEEPEST = 8
+_LEAST_REACH = 0.02
+_SIDE_WORTH = 10
+
+Offers: TypeAlias = dict[tuple[Features, ...], float]
+"""Short chains whose second set is new, and how promising each is."""
 
 
 def evidence_of(graph: Graph, bench: Bench) -> Evidence:
@@ -19,43 +26,47 @@ def evidence_of(graph: Graph, bench: Bench) -> Evidence:
 
 def with_branches(chains: list[list[Features]], search: Search) -> list[list[Features]]:
     """Add short cuts and side ways near the start, where most of the money is spent."""
-    bench = search.bench
-    tariff = bench.training.gate.tariff
-    chains = list(chains)
-    for _ in range(G["rounds"] if len(bench.rows) >= G["least"] else 0):
-        graph = Graph.of(chains, tariff)
-        evidence = evidence_of(graph, bench)
-        reach = _reach(evidence, None, 10).mean(axis=0)
-        present = set(graph.stages)
-        offers: dict[tuple[Features, ...], float] = {}
+    bench, chains = search.bench, list(chains)
+    rounds, size = (6, 10) if bench.treeless > 3 else (3, 5)  # sets without trees are quick to try
+    for _ in range(1 if len(bench.rows) < 1000 else rounds):
+        graph = Graph.of(chains, bench.training.gate.tariff)
+        reach = _reach(evidence_of(graph, bench), None, 10).mean(axis=0)
+        offers: Offers = {}
         for number, stage in enumerate(graph.stages):
-            paid = stage - search.free
-            if len(paid) > G["deep"] or reach[number] < 0.02:
-                continue
-            price = tariff.price(sorted(stage)) or 1.0
-            # The same features in another order: some cases may stop before the one put off.
-            for feature in paid:
-                if (less := stage - {feature}) not in present:
-                    below = max((s for s in graph.stages if s < less), key=len)
-                    saved = tariff.price([feature], after=less) / price
-                    worth = reach[number] * saved / len(less - below) ** 2
-                    offers[below, less, stage] = worth
-            if G["side"] and graph.onward[number]:
-                usual = graph.stages[next(iter(graph.onward[number]))]
-                for feature, lead in search.side_ways(stage, usual - stage).items():
-                    side = stage | {feature}
-                    above = [s for s in graph.stages if side < s]
-                    chain = (stage, side, min(above, key=len)) if above else (stage, side)
-                    offers[chain] = G["side"] * reach[number] * lead / (len(paid) + 1)
-        taken = 0
+            if len(stage - search.free) <= _DEEPEST and reach[number] >= _LEAST_REACH:
+                found = _short_cuts(graph, number, search) | _side_ways(graph, number, search)
+                offers |= {chain: worth * reach[number] for chain, worth in found.items()}
+        taken: dict[Features, list[Features]] = {}
         for chain in sorted(offers, key=lambda chain: -offers[chain]):
-            if chain[1] not in present and taken < G["each"]:
-                present.add(chain[1])
-                chains.append(list(chain))
-                taken += 1
+            if chain[1] not in graph.stages and len(taken) < size:
+                taken.setdefault(chain[1], list(chain))
         if not taken:
             break
+        chains += taken.values()
     return chains
+
+
+def _short_cuts(graph: Graph, number: int, search: Search) -> Offers:
+    """Offer a stage's features in another order: some cases may stop before the one put off."""
+    stage, tariff = graph.stages[number], search.bench.training.gate.tariff
+    offers: Offers = {}
+    for feature in sorted(stage - search.free):
+        if (less := stage - {feature}) not in graph.stages:
+            below = max((each for each in graph.stages if each < less), key=len)
+            saved = tariff.price([feature], after=less) / (tariff.price(sorted(stage)) or 1)
+            offers[below, less, stage] = saved / len(less - below) ** 2
+    return offers
+
+
+def _side_ways(graph: Graph, number: int, search: Search) -> Offers:
+    """Offer features that suit the cases of some label better than the usual next one."""
+    stage, offers = graph.stages[number], Offers()
+    for usual in list(graph.onward[number])[:1]:
+        for feature, lead in search.side_ways(stage, graph.stages[usual] - stage).items():
+            side = stage | {feature}
+            back = sorted((each for each in graph.stages if side < each), key=len)[:1]
+            offers[stage, side, *back] = _SIDE_WORTH * lead / len(side - search.free)
+    return offers
 
 
 def pruned(graph: Graph, bench: Bench) -> Graph:

@@ -51,7 +51,7 @@ class Judged:
             full = stored.astype(np.float64)
             proba[features] = full / (full @ np.ones(full.shape[1]))[:, None]
         evidence = graph.evidence(proba, self.labels, self.weights, tariff)
-        in_sample = self.in_sample and self.in_sample.evidence(graph, tariff)
+        in_sample = None if self.in_sample is None else self.in_sample.evidence(graph, tariff)
         return attrs.evolve(evidence, in_sample=in_sample)
 
     def export(self, sets: Sequence[Features]) -> State:

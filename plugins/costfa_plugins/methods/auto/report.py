@@ -25,7 +25,7 @@ def shortfall(policy: "Branching", evidence: Evidence, goal: Goal) -> str | None
                 f"About {unsure:.0%} of cases never reach a confidence of {goal.confidence:g}. "
                 "Lower it, or offer more telling features."
             )
-    price = evidence.entry_price + evidence.weights @ walked.price
+    price = evidence.entry_price + float(evidence.weights @ walked.price)
     if goal.budget is not None and price > goal.budget * (1 + 1e-9):
         return f"The stop rule spends a mean of {money(price)}, over the budget."
     return None
@@ -47,7 +47,7 @@ def _estimates(evidence: Evidence, walked: Walk, context: PolicyContext) -> str:
     k = len(context.classes)
     cases, found = (np.bincount(evidence.labels, each, k) for each in (weights, weights * right))
     recalls = [f"{context.classes[c]} {found[c] / cases[c]:.3f}" for c in np.flatnonzero(cases)]
-    price = evidence.entry_price + weights @ walked.price
+    price = evidence.entry_price + float(weights @ walked.price)
     return (
         f"Estimated for new cases: a mean price of {money(price)}, and an accuracy of "
         f"{accuracy:.3f} (standard error {error:.3f}).\nRecall: {', '.join(recalls)}.\n"
@@ -75,7 +75,7 @@ def _steps(policy: "Branching", evidence: Evidence, walked: Walk, context: Polic
         stop_share = evidence.weights @ (walked.stage == stage)
         lines.append(
             f"Step {number[stage]}, knowing {names(graph.stages[stage])}. "
-            f"{evidence.weights[rows].sum():.0%} of cases come here, and {stop_share:.0%} stop here."
+            f"{evidence.weights[rows].sum():.0%} of cases come here; {stop_share:.0%} stop here."
         )
         rule, ways = policy.stopper.result, graph.onward[stage]
         if not ways or (isinstance(rule, Rules) and not rule.leads(stage)):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from costfa.plugin import Floats, Indices
 from costfa_plugins._bench import Bench, Features
@@ -10,7 +11,7 @@ from costfa_plugins._bench import Bench, Features
 _MOST_CASES = 4000
 _MOST_CATEGORIES = 32
 _MOST_PRODUCTS = 2e10
-C = dict(bins=1.5, prior=2.0, lin=1)
+_PRIOR_CASES = 2.0
 
 
 class Scout:
@@ -49,7 +50,7 @@ class Scout:
         errors = (np.eye(k)[labels] - proba) * weights[:, None]
         own = np.hstack([errors, proba * (1 - proba) * weights[:, None]])
         before = np.einsum("ij,ij->i", proba, proba) - 2 * proba[cases, labels]
-        size = int(np.clip(np.sqrt((1 - proba.max(axis=1)).sum()) / C["bins"], 3, 16))
+        size = int(np.clip(np.sqrt((1 - proba.max(axis=1)).sum()) / 1.5, 3, 16))
         gains = np.empty((n, len(offers)))
         for at, offer in enumerate(offers):
             bins = np.zeros(n, np.intp)
@@ -58,7 +59,7 @@ class Scout:
                 bins = bins * (own_bins.max() + 1) + own_bins
             members = csr_array((np.ones(n), bins, np.arange(n + 1)))
             others = (members.T @ own)[bins] - own
-            room = others[:, k:] + C["prior"]
+            room = others[:, k:] + _PRIOR_CASES
             factor = np.maximum(room + others[:, :k], 0.3) / room
             mended = proba * (np.sqrt(factor) if k == 2 else factor)
             mended /= (mended @ np.ones(k))[:, None]
@@ -105,7 +106,7 @@ class Scout:
             cuts = np.concatenate([tails, cuts, 1 - tails[::-1]])
         return np.searchsorted(np.append(cuts, 2), self._ranks[feature][rows])
 
-    def _signs(self, rows: Indices) -> tuple[Indices, np.ndarray]:
+    def _signs(self, rows: Indices) -> tuple[Indices, NDArray[np.float32]]:
         """Split each feature in two, or in several ways if it has categories, as centred signs."""
         splits = [(j, ranks[rows] > 0.5) for j, ranks in self._ranks.items()]
         for j, codes in self._codes.items():

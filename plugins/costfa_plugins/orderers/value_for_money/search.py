@@ -1,0 +1,182 @@
+"""Finding chains of features in which each step brings the most for its price."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from costfa_plugins._bench import Bench, Features
+from costfa_plugins.orderers.value_for_money.elimination import Elimination
+from costfa_plugins.orderers.value_for_money.scout import Scout
+
+_EXPONENTS = (1, 0.4)
+"""Gains are divided by these powers of the price. The second lets dear features in early."""
+_TRIES = 3
+_EARLY = 8
+"""How far the chains from elimination are followed. Later steps are the greedy chain's."""
+
+
+def batch_size(n_features: int) -> int:
+    """Return how many features the next stage adds, so that a long chain has few stages."""
+    return max(1, n_features // 5)
+
+
+class Search:
+    """Finds chains of growing sets of features, each clearly better than the one before.
+
+    One greedy order fails where a few dear features carry the signal among many cheap weak ones,
+    or where features matter only together. So there are several, from both ends.
+    """
+
+    def __init__(self, bench: Bench, free: Features, features: Sequence[int]) -> None:
+        self.bench, self.free, self.features = bench, free, list(features)
+        self.scout = Scout(bench, [*free, *features])
+        self._tariff = bench.training.gate.tariff
+        self._scouted: dict[Features, list[tuple[Features, float, float]]] = {}
+
+    def chains(self) -> list[list[Features]]:
+        """Return the chains, the most trusted first. Each starts at the free features."""
+        if not self.features:
+            return [[self.free]]
+        varied = np.ptp(self._tariff.list_prices[self.features]) > 0
+        elimination = Elimination(self.bench, self.free)
+        orders = [elimination.order(self.features, each) for each in _EXPONENTS[: 1 + varied]]
+        self.bench.spare_trees([self.free.union(orders[-1][:size]) for size in (2, 4, 7)])
+        chains = [self._forward(exponent) for exponent in _EXPONENTS[: 1 + varied]]
+        chains[0] = self._follow(chains[0], orders[0])
+        chains += [self._follow([self.free], order[:_EARLY]) for order in orders]
+        # Many features that are each too weak to show may still help together.
+        best = max((chain[-1] for chain in chains), key=lambda end: self.bench.gain(self.free, end))
+        everything = best
+        for feature in (*orders[0], *self.features):
+            everything |= {feature} if self.fits(everything | {feature}) else set()
+        if everything != best and self.helps(
+            best, everything, 0.5 if len(everything - best) >= 10 else 1.5
+        ):
+            chains.append([*next(chain for chain in chains if chain[-1] == best), everything])
+            if chains[0][-1] < everything:
+                chains[0].append(everything)
+        return chains
+
+    def fits(self, features: Features) -> bool:
+        """Say whether a new case could have some features within the hard limits."""
+        return self._tariff.allows([sorted(features)])
+
+    def helps(self, before: Features, after: Features, errors: float = 1) -> bool:
+        """Say whether more features do better by more than some standard errors."""
+        gain, error = self.bench.gain(before, after)
+        return gain > errors * error + 1e-5
+
+    def side_ways(self, had: Features, usual: Features) -> dict[int, float]:
+        """Return features that clearly beat the usual ones for the cases of some label.
+
+        With each comes its lead there, as a share of the whole gain.
+        """
+        proba = self.bench.proba(had)
+        rows = self.scout.focus(proba)
+        left = [j for j in self.features if j not in had and self.fits(had | {j})]
+        if len(rows) < 100 or len(left) < 2 or not usual.intersection(left):
+            return {}
+        gains = self.scout.gains(proba, rows, [[j] for j in left])
+        gains /= [self._price(frozenset([j]), had) for j in left]
+        base = max(
+            (at for at, j in enumerate(left) if j in usual), key=lambda at: gains[:, at].sum()
+        )
+        label, leads = proba[rows].argmax(axis=1), dict[int, float]()
+        for each in np.unique(label):
+            lead = gains[label == each] - gains[label == each][:, [base]]
+            sure = lead.sum(axis=0) - 2 * np.linalg.norm(lead - lead.mean(axis=0), axis=0)
+            if sure.max() > 0:
+                feature = left[int(sure.argmax())]
+                leads[feature] = leads.get(feature, 0) + float(sure.max())
+        whole = max(float(gains[:, base].sum()), 0) + sum(leads.values())
+        return {feature: lead / whole for feature, lead in leads.items()}
+
+    def _forward(self, exponent: float) -> list[Features]:
+        chain, spurned = [self.free], set[Features]()
+        while True:
+            had = chain[-1]
+            offers = self._ranked(had, exponent, spurned)
+            found = []
+            for offer in offers[:_TRIES]:
+                foreseen = any(new <= offer and gain > 0 for new, gain, _ in self._scout(had))
+                if self.helps(had, had | offer, 1 if foreseen else 2):
+                    found.append(offer)
+                    if len(found) >= (2 if len(chain) <= 4 else 1):  # the first steps matter most
+                        break
+                else:
+                    spurned.add(offer)
+            if not found:
+                return chain
+
+            def worth(offer: Features, had: Features = had) -> float:
+                gain, error = self.bench.gain(had, had | offer)
+                return float((gain - error) / self._price(offer, had) ** exponent)
+
+            chain.append(had | max(found, key=worth))
+
+    def _ranked(self, had: Features, exponent: float, spurned: set[Features]) -> list[Features]:
+        """Return what to try next, best first."""
+
+        def rank(scouted: tuple[Features, float, float]) -> tuple[bool, float]:
+            offer, gain, error = scouted
+            sure = gain - error
+            if sure > 0:
+                return True, sure / self._price(offer, had) ** exponent
+            return False, gain / (error or 1)
+
+        offers = [each[0] for each in sorted(self._scout(had), key=rank, reverse=True)]
+        offers = [offer for offer in offers if offer not in spurned]
+        size = batch_size(len(had - self.free))
+        batches = []
+        for start in range(0, min(len(offers), size * _TRIES), size):
+            batch = offers[start]
+            for offer in offers[start + 1 : start + size]:
+                batch |= offer if self.fits(had | batch | offer) else frozenset()
+            batches.append(batch)
+        return batches
+
+    def _scout(self, had: Features) -> list[tuple[Features, float, float]]:
+        if had not in self._scouted:
+            proba = self.bench.proba(had)
+            rows = self.scout.focus(proba)
+            offers = [[j] for j in self.features if j not in had]
+            best: dict[Features, tuple[float, float]] = {}
+            if offers and len(rows) > 3:
+                offers += self.scout.partners(proba, rows, had, deep=len(had - self.free) in (0, 3))
+                offers = [offer for offer in offers if self.fits(had.union(offer))]
+                gains = self.scout.gains(proba, rows, offers)
+                errors = np.linalg.norm(gains - gains.mean(axis=0), axis=0)
+                for offer, gain, error in zip(offers, gains.sum(axis=0), errors, strict=True):
+                    new = frozenset(offer) - had
+                    apart = sum(max(best.get(frozenset([j]), (0, 0))[0], 0) for j in new)
+                    if len(new) > 1 and gain < 1.5 * apart:
+                        continue  # they do as well one at a time
+                    if error > 1e-9 or gain > 1e-9:
+                        best[new] = max(best.get(new, (-np.inf, 0)), (float(gain), float(error)))
+            self._scouted[had] = [(new, *scores) for new, scores in best.items()]
+        return self._scouted[had]
+
+    def _follow(self, chain: list[Features], order: Sequence[int]) -> list[Features]:
+        """Lengthen a chain along an order. What helps only with later features waits for them."""
+        chain, left = list(chain), [j for j in order if j not in chain[-1]]
+        waiting: Features = frozenset()
+        misses = 0
+        while left and misses < _TRIES:
+            had, batch = chain[-1], frozenset[int]()
+            size = max(batch_size(len(had - self.free)), 2 * len(waiting))
+            while left and len(batch) < size:
+                if self.fits(had | waiting | batch | {feature := left.pop(0)}):
+                    batch |= {feature}
+            if not batch:
+                break
+            if self.helps(had, both := had | waiting | batch):
+                chain.append(both if not waiting or self.helps(had | batch, both) else had | batch)
+                if chain[-1] != both and not self.helps(had, chain[-1]):
+                    chain[-1] = both
+                waiting, misses = frozenset(), 0
+            else:
+                waiting, misses = waiting | batch, misses + 1
+        return chain
+
+    def _price(self, offer: Features, had: Features) -> float:
+        return max(self._tariff.price(sorted(offer), after=had), self._tariff.full_price * 1e-6)
