@@ -13,6 +13,7 @@ MARGIN = 32
 """How many bytes the data must have before its first cell."""
 
 _WIDEST = 24
+_SHORT = 16  # up to here, it is faster to fetch bytes one place at a time
 _POWERS = np.array([float(10**n) for n in range(23)])  # those that a float holds exactly
 _NO_BYTE = 0xFF  # UTF-8 never has it
 _EXACT = 2**53
@@ -43,9 +44,7 @@ def parse_numbers(
         ends = ends - scientific * np.uint8(4)
 
     longest = min(max(int(sizes.max()), 1), _WIDEST)
-    width = 1 << (longest - 1).bit_length() if longest <= 16 else MARGIN  # the fastest to fetch
-    # One row for each place from the right, so that every step below works on long rows.
-    cells = np.ascontiguousarray(windows(data, ends - width, width).T[width - longest :])
+    cells = _last_bytes(data, ends, longest)
     from_right = np.arange(longest - 1, -1, -1, dtype=np.uint8)[:, None]
     cells *= (from_right < sizes).view(np.uint8)
     is_mark = (cells == (ord(mark) if mark else _NO_BYTE)).view(np.uint8)
@@ -65,6 +64,16 @@ def parse_numbers(
     return values, filled & ~read
 
 
+def _last_bytes(data: Bytes, ends: Indices, count: int) -> Bytes:
+    """Return a row for each of the cells' last places, so that later steps work on long rows."""
+    if count > _SHORT:
+        return np.ascontiguousarray(windows(data, ends - MARGIN, MARGIN).T[-count:])
+    places, starts = np.empty((count, len(ends)), np.uint8), ends - count
+    for at, place in enumerate(places):
+        data[at:].take(starts, out=place, mode="clip")
+    return places
+
+
 def _total(rows: Bytes) -> Bytes:
     total: Bytes = np.add.reduce(rows, axis=0, dtype=np.uint8)
     return total
@@ -72,7 +81,7 @@ def _total(rows: Bytes) -> Bytes:
 
 def _exponents(data: Bytes, ends: Indices, has_e: Mask) -> tuple[NDArray[np.int16], Mask]:
     """Read exponents as programs write them, such as e-05, and say which cells end in one."""
-    sign, tens, units = np.ascontiguousarray(windows(data, ends - 4, 4).T[1:])
+    sign, tens, units = _last_bytes(data, ends, 3)
     tens, units, minus = tens - np.uint8(ord("0")), units - np.uint8(ord("0")), sign == ord("-")
     found = has_e & (minus | (sign == ord("+"))) & (tens < 10) & (units < 10)
     size = ((tens * np.uint8(10) + units) * found).astype(np.int16)

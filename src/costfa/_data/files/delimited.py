@@ -4,13 +4,14 @@ import csv
 import io
 import itertools
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, deque
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from operator import length_hint
 
 from costfa._data import limits
+from costfa._data.arrays import Floats, Indices
 from costfa._data.files.bulk_cells import split_tidy
 from costfa._data.files.decoding import Lines
 from costfa._data.files.header import SAMPLE_ROWS, Header, find_header, too_wide
@@ -43,12 +44,31 @@ def delimited_sheet(origin: str, start: str, lines: Lines, request: Request) -> 
     rows = list(splitter.rows(start))
     header = find_header(origin, rows, request)
     with ThreadPoolExecutor(1) as worker:
-        blocks = _one_ahead(splitter.blocks(header, rows, request), worker)
+        blocks = _one_ahead(_foreseen(splitter.blocks(header, rows, request)), worker)
         yield Sheet(origin, header.positions, blocks, splitter.mark)
 
 
+class _Foreseen:
+    """A block whose numbers are read in advance, as those of an earlier one were asked for."""
+
+    def __init__(self, block: Block, asked: deque[Mapping[int, str | None]]) -> None:
+        self.lines, self.texts = block.lines, block.texts
+        self._block, self._asked = block, asked
+        self._guess = asked[-1]
+        self._numbers = block.numbers(self._guess)
+
+    def numbers(self, marks: Mapping[int, str | None]) -> dict[int, tuple[Floats, Indices]]:
+        self._asked.append(marks)
+        return self._numbers if marks == self._guess else self._block.numbers(marks)
+
+
+def _foreseen(blocks: Iterator[Block]) -> Iterator[Block]:
+    asked: deque[Mapping[int, str | None]] = deque([{}], maxlen=1)
+    return (_Foreseen(block, asked) for block in blocks)
+
+
 def _one_ahead(blocks: Iterator[Block], worker: Executor) -> Iterator[Block]:
-    """Split the next block while this one is converted. A short file starts no thread."""
+    """Prepare the next block while this one is converted. A short file starts no thread."""
     yield from itertools.islice(blocks, 1)
     block = next(blocks, None)
     while block is not None:
