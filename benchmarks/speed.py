@@ -68,7 +68,7 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def step() -> Iterator[Result]:
-    """Time each of 40 cases' steps, and give the slowest kind: first, second, third or last."""
+    """Time the first and the last step of 40 cases, taking turns with the peer."""
     from xgboost import XGBClassifier
 
     for n, classes in ((300, 2), (300, 6), (20_000, 2), (5000, 6)):

@@ -33,7 +33,7 @@ def product(rows: Floats, weights: Floats) -> Floats:
 def class_total(scores: Floats) -> Floats:
     """Add up an array of classes by cases over its classes."""
     if scores.shape[1:] == (1,):  # the same sum, without a loop in Python
-        return np.add.accumulate(scores)[-1]
+        return np.asarray(np.add.accumulate(scores)[-1])
     total: Floats = scores[0].copy()
     for score in scores[1:]:
         total += score

@@ -55,7 +55,7 @@ class Gate:
         self._table, self._coders, self._seed = table, coders, seed
         self._train_budget, self._budget = budget, tariff._limit(budget)
         self._values: dict[int, Floats] = {}
-        self._known = np.zeros((len(coders), len(table)), bool)
+        self._known = np.zeros((len(coders), len(table)), bool)  # a row for each feature
         self._came_empty = np.zeros(len(coders), bool)
         # A resumed run replays the first one, so it must see the money as that run saw it:
         # `_asked` counts only what this run has asked for, and `_paid` is the real bill.

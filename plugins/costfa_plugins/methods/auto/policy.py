@@ -88,7 +88,7 @@ class Branching(Policy):
 
     def decide(self, cases: Cases, /) -> None:
         stages = self.graph.stages
-        some_have = cases.known(cases.rows, self.features).any(axis=0).tolist()
+        some_have = np.asarray(cases.known(cases.rows, self.features).any(axis=0)).tolist()
         on_file = frozenset(compress(self.features, some_have))
         first = self._place(cases, on_file)
         has_extra = not first and self.certificate is None and not on_file <= stages[0]
