@@ -10,7 +10,7 @@ BASE_PYTHON = "$$($(PYTHON) -c 'import os, sys; print(os.path.realpath(sys.execu
 TOO_OLD := costfa needs Python 3.11 or later, and '$(PYTHON)' is older or does not run. \
 Name another, as in: make $(or $(MAKECMDGOALS),demo) PYTHON=python3.12
 
-.PHONY: demo test lint format clean
+.PHONY: demo test test-oldest lint format clean
 
 demo: $(VENV)/.run
 	$(BIN)/costfa demo
@@ -19,6 +19,12 @@ demo: $(VENV)/.run
 test: $(VENV)/.dev
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 \
 		$(BIN)/python -m pytest -q -n 2 --dist loadfile $(TESTS)
+
+# The oldest releases have no wheels for a Python after 3.12.
+test-oldest:
+	$(MAKE) $(VENV)-oldest/.made VENV=$(VENV)-oldest
+	$(VENV)-oldest/bin/python .ci/lower_bounds.py > $(VENV)-oldest/bounds.txt
+	$(MAKE) test VENV=$(VENV)-oldest PINS="--constraint $(VENV)-oldest/bounds.txt"
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -33,6 +39,7 @@ format: $(VENV)/.dev
 clean:
 	rm -rf build dist .*_cache .hypothesis
 	if [ -f $(VENV)/.made ]; then rm -rf $(VENV); fi
+	if [ -f $(VENV)-oldest/.made ]; then rm -rf $(VENV)-oldest; fi
 
 # --clear empties the folder, so it is given only for one that this rule made.
 $(VENV)/.made: pyproject.toml
@@ -46,5 +53,5 @@ $(VENV)/.run: $(VENV)/.made
 	@touch $@
 
 $(VENV)/.dev: $(VENV)/.made
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]' $(PINS)
 	@touch $@ $(VENV)/.run
