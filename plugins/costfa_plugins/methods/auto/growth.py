@@ -27,7 +27,7 @@ def evidence_of(graph: Graph, bench: Bench) -> Evidence:
 def with_branches(chains: list[list[Features]], search: Search) -> list[list[Features]]:
     """Add short cuts and side ways near the start, where most of the money is spent."""
     bench, chains = search.bench, list(chains)
-    rounds, size = (6, 10) if bench.treeless > 3 else (3, 5)  # sets without trees are quick to try
+    rounds, size = (6, 10) if bench.treeless > 3 else (5, 7)  # sets without trees are quick to try
     for _ in range(1 if len(bench.rows) < 1000 else rounds):
         graph = Graph.of(chains, bench.training.gate.tariff)
         reach = _reach(evidence_of(graph, bench), None, 10).mean(axis=0)

@@ -1,6 +1,7 @@
 """Finding chains of features in which each step brings the most for its price."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -44,6 +45,8 @@ class Search:
         chains = [self._forward(exponent) for exponent in _EXPONENTS[: 1 + varied]]
         chains[0] = self._follow(chains[0], orders[0])
         chains += [self._follow([self.free], order[:_EARLY]) for order in orders]
+        if varied:
+            chains += self._by_price(chains)
         # Many features that are each too weak to show may still help together.
         best = max((chain[-1] for chain in chains), key=lambda end: self.bench.gain(self.free, end))
         everything = best
@@ -90,6 +93,36 @@ class Search:
                 leads[feature] = leads.get(feature, 0) + float(sure.max())
         whole = max(float(gains[:, base].sum()), 0) + sum(leads.values())
         return {feature: lead / whole for feature, lead in leads.items()}
+
+    def _by_price(self, chains: list[list[Features]]) -> list[list[Features]]:
+        """Return detours that, before a dear step, take all that is cheap beside it.
+
+        Such features may each be too weak to show, and yet together spare many cases the step.
+        """
+        detours = []
+        for chain in chains[:2]:
+            extra: Features = frozenset()
+            detour = [self.free]
+            for had, after in pairwise(chain[:_EARLY]):
+                step = self._price(after - had, had)
+                cheap = self._cheap(had | extra, step / 5) - after
+                if cheap and had != self.free and self.helps(had | extra, had | extra | cheap, 0):
+                    extra |= cheap
+                    detour.append(had | extra)
+                if after | extra != detour[-1] and self.fits(after | extra):
+                    detour.append(after | extra)
+            if extra:
+                detours.append(detour)
+        return detours
+
+    def _cheap(self, had: Features, money: float) -> Features:
+        """Return the most promising features that a sum of money buys."""
+        cheap: Features = frozenset()
+        scouted = [each for each in self._scout(had) if each[1] > -each[2]]
+        for offer, _, _ in sorted(scouted, key=lambda each: -each[1] / (each[2] or 1)):
+            if self._price(cheap | offer, had) <= money and self.fits(had | cheap | offer):
+                cheap |= offer
+        return cheap
 
     def _forward(self, exponent: float) -> list[Features]:
         chain, spurned = [self.free], set[Features]()
