@@ -43,6 +43,15 @@ def constraints_of(goal: Goal) -> list[Constraint]:
     return recalls if goal.min_accuracy is None else [Constraint(None, goal.min_accuracy), *recalls]
 
 
+def is_no_answer(goal: Goal, evidence: Evidence, given: Indices) -> bool:
+    """Say whether a recall is reached only by giving its label about as blindly as a coin."""
+    for label, least in (goal.min_recall or {}).items():
+        others = evidence.weights * (evidence.labels != label)
+        if least > 0 and others @ (given == label) >= max(least, 0.5) * others.sum():
+            return True
+    return False
+
+
 class Ladder:
     """The frontier for every weighting of the constrained classes, judged on the evidence.
 
@@ -69,16 +78,22 @@ class Ladder:
         for costs in self._weightings():
             solver = Solver(evidence, costs)
             self._outcomes += map(solver.outcome, solver.solve(scales))
-        if goal.min_recall is not None:  # calling everyone the same is no answer
+        if goal.min_recall is not None:
             telling = [outcome for outcome in self._outcomes if np.ptp(outcome.labels)]
-            self._outcomes = telling or self._outcomes
+            answers = [each for each in telling if not is_no_answer(goal, evidence, each.labels)]
+            self._outcomes = answers or telling or self._outcomes
         self._estimates = np.array(
             [[c.estimate(evidence, o.labels) for c in self._constraints] for o in self._outcomes]
         )
         slack = self._slack(sizes)
         self.within_reach = bool(slack.max() >= 0)
         if self.within_reach:
-            self.fallback = self._preferred(slack >= min(1, slack.max() / 2))
+            # Spare accuracy costs only money, but spare recall costs the other classes theirs.
+            spare = min(1, slack.max() / 2)
+            if goal.min_recall is None:
+                enough = np.inf if goal.error_cost is None else _RUNGS[0]
+                spare = max(spare, min(enough, slack.max() - 0.5))
+            self.fallback = self._preferred(slack >= spare)
         else:
             near = [o for o, s in zip(self._outcomes, slack, strict=True) if s >= slack.max() - 0.5]
             self.fallback = as_good_as_best(near, evidence, self._costs)

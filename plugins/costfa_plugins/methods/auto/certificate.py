@@ -12,7 +12,7 @@ import attrs
 import numpy as np
 
 from costfa.plugin import Floats, Goal, Indices, TrainContext, warn
-from costfa_plugins.learned.constraints import Constraint, Ladder, constraints_of
+from costfa_plugins.learned.constraints import Constraint, Ladder, constraints_of, is_no_answer
 from costfa_plugins.learned.rules import Rules
 from costfa_plugins.methods.auto.policy import Branching
 from costfa_plugins.methods.auto.walk import walk, walk_evidence
@@ -64,10 +64,11 @@ def too_few(constraint: Constraint, labels: Indices, context: TrainContext) -> s
     needed, name = cases_needed(constraint, context.goal.risk), constraint.name(context.classes)
     if math.isinf(needed):
         return f"No number of cases can prove that {name} is 1. Ask for less, such as 0.99."
+    which = " in the random draw that train_budget covers" * (len(labels) < len(context.labels))
     return (
         f"More cases are needed: proving that {name} is at least {constraint.least:g} takes "
         f"{needed} held-out cases with no error, and so about {2 * needed} such cases in all. "
-        f"There are {constraint.among(labels).sum()}."
+        f"There are {constraint.among(labels).sum()}{which}."
     )
 
 
@@ -110,14 +111,8 @@ def _candidates(policy: Branching, ladder: Ladder | None, sizes: list[int]) -> l
 
 
 def _is_no_answer(policy: Branching, context: TrainContext) -> bool:
-    """Say whether a recall is reached only by giving its label about as blindly as a coin."""
     evidence = policy.evidence(context.gate.tariff)
-    given = walk_evidence(policy, evidence).labels
-    for label, least in (context.goal.min_recall or {}).items():
-        others = evidence.weights * (evidence.labels != label)
-        if least > 0 and others @ (given == label) >= max(least, 0.5) * others.sum():
-            return True
-    return False
+    return is_no_answer(context.goal, evidence, walk_evidence(policy, evidence).labels)
 
 
 def _words(goal: Goal, counts: list[int], sizes: list[int], classes: tuple[str, ...]) -> str:
@@ -145,13 +140,17 @@ def _why_not(
     )
     where = "on held-out cases" if any(sizes) else "in cross-validation"
     opening = f"It could not be certified. The best policy is kept; {where} it reaches {found}."
-    if _is_no_answer(policy, context):
+    if is_no_answer(context.goal, evidence, given):
         return f"{opening} But it gives that label to nearly everyone: better features are needed."
     estimates = [each.estimate(evidence, given) for each in constraints]
     if any(max(a, b) < c.least for a, b, c in zip(reached, estimates, constraints, strict=True)):
         return f"{opening} Better features are needed, looser hard limits, or a lower goal."
-    for each, size in zip(constraints, sizes, strict=True):
-        labels = context.labels[context.gate.rows]
-        if not size and each.among(labels).sum() < 2 * cases_needed(each, risk):
-            return f"{opening} {too_few(each, labels, context)}"
-    return f"{opening} That is too close to tell from {min(sizes)} cases: more cases are needed."
+    if any(sizes):
+        return (
+            f"{opening} That is too close to tell from {min(sizes)} cases: more cases are needed."
+        )
+    rows = context.gate.rows
+    for each in constraints:
+        if each.among(context.labels[rows]).sum() < 2 * cases_needed(each, risk):
+            return f"{opening} {too_few(each, context.labels[rows], context)}"
+    return f"{opening} More cases are needed to hold out: add some, or raise any train_budget."

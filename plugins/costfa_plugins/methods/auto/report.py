@@ -70,6 +70,8 @@ def _steps(policy: "Branching", evidence: Evidence, walked: Walk, context: Polic
         return f"get {names(adds)} for {money(price)} and go to step {number[target]}"
 
     lines = ["At each step, the model gives an answer and its confidence in it."]
+    if isinstance(policy.stopper.result, Rules):
+        lines += _how_it_answers(policy.stopper.result, context.classes)
     for stage in policy.reachable:
         rows = walked.visitors.get(stage, np.empty(0, np.intp))
         stop_share = evidence.weights @ (walked.stage == stage)
@@ -97,6 +99,26 @@ def _steps(policy: "Branching", evidence: Evidence, walked: Walk, context: Polic
     return "\n".join(lines)
 
 
+def _how_it_answers(rules: Rules, classes: tuple[str, ...]) -> list[str]:
+    """Say which label is the answer, where that is not simply the likeliest."""
+    costs, k = rules.costs, len(classes)
+    if np.array_equal(costs, 1 - np.eye(k)):
+        return []
+    if k == 2 and not costs.diagonal().any():
+        least = costs[1, 0] / (costs[0, 1] + costs[1, 0])
+        return [
+            f"The answer is {classes[0]} if its probability is at least {least:.4g}, and "
+            f"otherwise {classes[1]}."
+        ]
+    lines = ["The answer is the label of least expected cost, with errors weighed like this:"]
+    for true, row in zip(
+        classes, costs * rules.error_cost if rules.error_cost else costs, strict=True
+    ):
+        errors = [f"{classes[given]} {money(row[given])}" for given in np.flatnonzero(row)]
+        lines.append(f"  A case of {true} called: {', '.join(errors) or 'anything 0'}.")
+    return lines
+
+
 def _zones(rules: Rules, stage: int, label: int) -> list[tuple[str, int]]:
     """Return each zone's condition in words, from the most doubtful, and where it leads."""
     costs = np.delete(rules.costs[:, label], label)
@@ -116,7 +138,9 @@ def _zones(rules: Rules, stage: int, label: int) -> list[tuple[str, int]]:
             return "otherwise " if len(zones) > 1 else ""
         if as_confidence:
             doubt = limit / costs[0]
-            places = int(np.clip(1 - np.floor(np.log10(max(doubt, 1e-9))), 2, 7))
+            if limit == floor:
+                return f"if confidence is below {rules.confidence}, "
+            places = int(np.clip(2 - np.floor(np.log10(max(doubt, 1e-9))), 3, 8))
             return f"if confidence is below {1 - doubt:.{places}f}, "
         return f"if the expected cost of an error is over {money(limit * rules.error_cost)}, "
 

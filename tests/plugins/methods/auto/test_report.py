@@ -1,0 +1,69 @@
+"""``describe`` is true to what ``decide`` does."""
+
+import re
+
+import numpy as np
+import pytest
+
+from plugins.methods.worlds import auto, estimates, world
+
+NEW, TRUTH = world(4000, seed=1)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return auto().fit(*world(1400))
+
+
+def followed(model, words, case):
+    """Buy as the printed steps say, asking the model only for its answer so far."""
+    steps = re.split(r"\nStep \d+, knowing ", words.split("\n\nThe frontier")[0])
+    step, had = 1, {"age": case["age"]}
+    while True:
+        now = model.step(had, unavailable=[name for name in case if name not in had])
+        lines = steps[step].splitlines()[1:]
+        line = next(x for x in lines if "answer is" not in x or now.label in x.split(":")[0])
+        for zone in line.split("; "):
+            cut_off = re.search(r"confidence is below ([\d.]*\d)", zone)
+            if not cut_off or now.confidence < float(cut_off[1]):
+                break
+        if not (move := re.search(r"get (.*) for \S+ and go to step (\d+)", zone)):
+            return set(had)
+        had |= {name: case[name] for name in move[1].split(", ")}
+        step = int(move[2])
+
+
+@pytest.mark.parametrize(
+    "goal",
+    [{"error_cost": 80}, {"error_cost": {"sick": 200, "well": 30}}, {"confidence": 0.875}],
+)
+def test_following_the_printed_cut_offs_buys_what_decide_buys(model, goal):
+    moved = model.with_goal(**goal)
+    words, cases = moved.describe(), NEW[:300]
+    bought = [set(NEW.columns[row]) for row in moved.decide(cases).bought]
+    assert [followed(moved, words, case) for case in cases.to_dict("records")] == bought
+    assert len({len(each) for each in bought}) > 1
+
+
+def test_the_estimates_and_shares_hold_for_new_cases(model):
+    price, accuracy, error = estimates(model)
+    decisions = model.decide(NEW)
+    assert price == pytest.approx(decisions.cost.mean(), rel=0.1)
+    assert accuracy == pytest.approx((decisions.label == TRUTH).mean(), abs=3 * error)
+    assert error == pytest.approx(np.sqrt(accuracy * (1 - accuracy) / 1400), abs=0.001)
+    for names, share in re.findall(r"knowing (.*)\. .* (\d+)% stop here", model.describe()):
+        stopped = (decisions.bought == NEW.columns.isin(names.split(", "))).all(axis=1)
+        assert int(share) == pytest.approx(100 * stopped.mean(), abs=4)
+
+
+def test_each_line_of_the_frontier_is_what_with_goal_gives(model):
+    lines = model.describe().split("mean price  accuracy\n")[1].replace(",", "").splitlines()
+    assert len(lines) > 4
+    for error_cost, *stated in (map(float, line.split()) for line in lines[::2]):
+        assert list(estimates(model.with_goal(error_cost=error_cost))[:2]) == stated
+
+
+def test_an_answer_that_is_not_the_likeliest_label_is_explained(model):
+    words = model.with_goal(error_cost={"sick": 90, "well": 10}).describe()
+    assert "The answer is sick if its probability is at least 0.1, and otherwise well." in words
+    assert "The answer is" not in model.describe()

@@ -1,0 +1,93 @@
+"""The stop rule ``learned``, on evidence small enough to search in full."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+
+from clinic import cfa, patients
+from costfa.errors import SettingError
+from costfa.plugin import Evidence, Goal, StageContext, StopContext
+from costfa_plugins.learned.rule import Learned
+from costfa_plugins.learned.solver import Solver, relative
+
+PLAIN = 1 - np.eye(2)
+
+
+def evidence_of(chances, labels, onward, weights=None):
+    """Wrap each stage's chances of class 1."""
+    weights = np.ones(len(labels)) if weights is None else weights
+    return Evidence(
+        proba=tuple(np.column_stack([1 - np.array(each), each]) for each in chances),
+        onward=onward,
+        labels=np.array(labels),
+        weights=weights / weights.sum(),
+        entry_price=0.0,
+        full_price=4.0,
+    )
+
+
+def fitted(evidence, **goal):
+    return Learned().fit(StopContext(goal=Goal(**goal), classes=("a", "b"), evidence=evidence))
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("costs", [PLAIN, np.array([[0, 0.3], [1, 0]])], ids=["plain", "uneven"])
+def test_the_cut_offs_are_the_best_of_all(seed, costs):
+    rng = np.random.default_rng(seed)
+    labels = rng.integers(2, size=12)
+    chances = [1 / (1 + np.exp(rng.normal(gap * (0.5 - labels), 1))) for gap in (1, 5)]
+    evidence = evidence_of(chances, labels, ({1: 2.0}, {}), rng.uniform(1, 3, 12))
+    given = [(proba @ costs).argmin(axis=1) for proba in evidence.proba]
+    doubt = [(proba @ costs).min(axis=1) for proba in evidence.proba]
+    loss = [0.25 * costs[labels, g] + 0.75 * d for g, d in zip(given, doubt, strict=True)]
+    cuts = [-1, *doubt[0]]
+    pairs = [(cut, cut) for cut in cuts] if costs is PLAIN else list(product(cuts, cuts))
+    ways = np.array([doubt[0] > np.array(pair)[given[0]] for pair in pairs])
+    solver = Solver(evidence, costs)
+    for rules in solver.solve([1, 10, 20, 60, 1000]):
+        scale, outcome = rules.error_cost, solver.outcome(rules)
+        totals = np.where(ways, 2 + scale * loss[1], scale * loss[0]) @ evidence.weights
+        assert outcome.price + scale * outcome.loss == pytest.approx(totals.min(), rel=1e-5)
+        going = ~rules.stops(StageContext(stage=0, proba=evidence.proba[0]))
+        assert outcome.price == pytest.approx(2 * going @ evidence.weights)
+
+
+@pytest.mark.parametrize(("error_cost", "price"), [(7, 0), (9, 4)])
+def test_a_useless_stage_is_bought_if_the_one_behind_it_pays_for_both(error_cost, price):
+    labels = np.arange(40) % 2
+    even = np.full(40, 0.5)
+    evidence = evidence_of([even, even, labels], labels, ({1: 1.0}, {2: 3.0}, {}))
+    rules = fitted(evidence, error_cost=error_cost * PLAIN)
+    assert Solver(evidence, PLAIN).outcome(rules).price == pytest.approx(price)
+
+
+def test_each_label_takes_the_branch_that_settles_it():
+    first, labels = np.repeat([0.3, 0.7], 300), np.repeat([0, 1, 1, 0], [210, 90, 210, 90])
+    settles = [np.where(first == each, labels, first) for each in (0.3, 0.7)]
+    evidence = evidence_of([first, *settles], labels, ({1: 1.0, 2: 1.0}, {}, {}))
+    onward = fitted(evidence, error_cost=50 * PLAIN).onward(
+        StageContext(stage=0, proba=evidence.proba[0])
+    )
+    np.testing.assert_array_equal(onward, np.repeat([1, 2], 300))
+
+
+def test_a_budget_goes_to_the_most_doubtful_and_never_parts_a_tie():
+    first, labels = np.repeat([0.45, 0.3, 0.1], 20), (np.arange(60) % 20 < 6).astype(int)
+    evidence = evidence_of([first, labels], labels, ({1: 3.0}, {}))
+    for budget, count in [(0.9, 0), (1.5, 20), (2.01, 40), (3.01, 60)]:
+        stops = fitted(evidence, budget=budget).stops(
+            StageContext(stage=0, proba=evidence.proba[0])
+        )
+        np.testing.assert_array_equal(stops, np.arange(60) >= count)
+
+
+def test_what_a_case_costs_whatever_its_label_changes_no_choice():
+    costs, dearest = relative(np.array([[5.0, 15], [47, 7]]), 2)
+    np.testing.assert_array_equal(costs, [[0, 0.25], [1, 0]])
+    assert dearest == 40
+
+
+def test_a_method_without_evidence_is_told_which_to_use():
+    with pytest.raises(SettingError, match="'auto' or 'frugal'"):
+        cfa(stop_rule="learned").fit(*patients())
