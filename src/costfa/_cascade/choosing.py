@@ -146,10 +146,17 @@ class StageContext:
 class Stopper(Protocol):
     """What a stop rule fits.
 
-    It may have a ``reason`` other than ``"confident"``, ``describe() -> str`` to finish the
-    sentence "A case stops when", and ``export() -> State`` to be saved. Where stages
-    branch, ``onward(context)`` may give each case's next stage, or -1 to stop, and
-    ``label(proba)`` its label.
+    Beside :meth:`stops`, it may have any of these:
+
+    - ``reason``: what its stopped cases report, if not ``"confident"``.
+    - ``describe() -> str``, to finish the sentence "A case stops when".
+    - ``export() -> State``, to be saved.
+    - ``threshold(stage) -> float``: the confidence that a cascade's selector is given there.
+    - ``onward(context)``: where stages branch, each case's next stage, or -1 to stop.
+    - ``label(proba)``: where stages branch, each case's label.
+    - ``leads(stage) -> set[int]``: the stages to which it can send a case from there.
+    - ``expected_cost(proba)``: what each case's error is expected to cost, in money. It tells a
+      case that a hard limit stopped from one for which more was not worth its price.
     """
 
     def stops(self, context: StageContext, /) -> Mask:

@@ -27,12 +27,9 @@ class SweepFlags(SettingFlags):
     """The estimator's flags, of which some take several values here."""
 
     method: Annotated[
-        str | None,
-        _many("NAME", "Methods or .toml config files (auto,cfa).", "--methods", "--method"),
+        str | None, _many("NAME", "Methods or .toml config files (auto,cfa).", "--methods")
     ] = None
-    learner: Annotated[
-        str | None, _many("NAME", "Learners to try with each method.", "--learners", "--learner")
-    ] = None
+    learner: Annotated[str | None, _many("NAME", "Learners to try with each method.")] = None
     confidence: Annotated[str | None, _many("P", "Confidence thresholds to try.")] = None
     error_cost: Annotated[
         str | None, _many("COST", "Costs of a mistake to try; or one, as sick=500,well=20.")
@@ -49,7 +46,8 @@ class SweepFlags(SettingFlags):
             settings = {k: v for k, v in settings.items() if k not in _GOALS or getattr(self, k)}
         for key, text in given.items():
             if not (items := _items(text)):
-                raise SettingError(f"--{key.replace('_', '-')} is empty. Give it a value.")
+                flag = "methods" if key == "method" else key.replace("_", "-")
+                raise SettingError(f"--{flag} is empty. Give it a value.")
             if key == "error_cost" and "=" in text and not text.lstrip().startswith("{"):
                 items = [text]
             alone: list[dict[str, Any]] = [{key: item} for item in items]

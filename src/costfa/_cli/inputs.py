@@ -54,7 +54,7 @@ def read_price_file(path: str, flags: LayoutFlags, expected: Sequence[str] = ())
     except DataError:
         if layout != Layout():
             with contextlib.suppress(DataError):
-                return read_prices(path, expected=expected, layout=layout)
+                return read_prices(path, expected=expected, **dataclasses.asdict(flags))
         raise
 
 

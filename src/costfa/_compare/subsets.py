@@ -17,7 +17,7 @@ from costfa._cascade.goals import Goal
 from costfa._cascade.learning import BaseLearner
 from costfa._cascade.model import Model
 from costfa._cascade.policy import Policy, PolicyContext, TrainContext
-from costfa._cascade.subset_policy import within_budget
+from costfa._cascade.subset import all_that_fit
 from costfa._data.state import Chosen
 
 _MOST_JUDGED = 3000
@@ -86,8 +86,4 @@ def _rankings(context: TrainContext) -> list[list[int]]:
 
 
 def _top(ranking: Sequence[int], tariff: Tariff, budget: float) -> tuple[int, ...]:
-    subset: tuple[int, ...] = ()
-    for feature in ranking:
-        if within_budget(tariff, [*subset, feature], Goal(budget=budget)):
-            subset += (feature,)
-    return subset
+    return tuple(all_that_fit(ranking, tariff, Goal(budget=budget)))

@@ -114,7 +114,7 @@ def read_results(
     given: Any,
     inputs: Inputs,
     *,
-    layout: Layout | None = None,
+    layout: Layout,
     ignore: Sequence[str] = (),
     valued: bool = True,
 ) -> Results:
@@ -127,7 +127,7 @@ def read_results(
             text=[name for name in text if name not in inputs.prices],
             mixed="*",
             expected=[*inputs.prices, *text, "value"],
-            layout=layout,
+            **attrs.asdict(layout),
         )
     elif isinstance(given, Table) or nw.dependencies.is_into_dataframe(given):
         table = as_table(given)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, TypedDict, Unpack
 
 from costfa._cascade.goals import amount
 from costfa._data.csv_output import csv_bytes
@@ -27,6 +27,16 @@ class OrderLine(NamedTuple):
     id: Any
     feature: str
     price: Decimal
+
+
+class LayoutOptions(TypedDict, total=False):
+    """How a file is written, as :func:`read_table` is told it."""
+
+    delimiter: str | None
+    decimal: str | None
+    encoding: str | None
+    sheet: str | int | None
+    header_line: int | None
 
 
 class Study:
@@ -113,7 +123,7 @@ class Study:
         schema: Any = None,
         blanks: Literal["empty", "pending"] | None = None,
         late: bool = False,
-        layout: Layout | None = None,
+        **layout: Unpack[LayoutOptions],
     ) -> Receipt:
         """Take some results, all of them or none. Repeating them changes nothing.
 
@@ -129,8 +139,9 @@ class Study:
             row a case it leaves the value pending.
         late : bool
             Whether to take, and pay for, results that were cancelled.
-        layout : Layout, optional
-            As for :func:`read_table`.
+        **layout
+            ``delimiter``, ``decimal``, ``encoding``, ``sheet`` and ``header_line``, as for
+            :func:`read_table`.
 
         Returns
         -------
@@ -140,7 +151,7 @@ class Study:
         if blanks not in (None, "empty", "pending"):
             raise SettingError(f"blanks is {blanks!r}. Give 'empty' or 'pending'.")
         more = Schema.parse(schema)
-        rows = read_results(results, self._inputs, layout=layout, ignore=more.ignore)
+        rows = read_results(results, self._inputs, layout=Layout(**layout), ignore=more.ignore)
         with self._changing() as clerk:
             clerk.declare(more)
             return clerk.receive(rows, blanks, late)
@@ -151,25 +162,25 @@ class Study:
         *,
         reason: str | None = None,
         schema: Any = None,
-        layout: Layout | None = None,
+        **layout: Unpack[LayoutOptions],
     ) -> int:
         """Replace results, given as for :meth:`tell`, and return how many changed.
 
         The ledger keeps the old ones too. A study that was done is ready to go on.
         """
         more = Schema.parse(schema)
-        rows = read_results(results, self._inputs, layout=layout, ignore=more.ignore)
+        rows = read_results(results, self._inputs, layout=Layout(**layout), ignore=more.ignore)
         return self._correct(rows, reason, more)
 
     def cancel(
-        self, values: Any, *, reason: str | None = None, layout: Layout | None = None
+        self, values: Any, *, reason: str | None = None, **layout: Unpack[LayoutOptions]
     ) -> int:
         """Give up on pending values, and return how many. They cost nothing, and are not reordered.
 
         ``values`` is a path or a frame with the columns ``id`` and ``feature``, pairs of those,
         or lines from :meth:`ask`.
         """
-        rows = read_results(values, self._inputs, layout=layout, valued=False)
+        rows = read_results(values, self._inputs, layout=Layout(**layout), valued=False)
         with self._changing() as clerk:
             return clerk.cancel(rows, reason)
 

@@ -1,5 +1,6 @@
 """``costfa study cancel``, ``correct`` and ``budget``."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, TypeAlias
 
@@ -37,7 +38,7 @@ def cancel(
         raise SettingError("Say what to cancel in one way: a FILE, --id and --feature, or --all.")
     study = open_study(folder)
     if file is not None:
-        count = study.cancel(file, reason=reason, layout=layout.layout())
+        count = study.cancel(file, reason=reason, **asdict(layout))
     else:
         with study._changing() as clerk:
             count = clerk.cancel(clerk.pending(ids or (), feature or ()), reason)
@@ -64,7 +65,7 @@ def correct(
 
     study, schema = open_study(folder), flags.over(None)
     if file is not None and case is feature is value is None:
-        count = study.correct(file, reason=reason, schema=schema, layout=layout.layout())
+        count = study.correct(file, reason=reason, schema=schema, **asdict(layout))
     elif file is None and case is not None and feature is not None and value is not None:
         row = Row("The correction", case.strip(), feature, value.strip() or None)
         count = study._correct(Results([row]), reason, Schema.parse(schema))

@@ -1,5 +1,6 @@
 """``costfa study order`` and ``ingest``."""
 
+from dataclasses import asdict
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any
@@ -54,9 +55,7 @@ def ingest(
     study = open_study(folder)
     meaning: Any = blanks
     with progress(f"Reading {file}"):
-        got = study.tell(
-            file, schema=flags.over(None), blanks=meaning, late=late, layout=layout.layout()
-        )
+        got = study.tell(file, schema=flags.over(None), blanks=meaning, late=late, **asdict(layout))
     say(
         f"Took {got.delivered + got.empty:,} new results, {got.empty:,} of them empty."
         + (f" The study already had {got.repeated:,} others." if got.repeated else "")
