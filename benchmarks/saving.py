@@ -15,15 +15,15 @@ SCORED = ("pima", "heart", "thyroid", "spambase", "adult", "mushroom", "pendigit
 REPORTED = ("letter", "physionet")
 
 
-def measure(folder: str, name: str) -> tuple[float, float, str]:
+def measure(folder: str, name: str, native: bool, seed: int) -> tuple[float, float, str]:
     """Return a data set's saving, its ratio of times, and its line of the table."""
     import lightgbm  # noqa: F401 (neither side's imports are timed)
     import xgboost  # noqa: F401
 
     X, y, prices = load(folder, name)
-    few, splits = len(y) < scoring.FEW_CASES, scoring.splits(y)
+    few, splits = len(y) < scoring.FEW_CASES, scoring.splits(y, seed)
     with threadpool_limits(1):
-        peer_runs = [scoring.peer_sweep(X, y, prices, *split, few) for split in splits]
+        peer_runs = [scoring.peer_sweep(X, y, prices, *split, few, native) for split in splits]
         our_runs = [scoring.our_sweep(X, y, prices, *split) for split in splits]
     peer, ours = (np.mean([run[0] for run in runs], axis=0) for runs in (peer_runs, our_runs))
     peer_time, our_time = (sum(run[1] for run in runs) for runs in (peer_runs, our_runs))
@@ -42,13 +42,18 @@ def main() -> None:
     parser.add_argument("folder")
     parser.add_argument("--sets", default=",".join(SCORED + REPORTED))
     parser.add_argument("--jobs", type=int, default=1, help="data sets to run at once")
+    parser.add_argument("--seed", type=int, default=0, help="of the splits")
+    parser.add_argument(
+        "--native-categories", action="store_true", help="let LightGBM split on sets of categories"
+    )
     options = parser.parse_args()
     names = options.sets.split(",")
     print("Pairs are LightGBM / costfa. A level is its accuracy, then each side's mean price.\n")
     print("| data | saving | 80% | 90% | 95% | best accuracy | CPU seconds | time ratio |")
     print("|---" * 8 + "|")
     runs = Parallel(options.jobs, return_as="generator")(
-        delayed(measure)(options.folder, name) for name in names
+        delayed(measure)(options.folder, name, options.native_categories, options.seed)
+        for name in names
     )
     scored = []
     for name, (saving, ratio, line) in zip(names, runs, strict=True):

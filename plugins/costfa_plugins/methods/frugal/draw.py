@@ -34,9 +34,9 @@ class Draw:
         self._numbers = (self._numbers + 0.5) / counts[self._labels]
         self._on_file = context.gate.known(rows, range(len(context.gate.names)))
 
-    def favouring_rare(self, evenness: float) -> Floats:
-        """Return scores that draw classes in proportion at 0, and alike at 1."""
-        return np.asarray(np.bincount(self._labels)[self._labels] ** -evenness, np.float64)
+    def favouring_rare(self) -> Floats:
+        """Return scores that draw each class in proportion to the square root of its size."""
+        return np.asarray(np.bincount(self._labels)[self._labels] ** -0.5, np.float64)
 
     def on_file_for_all(self) -> Features:
         """Return the features that no case has to buy."""

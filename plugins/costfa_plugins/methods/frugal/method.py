@@ -13,8 +13,9 @@ from costfa_plugins.methods.auto.assembly import HONOURS, Assembly
 from costfa_plugins.methods.auto.policy import Branching
 from costfa_plugins.methods.frugal import plan
 from costfa_plugins.methods.frugal.draw import Draw
-from costfa_plugins.methods.frugal.plan import F
 from costfa_plugins.orderers.value_for_money.scout import Scout
+
+_PILOT_SHARE = 0.3
 
 
 @attrs.frozen(kw_only=True)
@@ -83,7 +84,7 @@ class _Run:
         shares = self._shares(bench, sets)
 
         tiers: list[tuple[Features, Floats]] = []
-        most, scores = everyone, draw.favouring_rare(F["even"])
+        most, scores = everyone, draw.favouring_rare()
         for at, (had, features) in enumerate(pairwise([self._base, *sets[:-1]])):
             money = self._money() * shares[at] / shares[at:].sum()
             most = self._buy(features, features - had, scores, (pilot, most), money)
@@ -95,23 +96,23 @@ class _Run:
     def _pilot(self) -> Floats:
         """Buy every feature for a random few, more of the rare classes than their share."""
         least = plan.fewest_cases(self._context) * self._price
-        money = min(max(F["pilot"] * self._money(), 2 * least), max(self._money(), least))
+        money = min(max(_PILOT_SHARE * self._money(), 2 * least), max(self._money(), least))
         bounds = np.zeros(len(self._draw.rows)), np.ones(len(self._draw.rows))
-        scores = self._draw.favouring_rare(F["even"])
+        scores = self._draw.favouring_rare()
         money = min(money, self._context.gate.remaining - self._reserve())
         return self._buy(self._features, self._features - self._base, scores, bounds, money)
 
     def _drop_useless(self, bench: Bench, chains: list[list[Features]]) -> None:
         """Stop buying features that no chain uses and that show no sign of telling anything."""
-        used = self._base.union(*(chain[-1] for chain in chains[: 1 + F["drop"] * 9]))
+        used = self._base.union(*(chain[-1] for chain in chains))
         others = sorted(self._features - used)
-        if not others or used == self._base or not F["drop"]:
+        if not others or used == self._base:
             return
         scout, prices = Scout(bench, others), self._context.gate.tariff.list_prices
         keep = prices[others] < prices[sorted(used - self._base)].max() / 10
         for proba in (bench.proba(chains[0][0]), bench.proba(chains[0][-1])):
             gains = scout.gains(proba, np.arange(len(proba)), [[j] for j in others])
-            keep |= gains.sum(axis=0) > F["keep"] * np.linalg.norm(gains, axis=0)
+            keep |= gains.sum(axis=0) > np.linalg.norm(gains, axis=0)
         self._features = used.union(np.array(others)[keep].tolist())
         self._paid = [j for j in self._paid if j in self._features]
 
@@ -184,4 +185,4 @@ class _Run:
 
 
 def _times(weights: Floats) -> Indices:
-    return np.rint(weights / weights.min()).clip(1, 100).astype(np.intp)
+    return np.asarray(np.rint(weights / weights.min()).clip(1, 100), np.intp)

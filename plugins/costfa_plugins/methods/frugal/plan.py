@@ -10,8 +10,9 @@ from costfa_plugins.learned.constraints import constraints_of
 from costfa_plugins.methods.auto.certificate import cases_needed, hold_out
 from costfa_plugins.methods.auto.method import shuffled
 
-F = dict(pilot=0.3, even=0.5, gamma=0.5, floor=0.15, t1=0.65, t2=0.92, drop=1, keep=1.0)
-
+_SCREEN_GAINS = (0.65, 0.92)
+_LEAST_CHANCE = 0.15
+"""It bounds the weight that an easy case can get."""
 _USUAL_ERROR_COST = 10
 """In full prices, where the goal does not say."""
 
@@ -102,7 +103,7 @@ def screens(
     whole_price = price(sorted(end), after=start)
     found: list[Features] = []
     paid = 0.0
-    for share in (F["t1"], F["t2"]):
+    for share in _SCREEN_GAINS:
         enough = (each for each in chain if bench.gain(chain[0], each)[0] >= share * whole_gain)
         screen = next(enough, end) | start
         cost = price(sorted(screen), after=start)
@@ -115,4 +116,4 @@ def screens(
 def hardness(proba: Floats, labels: Indices) -> Floats:
     """Return each case's relative chance of more features: high where the model gets it wrong."""
     miss = 1 - proba[np.arange(len(labels)), labels]
-    return np.asarray(np.clip(1.4 * np.maximum(miss, 0) ** F["gamma"], F["floor"], 1))
+    return np.asarray(np.clip(1.4 * np.sqrt(np.maximum(miss, 0)), _LEAST_CHANCE, 1))
