@@ -71,7 +71,7 @@ def priced_features(
             f"X has 0 feature(s) (shape={(len(table), 0)}) while a minimum of 1 is required. "
             "Pass columns, or prices and a source."
         )
-    return table, prices.only(names)
+    return table, prices._only(names)
 
 
 def matched(
@@ -92,4 +92,5 @@ def matched(
             f"{table.origin or 'X'} lacks the column {listing(absent)}, which the model may need. "
             f"{near_miss(absent[0], others)}Add it, or buy it from a source or in a study."
         )
-    return attrs.evolve(table, columns={n: table[n] for n in needed if n in table.columns})
+    usable = names if live else needed  # what is on file is free, so a policy may use any of it
+    return attrs.evolve(table, columns={n: table[n] for n in usable if n in table.columns})

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from itertools import compress
 from typing import Any
 
 import attrs
@@ -86,10 +85,28 @@ class Branching(Policy):
                 found.update(ways if targets is None else ways.keys() & targets(at))
         return sorted(found)
 
+    @cached_property
+    def _usable(self) -> list[int]:
+        """The features that it uses if they are on file, though it might never buy them."""
+        return sorted(frozenset().union(*self.graph.stages))
+
+    @cached_property
+    def _entries(self) -> list[int]:
+        """The stages from which a case would buy only among ``features``, largest first."""
+        stages, leads = self.graph.stages, getattr(self.stopper.result, "leads", None)
+        entries: list[int] = []
+        for at in reversed(range(len(stages))):
+            onward = self.graph.onward[at].keys() if leads is None else leads(at)
+            if all(
+                to in entries and (stages[to] - stages[at]) <= {*self.features} for to in onward
+            ):
+                entries.append(at)
+        return entries
+
     def decide(self, cases: Cases, /) -> None:
         stages = self.graph.stages
-        some_have = np.asarray(cases.known(cases.rows, self.features).any(axis=0)).tolist()
-        on_file = frozenset(compress(self.features, some_have))
+        some_have = np.flatnonzero(cases.known(cases.rows, self._usable).any(axis=0)).tolist()
+        on_file = frozenset(self._usable[at] for at in some_have)
         first = self._place(cases, on_file)
         has_extra = not first and self.certificate is None and not on_file <= stages[0]
         if not first:
@@ -234,7 +251,7 @@ class Branching(Policy):
         if prepaid is None:
             return 0
         stages, known = self.graph.stages, prepaid | on_file
-        found = [at for at in self.reachable if prepaid <= stages[at] <= known]
+        found = [at for at in reversed(self._entries) if prepaid <= stages[at] <= known]
         if not found or (self.certificate is not None and on_file):
             return 0
         # Whichever of them the last purchase was for, the values on file lead on to the largest.
@@ -246,7 +263,7 @@ class Branching(Policy):
         """Move each case on to the largest stage that its values on file give it for nothing."""
         moved, stages = [], self.graph.stages
         for at, rows in waiting.items():
-            for later in reversed(self.reachable):
+            for later in self._entries:
                 if len(rows) and stages[at] < stages[later]:
                     has_all = np.asarray(cases.known(rows, sorted(stages[later])).all(axis=1))
                     moved.append((later, rows[has_all]))

@@ -1,6 +1,7 @@
 """Guessing, without fitting a model, which features would mend a model's answers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,8 +42,6 @@ class Scout:
 
         Each case's probabilities are corrected by the errors of the others in its bin.
         """
-        from scipy.sparse import csr_array
-
         bench, proba = self._bench, proba[rows]
         n, k = proba.shape
         weights = bench.weights[rows] / bench.weights[rows].mean()
@@ -57,8 +56,7 @@ class Scout:
             for feature in offer:
                 own_bins = self._bins(feature, rows, size if len(offer) == 1 else 2)
                 bins = bins * (own_bins.max() + 1) + own_bins
-            members = csr_array((np.ones(n), bins, np.arange(n + 1)))
-            others = (members.T @ own)[bins] - own
+            others = (_members(bins).T @ own)[bins] - own
             room = others[:, k:] + _PRIOR_CASES
             factor = np.maximum(room + others[:, :k], 0.3) / room
             mended = proba * (np.sqrt(factor) if k == 2 else factor)
@@ -67,6 +65,29 @@ class Scout:
                 before - np.einsum("ij,ij->i", mended, mended) + 2 * mended[cases, labels]
             )
         return np.asarray(gains * weights[:, None])
+
+    def telling(self, proba: Floats, features: Iterable[int], level: float) -> set[int]:
+        """Return the features whose bins, few or many, gather a model's errors beyond chance."""
+        from scipy.special import chdtrc
+
+        rows = self.focus(proba)
+        if len(rows) <= 3:
+            return set()
+        proba, k = proba[rows], proba.shape[1]
+        weights = (self._bench.weights[rows] / self._bench.weights[rows].mean())[:, None]
+        errors = (np.eye(k)[self._bench.labels[rows]] - proba) * weights
+        own = np.hstack([errors, proba * (1 - proba) * weights**2, errors**2])
+        found = set()
+        for feature in features:
+            for size in (2, 5):
+                bins = np.unique(self._bins(feature, rows, size), return_inverse=True)[1]
+                sums, expected, seen = np.hsplit(_members(bins).T @ own, 3)
+                variance = np.maximum(expected, seen / 2) + 0.25
+                sums = sums - sums.sum(axis=0) * variance / variance.sum(axis=0)
+                statistic = (sums**2 / variance).sum() * (k - 1) / k
+                if bins.any() and chdtrc(bins.max() * (k - 1), statistic) < level:
+                    found.add(feature)
+        return found
 
     def partners(self, proba: Floats, rows: Indices, had: Features, deep: bool) -> list[list[int]]:
         """Return pairs, and if ``deep`` triples, that tell more together than chance allows."""
@@ -115,6 +136,13 @@ class Scout:
         signs = np.array([side for _, side in splits], np.float32).reshape(-1, len(rows)).T
         signs -= signs.mean(axis=0)
         return np.array([j for j, _ in splits], np.intp), signs / signs.std(axis=0)
+
+
+def _members(bins: Indices) -> Any:
+    """Return a sparse matrix of cases by bins."""
+    from scipy.sparse import csr_array
+
+    return csr_array((np.ones(len(bins)), bins, np.arange(len(bins) + 1)))
 
 
 def _ranks(values: Floats) -> Floats:

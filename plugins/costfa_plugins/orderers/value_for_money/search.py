@@ -12,6 +12,8 @@ from costfa_plugins.orderers.value_for_money.scout import Scout
 _EXPONENTS = (1, 0.4)
 """Gains are divided by these powers of the price. The second lets dear features in early."""
 _TRIES = 3
+_BEYOND_LUCK = 2.5
+"""The standard errors by which a feature must help if nothing else shows that it tells."""
 _EARLY = 8
 """How far the chains from elimination are followed. Later steps are the greedy chain's."""
 
@@ -33,6 +35,7 @@ class Search:
         self.scout = Scout(bench, [*free, *features])
         self._tariff = bench.training.gate.tariff
         self._scouted: dict[Features, list[tuple[Features, float, float]]] = {}
+        self._telling = self.scout.telling(bench.proba(free), features, 0.01)
 
     def chains(self) -> list[list[Features]]:
         """Return the chains, the most trusted first. Each starts at the free features."""
@@ -52,6 +55,7 @@ class Search:
         everything = best
         for feature in (*orders[0], *self.features):
             everything |= {feature} if self.fits(everything | {feature}) else set()
+        everything = self._vetted(best, everything - best)
         if everything != best and self.helps(
             best, everything, 0.5 if len(everything - best) >= 10 else 1.5
         ):
@@ -76,7 +80,7 @@ class Search:
         """
         proba = self.bench.proba(had)
         rows = self.scout.focus(proba)
-        left = [j for j in self.features if j not in had and self.fits(had | {j})]
+        left = [j for j in sorted((self._telling | usual) - had) if self.fits(had | {j})]
         if len(rows) < 100 or len(left) < 2 or not usual.intersection(left):
             return {}
         gains = self.scout.gains(proba, rows, [[j] for j in left])
@@ -93,6 +97,14 @@ class Search:
                 leads[feature] = leads.get(feature, 0) + float(sure.max())
         whole = max(float(gains[:, base].sum()), 0) + sum(leads.values())
         return {feature: lead / whole for feature, lead in leads.items()}
+
+    def _vetted(self, had: Features, more: Features) -> Features:
+        """Add features to a set, less any that may be noise. Of many tries, some help by luck."""
+        self._telling |= self.scout.telling(self.bench.proba(had), more - self._telling, 0.004)
+        safe = had | (more & self._telling)
+        if more <= self._telling or not self.helps(safe, had | more, _BEYOND_LUCK):
+            return safe
+        return had | more
 
     def _by_price(self, chains: list[list[Features]]) -> list[list[Features]]:
         """Return detours that, before a dear step, take all that is cheap beside it.
@@ -118,7 +130,7 @@ class Search:
     def _cheap(self, had: Features, money: float) -> Features:
         """Return the most promising features that a sum of money buys."""
         cheap: Features = frozenset()
-        scouted = [each for each in self._scout(had) if each[1] > -each[2]]
+        scouted = [each for each in self._scout(had) if each[0] <= self._telling]
         for offer, _, _ in sorted(scouted, key=lambda each: -each[1] / (each[2] or 1)):
             if self._price(cheap | offer, had) <= money and self.fits(had | cheap | offer):
                 cheap |= offer
@@ -132,8 +144,9 @@ class Search:
             found = []
             for offer in offers[:_TRIES]:
                 foreseen = any(new <= offer and gain > 0 for new, gain, _ in self._scout(had))
-                if self.helps(had, had | offer, 1 if foreseen else 2):
-                    found.append(offer)
+                kept = self._vetted(had, offer)
+                if self.helps(had, kept, 1 if foreseen else 2):
+                    found.append(kept - had)
                     if len(found) >= (2 if len(chain) <= 4 else 1):  # the first steps matter most
                         break
                 else:
@@ -184,6 +197,8 @@ class Search:
                     apart = sum(max(best.get(frozenset([j]), (0, 0))[0], 0) for j in new)
                     if len(new) > 1 and gain < 1.5 * apart:
                         continue  # they do as well one at a time
+                    if gain > 1.5 * error and len(offer) > 1:
+                        self._telling |= new
                     if error > 1e-9 or gain > 1e-9:
                         best[new] = max(best.get(new, (-np.inf, 0)), (float(gain), float(error)))
             self._scouted[had] = [(new, *scores) for new, scores in best.items()]
@@ -202,10 +217,10 @@ class Search:
                     batch |= {feature}
             if not batch:
                 break
-            if self.helps(had, both := had | waiting | batch):
-                chain.append(both if not waiting or self.helps(had | batch, both) else had | batch)
-                if chain[-1] != both and not self.helps(had, chain[-1]):
-                    chain[-1] = both
+            if self.helps(had, both := self._vetted(had, waiting | batch)):
+                alone = both - waiting
+                enough = not self.helps(alone, both) and self.helps(had, alone)
+                chain.append(alone if enough else both)
                 waiting, misses = frozenset(), 0
             else:
                 waiting, misses = waiting | batch, misses + 1

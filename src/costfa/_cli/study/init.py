@@ -74,7 +74,7 @@ def _deciding(
         data,
         id_column=id_column,
         schema=trained.reading(flags.over(trained.schema)).typed_schema(),
-        only=trained.needed,
+        only=trained.names,
         expected=trained.names,
         layout=layout.layout(),
     )
