@@ -118,9 +118,8 @@ class Bench:
         plain = Bench(self.training, self._samples, self._learner, self._calibrator)
         plain.treeless = math.inf
         for features in trials:
-            before = plain._brier(features)
-            gain, error = self._mean(before - self._brier(features))
-            if gain > max(error, _SLIGHT * (1 + before @ self.weights)):
+            gain, error = self._mean(plain._brier(features) - self._brier(features))
+            if gain > max(error, _SLIGHT * plain.score(features)):
                 break
             self.treeless = len(features) if features != trials[-1] or not few else math.inf
         self._fitted |= {s: fit for s, fit in plain._fitted.items() if len(s) <= self.treeless}
@@ -128,6 +127,10 @@ class Bench:
     def gain(self, before: Iterable[int], after: Iterable[int]) -> tuple[float, float]:
         """Return the drop in Brier score from one set of features to another, and its error."""
         return self._mean(self._brier(before) - self._brier(after))
+
+    def score(self, features: Iterable[int]) -> float:
+        """Return the Brier score of a set of features."""
+        return 1 + float(self._brier(features) @ self.weights)
 
     def _mean(self, drop: Floats) -> tuple[float, float]:
         mean = float(drop @ self.weights)

@@ -102,9 +102,11 @@ class Search:
         """Add features to a set, less any that may be noise. Of many tries, some help by luck."""
         self._telling |= self.scout.telling(self.bench.proba(had), more - self._telling, 0.004)
         safe = had | (more & self._telling)
-        if more <= self._telling or not self.helps(safe, had | more, _BEYOND_LUCK):
+        if more <= self._telling:
             return safe
-        return had | more
+        # A handful of rare cases can never give many standard errors, however well they are found.
+        decisive = self.bench.score(had | more) < 0.6 * self.bench.score(safe)
+        return had | more if self.helps(safe, had | more, 1 if decisive else _BEYOND_LUCK) else safe
 
     def _by_price(self, chains: list[list[Features]]) -> list[list[Features]]:
         """Return detours that, before a dear step, take all that is cheap beside it.

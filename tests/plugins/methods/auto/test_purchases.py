@@ -48,16 +48,15 @@ def test_a_feature_whose_fee_is_paid_is_preferred_to_its_twin_with_a_lower_list_
     np.testing.assert_array_equal(decisions.cost, 9 * (first | same_draw) + first + same_draw)
 
 
-def test_useless_features_are_not_bought_and_nearly_free_ones_waste_little():
+def test_useless_features_are_not_bought_even_when_nearly_free():
     gaps = {"blood": 1.5, "scan": 2} | {f"noise{j}": 0 for j in range(5)}
     cases, new = world(800, gaps=gaps), world(1000, 1, gaps)[0]
     prices = dict.fromkeys(gaps, 5) | {"scan": 10}
     shares = shares_bought(auto(prices, error_cost=2000).fit(*cases), new)
     assert {name for name, share in shares.items() if share} == {"blood", "scan"}
-    # One in several will seem to help by chance, and at this price that is enough.
     prices = dict.fromkeys(gaps, 0.1) | {"blood": 5, "scan": 10}
     shares = shares_bought(auto(prices, error_cost=2000).fit(*cases), new)
-    assert sum(share for name, share in shares.items() if "noise" in name) < 1
+    assert sum(share for name, share in shares.items() if "noise" in name) == 0
 
 
 def test_features_that_tell_only_together_are_found():
@@ -84,6 +83,22 @@ def test_values_on_file_are_used_for_cases_that_would_have_stopped_without_them(
     decisions = model.decide(new, source=lab)
     assert (lab.calls, decisions.cost.max()) == (0, 0)
     assert (decisions.label == truth).mean() > 0.94 > 0.92 > (model.predict(new) == truth).mean()
+
+
+def test_a_value_on_file_is_used_though_the_goal_would_never_buy_it():
+    model = auto(error_cost=10).fit(*world(600))
+    new, truth = world(1000, 1)
+    assert not shares_bought(model, new)["scan"]
+    decisions = model.decide(new, source=Lab(new))
+    assert (decisions.label == truth).mean() > 0.94
+    assert model.step(on_file=new.iloc[0].to_dict()).confidence == decisions.confidence[0]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_feature_that_picks_out_a_handful_of_rare_cases_is_not_taken_for_noise(seed):
+    y = np.arange(100) % 20 == 0
+    X = np.random.default_rng(seed).normal(0, 0.05, (100, 2)) + np.outer(y, [0, 1])
+    assert (auto([0, 1], error_cost=500).fit(X, y).predict(X) == y).all()
 
 
 AWKWARD = {
