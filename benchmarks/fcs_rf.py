@@ -43,7 +43,7 @@ def splits(y):
 def held_out(X, y, train, test, prices, names):
     """Return a new case's price, and the accuracy of boosted trees on some features."""
     classifier = costfa.CostAwareClassifier(
-        prices.only(names), method="single-all", learner=LEARNER, confidence=0
+        {name: prices[name] for name in names}, method="single-all", learner=LEARNER, confidence=0
     ).fit(X.iloc[train][names], y[train])
     decided = classifier.decide(X.iloc[test])
     return {"cost": decided.cost.mean(), "accuracy": np.mean(decided.label == y[test])}

@@ -85,7 +85,7 @@ def check_shared(found: Sequence[Entry], settings: Mapping[str, Any], problem: P
 
     def meaning(key: str, value: Any) -> object:
         if key == "prices":
-            return price_list(value, problem.table.names).export()
+            return price_list(value, problem.table.names)._export()
         if key == "schema":
             schema = Schema.parse(value)
             return attrs.evolve(schema, ignore=tuple(sorted(schema.ignore)))

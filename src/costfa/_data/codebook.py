@@ -12,6 +12,7 @@ import numpy as np
 from costfa._data import limits
 from costfa._data.arrays import Cells, Floats, Mask
 from costfa._data.cells import as_number, as_text, fold, holds_categories, is_blank
+from costfa._data.messages import ways_to_read
 from costfa._data.schema import Schema
 from costfa._data.table import Table
 from costfa.errors import DataError
@@ -180,11 +181,8 @@ class Coder:
                 f"it a blank with schema={{'missing': [{text!r}]}} (--missing {text!r})."
             )
         return DataError(
-            f"{place}: {self.name!r} holds numbers, but this value is {text!r}. Correct it, or "
-            f"say how to read it: as a number with schema={{'read_as': {{{text!r}: 0.5}}}} "
-            f"(--read-as '{text}=0.5'), as a blank with schema={{'missing': [{text!r}]}} "
-            f"(--missing {text!r}), or as a category with "
-            f"schema={{'categorical': [{self.name!r}]}} (--categorical {self.name!r})."
+            f"{place}: {self.name!r} holds numbers, but this value is {text!r}. "
+            + ways_to_read(text, self.name)
         )
 
 

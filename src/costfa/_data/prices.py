@@ -49,16 +49,15 @@ class PriceList(Mapping[str, Price]):
     prices : mapping
         For each feature a number, or a dict with ``cost`` and optionally ``group``,
         ``discounted_cost``, ``delayed`` and further columns.
-    places : mapping of str to str, optional
-        Where each line was read, for messages.
     """
 
-    def __init__(self, prices: Mapping[Any, Any], places: Mapping[str, str] | None = None) -> None:
+    def __init__(self, prices: Mapping[Any, Any], _places: Mapping[str, str] | None = None) -> None:
+        # A file's reader says where it found each line, for messages.
         self._prices: dict[str, Price] = {}
         fees: dict[str, tuple[str, Decimal]] = {}
         for key, given in prices.items():
             name = column_name(key)
-            where = f"{places[name]}: " if places else ""
+            where = f"{_places[name]}: " if _places else ""
             price = self._prices[name] = _price(given, where, name)
             if price.group is not None:
                 fee = price.cost - price.discounted_cost
@@ -79,13 +78,13 @@ class PriceList(Mapping[str, Price]):
         return len(self._prices)
 
     def __repr__(self) -> str:
-        return f"PriceList({self.export()})"
+        return f"PriceList({self._export()})"
 
-    def only(self, names: Iterable[str]) -> "PriceList":
+    def _only(self, names: Iterable[str]) -> "PriceList":
         """Return the lines of some features, in that order."""
         return PriceList({name: self[name] for name in names})
 
-    def export(self) -> dict[str, dict[str, str]]:
+    def _export(self) -> dict[str, dict[str, str]]:
         """Return plain text that the constructor reads back exactly."""
         lines = {}
         for name, price in self.items():

@@ -133,7 +133,7 @@ class _Saver:
             "classes": trained.classes.tolist(),
             "class_type": trained.classes.dtype.str,
             "prior": trained.prior,
-            "prices": trained.tariff.prices.export(),
+            "prices": trained.tariff.prices._export(),
             "settings": settings,
             "bill": {
                 "total": bill.total,

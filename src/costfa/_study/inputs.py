@@ -74,7 +74,7 @@ class Inputs:
             "categorical": sorted(self.table.categorical),
             "labels": None if self.labels is None else self.labels.tolist(),
             "label_type": None if self.labels is None else self.labels.dtype.str,
-            "prices": self.prices.export(),
+            "prices": self.prices._export(),
         }
         writer = Writer(no_part)
         writer.write({"inputs": writer.pack(content)}, folder / INPUTS)

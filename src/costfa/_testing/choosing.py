@@ -100,7 +100,7 @@ def _histories(name: str) -> tuple[Mask, Mask]:
 
 
 def _price(trial: Trial, name: str, bought: Mask, this_round: Mask) -> Floats:
-    prices = price_list(trial.settings["prices"], NAMES).only(NAMES)
+    prices = price_list(trial.settings["prices"], NAMES)._only(NAMES)
     context = PriceContext(prices=prices, feature=name, bought=bought, this_round=this_round)
     with Blame(trial.chosen):
         return np.asarray(trial.chosen.part.price(context), np.float64)

@@ -51,7 +51,7 @@ def buys_no_value_twice(trial: Trial) -> None:
 
 def bills_what_the_source_was_asked_for(trial: Trial) -> None:
     """Rule 3."""
-    prices = price_list(trial.settings["prices"], NAMES).only(NAMES)
+    prices = price_list(trial.settings["prices"], NAMES)._only(NAMES)
     model = resolve_cost_model(trial.settings).part
     for lab, bill in _live_runs(trial):
         require(np.array_equal(bill.bought, lab.asked > 0), "The bill lists other values.")

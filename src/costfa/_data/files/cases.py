@@ -62,7 +62,7 @@ def read_cases(
         text=special,
         expected=(*special, *expected),
         only=None if only is None else (*special, *only),
-        layout=layout,
+        **attrs.asdict(layout or Layout()),
     )
     features = table.drop(*special)
     if not len(table):

@@ -13,6 +13,7 @@ from costfa._data.files.marks import Marks
 from costfa._data.files.request import Request
 from costfa._data.files.sheet import Block
 from costfa._data.files.spelling import Spelling, not_plain_words, spelling
+from costfa._data.messages import ways_to_read
 from costfa.errors import DataError
 
 _BOUND = re.compile(r"\s*([<>]=?|[≤≥]|)\s*(.*)", re.DOTALL)
@@ -207,10 +208,7 @@ class ColumnReader:
         more = f" (see also line {', '.join(map(str, later))})" if later else ""
         return DataError(
             f"{self._place(at)}: {name!r} holds numbers, but this value is {text!r}{more}. "
-            f"Correct it, or say how to read it: as a blank with schema={{'missing': [{text!r}]}} "
-            f"(--missing {text!r}), as a number with schema={{'read_as': {{{text!r}: 0.5}}}} "
-            f"(--read-as {text + '=0.5'!r}), or as a category with "
-            f"schema={{'categorical': [{name!r}]}} (--categorical {name!r})."
+            + ways_to_read(text, name)
         )
 
 

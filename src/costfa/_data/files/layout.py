@@ -1,7 +1,5 @@
 """The options that settle what a file leaves ambiguous."""
 
-from typing import Any
-
 import attrs
 
 from costfa.errors import SettingError
@@ -55,10 +53,6 @@ class Layout:
                     f"encoding is {self.encoding!r}, which is not a text encoding. Give a name "
                     "such as 'utf-8', 'utf-16' or 'cp1252'."
                 ) from None
-
-    def overridden(self, **options: Any) -> "Layout":
-        """Return the layout with those of some options that are not None."""
-        return attrs.evolve(self, **{key: v for key, v in options.items() if v is not None})
 
 
 def option(name: str, value: object) -> str:

@@ -33,7 +33,6 @@ def read_prices(
     encoding: str | None = None,
     sheet: str | int | None = None,
     header_line: int | None = None,
-    layout: Layout | None = None,
 ) -> PriceList:
     """Read a price list from a file, or from one of Turney's UCI cost folders.
 
@@ -49,7 +48,7 @@ def read_prices(
     expected : list of str
         Feature names. One in the file that differs only by letter case or spaces takes this
         spelling.
-    delimiter, decimal, encoding, sheet, header_line, layout : optional
+    delimiter, decimal, encoding, sheet, header_line : optional
         As for :func:`read_table`.
 
     Returns
@@ -62,7 +61,7 @@ def read_prices(
     costfa.errors.DataError
         If the file cannot be read. The message names the line, the cause and the mend.
     """
-    layout = (layout or Layout()).overridden(
+    layout = Layout(
         delimiter=delimiter,
         decimal=decimal,
         encoding=encoding,
@@ -100,8 +99,8 @@ def _with_standard_names(table: Table) -> Table:
     for needed in ("feature", "cost"):
         if needed not in names:
             raise DataError(
-                f"{table.origin} has no column {needed!r}; it has {listing(names)}. A price list "
-                "needs a header with 'feature' and 'cost'."
+                f"{table.origin} has no column {needed!r}; it has {listing(table.names)}. "
+                "A price list needs a header with 'feature' and 'cost'."
             )
     if "group" in names and "discounted_cost" not in names:
         for name in names:

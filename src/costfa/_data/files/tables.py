@@ -35,7 +35,6 @@ def read_table(
     encoding: str | None = None,
     sheet: str | int | None = None,
     header_line: int | None = None,
-    layout: Layout | None = None,
 ) -> Table:
     """Read a CSV, TSV, xlsx, ARFF or Parquet file. Text files may be gzipped.
 
@@ -69,8 +68,6 @@ def read_table(
         A workbook's sheet, by name or counted from 1.
     header_line : int, optional
         The line that names the columns, counted from 1. With 0 they are named ``x0``, ``x1``...
-    layout : Layout, optional
-        The last five options in one record. Those given by keyword win.
 
     Returns
     -------
@@ -83,7 +80,7 @@ def read_table(
     costfa.errors.DataError
         If the file cannot be read. The message names the line, the cause and the mend.
     """
-    layout = (layout or Layout()).overridden(
+    layout = Layout(
         delimiter=delimiter,
         decimal=decimal,
         encoding=encoding,

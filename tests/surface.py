@@ -1,0 +1,75 @@
+"""List the public surface, one promise a line: python tests/surface.py > tests/surface.txt"""
+
+import inspect
+
+import typer
+
+import costfa
+from costfa._cli.app import app
+from costfa._compose.hooks import Hooks
+from costfa._compose.registry import KINDS, registry
+
+MODULES = (costfa, costfa.errors, costfa.plugin, costfa.protocols, costfa.testing)
+# costfa makes these for the user, so their constructors are private.
+MADE = {"Bill", "Cases", "Check", "Comparison", "Decision", "Decisions", "Gate", "Model", "Need"}
+MADE |= {"Parts", "Purchases", "Tariff"}
+
+
+def parameters(name, function):
+    """Yield each parameter with its default, and its position if it can be given by one."""
+    listed = inspect.signature(function).parameters.values()
+    for at, each in enumerate(p for p in listed if p.name != "self"):
+        if not each.name.startswith("_"):
+            place = f" #{at}" if each.kind <= each.POSITIONAL_OR_KEYWORD else ""
+            yield f"{name}({each.replace(annotation=each.empty)}){place}"
+
+
+def members(name, kind):
+    ours = [base for base in kind.__mro__ if base.__module__.startswith("costfa")]
+    for member in {member for base in ours for member in vars(base)}:
+        # scikit-learn adds the set_..._request methods.
+        if not member.startswith("_") and not member.endswith("_request"):
+            yield f"{name}.{member}"
+            if inspect.isroutine(value := getattr(kind, member)):
+                yield from parameters(f"{name}.{member}", value)
+    made = kind.__name__ in MADE or getattr(kind, "_is_protocol", False)
+    if not made and any("__init__" in vars(base) for base in ours):
+        yield from parameters(name, kind)
+
+
+def python():
+    for module in MODULES:
+        for short in module.__all__:
+            yield (name := f"{module.__name__}.{short}")
+            if inspect.isfunction(value := getattr(module, short)):
+                yield from parameters(name, value)
+            elif inspect.isclass(value):
+                yield from members(name, value)
+
+
+def parts():
+    yield from (f"hook {name}" for name in vars(Hooks) if not name.startswith("_"))
+    for kind in KINDS:
+        for entry in registry().entries:
+            if (entry.kind, entry.distribution) == (kind, "costfa"):
+                yield (name := f"{kind} {entry.part.name}")
+                yield from (line.split(" #")[0] for line in parameters(name, entry.load()))
+
+
+def commands(command, name):
+    yield name
+    arguments = [each for each in command.params if each.param_type_name == "argument"]
+    yield from (f"{name} <{each.name}> #{at}" for at, each in enumerate(arguments))
+    for each in command.params:
+        if each not in arguments:
+            yield from (f"{name} {flag}" + " (required)" * each.required for flag in each.opts)
+    for short, below in getattr(command, "commands", {}).items():
+        yield from commands(below, f"{name} {short}")
+
+
+def surface():
+    return {*python(), *parts(), *commands(typer.main.get_command(app), "$ costfa")}
+
+
+if __name__ == "__main__":
+    print(*sorted(surface()), sep="\n")
