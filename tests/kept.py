@@ -1,0 +1,155 @@
+"""Add what tests/fixtures lacks: python tests/kept.py
+
+It never replaces a file. The fixtures stand for what users have on their disks.
+"""
+
+import json
+import tempfile
+import warnings
+from pathlib import Path
+
+import attrs
+import numpy as np
+import pandas as pd
+
+import costfa
+from costfa._compose.registry import KINDS, registry
+
+HOME = Path(__file__).parent / "fixtures"
+PRICES = {
+    "age": {"cost": 0, "days": 0},
+    "ward": {"cost": 0.125, "days": 0},
+    "tsh": {"cost": 2.5, "group": "blood", "discounted_cost": 1.5, "days": 2},
+    "t4": {"cost": 4, "group": "blood", "discounted_cost": 3, "days": 2},
+    "scan": {"cost": 10, "days": 7},
+}
+TRAINING = 200
+TABLES = ("values", "ledger", "cases")
+
+_OPTIONS = {
+    "xgboost": {"n_estimators": 8, "learning_rate": 0.5},
+    "fcs-rf": {"n_trees": 25},
+    "weighted": {"weights": {"days": 0.5}},
+}
+_SETTINGS = {
+    "method.auto": {"error_cost": 200},
+    "method.frugal": {"error_cost": 200, "train_budget": 1800},
+    "method.fixed-subset": {"budget": 8, "learner": "logistic"},
+    "stop_rule.learned": {"method": "auto", "budget": 5, "learner": "logistic"},
+}
+# Saved state that no part's plain model has.
+_VARIANTS = {
+    "method.auto.certified": {"method": "auto", "min_recall": {"sick": 0.7}, "max_cost": 12},
+    "method.cfa.vote": {"method": {"name": "cfa", "combine": "vote"}, "max_rounds": 3},
+    "method.csnb.error-cost": {"method": "csnb", "error_cost": {"sick": 400, "well": 100}},
+    "learner.svm.linear": {"method": "cfa", "learner": {"name": "svm", "kernel": "linear"}},
+}
+
+
+def shipped():
+    """Return the kind and the name of every shipped part."""
+    ours = [entry for entry in registry().entries if entry.distribution == "costfa"]
+    return [(kind, entry.part.name) for kind in KINDS for entry in ours if entry.kind == kind]
+
+
+def cases():
+    """Return the made-up patients: the features, and labels of two and of three classes."""
+    return pd.read_csv(HOME / "cases.csv", index_col="id")
+
+
+def result(table, line):
+    """Return what the lab answers to a line of an order."""
+    value = table.loc[line.id, line.feature]
+    return line.id, line.feature, None if pd.isna(value) else value
+
+
+def standing(study):
+    """Return all that a study says of itself, as plain JSON."""
+    stands = {
+        "status": attrs.asdict(study.status()),
+        "order": study.ask(),
+        "exports": {table: study.export(table) for table in TABLES},
+    }
+    return json.loads(json.dumps(stands, default=str))
+
+
+def answers(classifier, X):
+    """Return a model's decisions, as plain JSON."""
+    decisions = classifier.decide(X)
+    fields = ("label", "reason", "cost", "bought", "proba")
+    found = {field: getattr(decisions, field).tolist() for field in fields}
+    return found | {"training_bill": classifier.training_bill_.total}
+
+
+def _add_cases(n=TRAINING + 24):
+    rng = np.random.default_rng(0)
+    grade = rng.permutation(np.arange(n) % 3)
+    sick = grade > 0
+    table = pd.DataFrame(
+        {
+            "age": rng.normal(50 + 4 * grade, 10).round(),
+            "ward": np.array(["east", "north", "west"])[(grade + rng.integers(2, size=n)) % 3],
+            "tsh": rng.normal(2 * sick * rng.choice([-1, 1], n), 0.9).round(2),
+            "t4": rng.normal(grade, 0.8).round(2),
+            "scan": rng.normal(grade, 0.3).round(2),
+        },
+        index=pd.Index([f"p{number:03}" for number in range(n)], name="id"),
+    )
+    table = table.mask(rng.random(table.shape) < 0.04)
+    table.assign(two=np.where(sick, "sick", "well"), three=grade).to_csv(HOME / "cases.csv")
+
+
+def _recipes():
+    for kind, name in shipped():
+        part = {"name": name, **_OPTIONS.get(name, {})}
+        settings = {"method": "cfa", kind: part} | _SETTINGS.get(f"{kind}.{name}", {})
+        yield f"{kind}.{name}", "two", settings
+        if kind in ("learner", "calibrator") or name == "auto":
+            yield f"{kind}.{name}.three-classes", "three", settings | {"max_cost": 6}
+    for name, settings in _VARIANTS.items():
+        yield name, "two", settings
+
+
+def _add_model(path, table, target, settings):
+    X = table[list(PRICES)]
+    classifier = costfa.CostAwareClassifier(PRICES, **settings)
+    costfa.save(classifier.fit(X[:TRAINING], table[target][:TRAINING]), path)
+    path.with_suffix(".json").write_text(json.dumps(answers(classifier, X[TRAINING:])) + "\n")
+
+
+def _add_study(folder, table, settings):
+    """Leave a study in its second order, after a cancellation and a correction."""
+    people = table[:120]
+    on_file = people[["age"]].fillna(50)
+    with tempfile.TemporaryDirectory(dir=HOME) as aside:
+        study = costfa.Study.create(
+            Path(aside, "study"), on_file, people["two"], prices=PRICES, **settings
+        )
+        dropped, *first = study.ask()
+        study.cancel([dropped], reason="The sample was lost.")
+        *right, last = [result(table, line) for line in first]
+        study.tell([*right, (*last[:2], None)])
+        study.correct([last], reason="It was left out by mistake.")
+        second = study.ask()
+        study.tell([result(table, line) for line in second[: len(second) // 2]])
+        folder.with_suffix(".json").write_text(json.dumps(standing(study), indent=1) + "\n")
+        study.folder.rename(folder)
+
+
+def _add_what_is_missing():
+    for folder in ("models", "studies"):
+        (HOME / folder).mkdir(parents=True, exist_ok=True)
+    if not (HOME / "cases.csv").exists():
+        _add_cases()
+    table = cases()
+    for name, target, settings in _recipes():
+        if not (path := HOME / "models" / f"{name}.costfa").exists():
+            _add_model(path, table, target, settings)
+    for settings in ({"method": "cfa"}, {"method": "frugal", "error_cost": 200}):
+        if not (folder := HOME / "studies" / settings["method"]).exists():
+            _add_study(folder, table, settings | {"train_budget": 1200})
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", costfa.errors.CostfaWarning)
+    _add_what_is_missing()
