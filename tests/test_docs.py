@@ -1,4 +1,7 @@
-"""Each page's ```python blocks run in order, in one namespace, in an empty folder."""
+"""Each page's ```python blocks run in order, in one namespace, in an empty folder.
+
+Every link between the pages leads somewhere.
+"""
 
 import re
 import sys
@@ -8,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).resolve().parent.parent
 BLOCK = re.compile(r"^( *)```python\b.*\n((?:.*\n)*?)\1```", re.MULTILINE)
 
 
@@ -19,11 +22,43 @@ def blocks(page):
         yield "\n" * text.count("\n", 0, found.start(2)) + textwrap.dedent(found[2])
 
 
-PAGES = [
+def prose(page):
+    return re.sub(r"(?ms)^ *```.*?^ *```", "", page.read_text("utf-8"))
+
+
+def links(page):
+    """Yield the file and the anchor of each link within the project."""
+    for target in re.findall(r"\]\((?!https?:)([^)\s]+)\)", prose(page)):
+        path, _, anchor = target.partition("#")
+        yield (page.parent / path).resolve() if path else page, anchor
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.+)$", prose(page))
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+MANUAL = [
     page
-    for page in (ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")))
-    if not page.is_relative_to(ROOT / "docs" / "examples") and any(blocks(page))
+    for page in (ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md")))
+    if not page.is_relative_to(ROOT / "docs" / "examples")
 ]
+PAGES = [page for page in MANUAL if any(blocks(page))]
+
+
+def test_every_link_leads_somewhere():
+    broken = [
+        f"{page.name}: {path.name}#{anchor}"
+        for page in MANUAL
+        for path, anchor in links(page)
+        if not path.exists() or (anchor and anchor not in anchors(path))
+    ]
+    assert not broken
+
+
+def test_every_page_is_in_a_table_of_pages():
+    tables = ROOT / "README.md", ROOT / "docs" / "benchmarks" / "README.md"
+    assert set(MANUAL[1:]) <= {path for table in tables for path, _ in links(table)}
 
 
 def test_there_are_pages_to_run():

@@ -152,7 +152,7 @@ def test_a_cancelled_value_closes_its_new_case_as_unavailable(tmp_path):
     study.ask()
     study.cancel([("00003", "tsh")])
     serve(study, X)
-    decided = pd.read_csv(tmp_path / "decisions.csv", dtype=str, index_col="id").loc["00003"]
+    decided = pd.read_csv(tmp_path / "decisions.csv", dtype=str).set_index("id").loc["00003"]
     assert (decided["reason"], decided["bought"]) == ("unavailable", "scan")
     assert Decimal(decided["cost"]) == FEE + OWN["scan"]
 
