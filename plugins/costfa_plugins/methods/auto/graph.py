@@ -45,7 +45,8 @@ class Graph:
                         price = tariff.price(adds, after=had)
                         target = (
                             later,
-                            waits + int(tariff.max_rounds is not None and tariff.delayed[adds].any()),
+                            waits
+                            + int(tariff.max_rounds is not None and tariff.delayed[adds].any()),
                             float(f"{spent + price:.12g}") if tariff.max_cost is not None else 0.0,
                         )
                         paths.setdefault(target, path)
