@@ -24,7 +24,7 @@ BLOOD = {
 
 def gate_for(table=X, source=None, ids=None, **settings):
     settings = cfa(BLOOD, **{"train_budget": math.inf, **settings}).get_params()
-    return set_up(settings, table, Y, source, ids).context.gate
+    return set_up(settings, table, Y, source, ids).gate
 
 
 def test_a_value_cannot_be_seen_until_it_is_bought():
@@ -33,7 +33,7 @@ def test_a_value_cannot_be_seen_until_it_is_bought():
     expected = X.tsh.where(X.index.isin([1, 3]))
     np.testing.assert_array_equal(gate.values(gate.rows, [2])[:, 0], expected)
     assert gate.columns([1])[0].categories == tuple(sorted(set(X.ward[[1, 3]])))
-    assert gate._bill().total == 12
+    assert gate.bill().total == 12
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def test_a_groups_fee_is_paid_as_the_cost_model_says(cost_model, together, apart
     gate = gate_for(cost_model=cost_model)
     gate.buy_together([([0], [2, 3]), ([1], [2])])
     gate.buy([1], [3])
-    assert gate._bill().total == together + apart
+    assert gate.bill().total == together + apart
 
 
 def test_a_value_on_file_does_not_pay_its_groups_fee():
@@ -68,7 +68,7 @@ def test_a_request_that_makes_no_sense_buys_nothing(requests):
     gate = gate_for()
     with pytest.raises(PluginError):
         gate.buy_together(requests)
-    assert not gate._bill().bought.any()
+    assert not gate.bill().bought.any()
 
 
 @pytest.mark.parametrize("price", ["0.0000007", "0.1", "19.99", "123456789.01"])
@@ -232,4 +232,4 @@ def test_cases_priced_together_pay_by_what_each_has_bought():
     assert gate.price(np.array([1, 2, 3]), [3]).tolist() == [7, 9, 9]
     gate.buy([1, 2, 3], [2])
     gate.buy([0, 1, 2, 3, 4], [3])
-    assert gate._bill().by_feature == {"age": 0, "ward": 1, "tsh": 4 * 5, "scan": 4 * 7 + 9}
+    assert gate.bill().by_feature == {"age": 0, "ward": 1, "tsh": 4 * 5, "scan": 4 * 7 + 9}

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from costfa._buying.exact_tariff import ExactTariff, Units
 from costfa._buying.records import Bill, Purchases
-from costfa._buying.tariff import Tariff, Units
 from costfa._data.arrays import Indices, Mask
 
 
@@ -21,17 +21,10 @@ def _is_one_price(units: Units) -> bool:
     return units.strides[0] == 0
 
 
-def block(mask: Mask, rows: Indices, features: Sequence[int]) -> Mask:
-    """Return some rows and columns of a mask."""
-    if len(features) == 1:
-        return mask[:, features[0]].take(rows)[:, None]
-    return mask.take(rows, axis=0).take(list(features), axis=1)
-
-
 class Account:
     """The purchases of some cases, in a tariff's units."""
 
-    def __init__(self, tariff: Tariff, n_cases: int) -> None:
+    def __init__(self, tariff: ExactTariff, n_cases: int) -> None:
         self._tariff = tariff
         self.bought = np.zeros((n_cases, len(tariff.prices)), bool)
         self.spent = np.zeros(n_cases, np.int64)
@@ -55,7 +48,7 @@ class Account:
         """Mark the cases for which the wanted cells keep within the hard limits."""
         units = self.spent[rows] + self.quote(rows, features, wanted).sum(axis=1)
         waits = self.waits[rows] + self._is_wait(features, wanted)
-        return np.asarray(self._tariff._within(units, waits))
+        return np.asarray(self._tariff.within(units, waits))
 
     def charge(self, rows: Indices, features: Sequence[int], wanted: Mask, units: Units) -> None:
         """Enter one round."""
@@ -75,9 +68,9 @@ class Account:
 
     def bill(self, purchases: Purchases | None) -> Bill:
         """Return the bill so far."""
-        amounts = [float(self._tariff._exact(units)) for units in self._by_feature]
+        amounts = [float(self._tariff.exact(units)) for units in self._by_feature]
         by_feature = dict(zip(self._tariff.prices, amounts, strict=True))
-        return Bill(float(self._tariff._exact(self.total)), self.bought, by_feature, purchases)
+        return Bill(float(self._tariff.exact(self.total)), self.bought, by_feature, purchases)
 
     def _are_alike(self, rows: Indices, wanted: Mask) -> bool:
         if not len(rows) or (first := self._basket[rows[0]]) < 0:
@@ -86,7 +79,7 @@ class Account:
 
     def _quote(self, rows: Indices, features: Sequence[int], wanted: Mask) -> Units:
         bought = self.bought.take(rows, axis=0)
-        return self._tariff._quote(bought, features, wanted & ~bought[:, list(features)])
+        return self._tariff.quote(bought, features, wanted & ~bought[:, list(features)])
 
     def _is_wait(self, features: Sequence[int], wanted: Mask) -> Mask:
         return np.asarray(wanted[:, self._tariff.delayed[list(features)]].any(axis=1))

@@ -1,22 +1,23 @@
-"""Filling the gate's purchases: from a table in a rehearsal, or from a source."""
+"""Filling the gate's purchases from a source."""
 
 from collections.abc import Iterator, Sequence
 
 import attrs
 import numpy as np
 
-from costfa._buying.account import Account, block
+from costfa._buying.account import Account
+from costfa._buying.exact_tariff import ExactTariff, Units
+from costfa._buying.masks import block, patterns
 from costfa._buying.records import Purchases
 from costfa._buying.sources import Order, Source
 from costfa._buying.stock import Stock
-from costfa._buying.tariff import Tariff, Units
 from costfa._data.arrays import Cells, Indices, Mask
 from costfa._data.codebook import Coder
 from costfa.errors import DataError, SettingError, SourceError
 
 
 @attrs.frozen(eq=False)
-class Purchase:
+class Quote:
     """The cells that one request lacks, and what each will cost."""
 
     rows: Indices
@@ -28,7 +29,9 @@ class Purchase:
 class Supply:
     """Gets values from a source, charging for each delivery the moment that it arrives."""
 
-    def __init__(self, source: Source, ids: Cells, coders: Sequence[Coder], tariff: Tariff) -> None:
+    def __init__(
+        self, source: Source, ids: Cells, coders: Sequence[Coder], tariff: ExactTariff
+    ) -> None:
         self._source = source
         self._coders = coders
         self._tariff = tariff
@@ -44,7 +47,7 @@ class Supply:
         for delivery in resume.deliveries:
             rows, feature = self.stock.locate(delivery.feature, delivery.ids.tolist())
             self.stock.put(rows, feature, delivery.values, delivery.prices)
-            units = self._tariff._units(delivery.prices)[:, None]
+            units = self._tariff.units(delivery.prices)[:, None]
             account.charge(rows, [feature], np.ones(units.shape, bool), units)
             # A value that still cannot be read is asked for again, though billed only once.
             unreadable = self._coders[feature].unreadable(delivery.values)
@@ -54,16 +57,16 @@ class Supply:
             rows, feature = self.stock.locate(name, ids.tolist())
             self.stock.unavailable[rows, feature] = True
 
-    def fetch(self, purchases: Sequence[Purchase], account: Account) -> None:
+    def fetch(self, quotes: Sequence[Quote], account: Account) -> None:
         """Bring into stock whatever a round needs and is not held yet."""
-        parts = [part for purchase in purchases for part in self._by_pattern(purchase)]
+        parts = [part for quote in quotes for part in self._by_pattern(quote)]
         if not parts:
             return
         orders = [
             Order(
                 self.stock.ids[part.rows],
                 tuple(self._coders[j].name for j in part.features),
-                self._tariff._money(part.units),
+                self._tariff.money(part.units),
             )
             for part in parts
         ]
@@ -74,20 +77,19 @@ class Supply:
             for feature, cells in zip(part.features, columns, strict=True):
                 self._check(self._coders[feature], cells, order.ids)
 
-    def _by_pattern(self, purchase: Purchase) -> Iterator[Purchase]:
-        lacking = purchase.wanted & ~block(self.stock.held, purchase.rows, purchase.features)
+    def _by_pattern(self, quote: Quote) -> Iterator[Quote]:
+        lacking = quote.wanted & ~block(self.stock.held, quote.rows, quote.features)
         if lacking.all():
             groups = [np.arange(len(lacking))]
         else:
-            packed = np.ascontiguousarray(np.packbits(lacking, axis=1))
-            _, pattern = np.unique(packed.view(f"V{packed.shape[1]}")[:, 0], return_inverse=True)
+            _, pattern = patterns(lacking)
             ends = np.cumsum(np.bincount(pattern))[:-1]
             groups = np.split(np.argsort(pattern, kind="stable"), ends)
         for cases in groups:
             if len(cases) and (columns := np.flatnonzero(lacking[cases[0]])).size:
-                features = tuple(purchase.features[at] for at in columns)
-                units = purchase.units[np.ix_(cases, columns)]
-                yield Purchase(purchase.rows[cases], features, np.ones(units.shape, bool), units)
+                features = tuple(quote.features[at] for at in columns)
+                units = quote.units[np.ix_(cases, columns)]
+                yield Quote(quote.rows[cases], features, np.ones(units.shape, bool), units)
 
     @staticmethod
     def _check(coder: Coder, cells: Cells, ids: Cells) -> None:

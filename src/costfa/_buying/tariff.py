@@ -1,25 +1,13 @@
-"""Pricing purchases exactly, through a cost model."""
+"""What a cost model is given, and the prices that methods and policies are shown."""
 
-import math
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from decimal import Decimal
-from typing import Protocol, TypeAlias, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 import attrs
-import numpy as np
-from numpy.typing import NDArray
 
 from costfa._data.arrays import Floats, Mask
-from costfa._data.blame import Blame
 from costfa._data.prices import PriceList
-from costfa._data.state import Chosen
-
-Units: TypeAlias = NDArray[np.int64]
-Rounds: TypeAlias = tuple[tuple[int, ...], ...]
-
-_DIGITS = 13
-_BEYOND_ANY_BILL = 1e100
-_MOST_REMEMBERED = 50_000
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -53,131 +41,38 @@ class CostModel(Protocol):
         ...
 
 
-class Tariff:
+class Tariff(ABC):
     """What a new case with nothing on file pays, and the hard limits on it.
 
-    Features are given by position. Inside, money is a whole number of units, each a power of ten
-    small enough to give the full price 13 digits, so that sums and limits are exact.
+    Features go by position. The core makes it, from the price list and the cost model.
 
     Attributes
     ----------
     prices : PriceList
+        Every feature's line, in order.
     list_prices : ndarray of shape (features,)
         Each feature's price when it is the only one bought.
     delayed : ndarray of shape (features,)
         Which features take a wait. If the price list never says, all that are not free do.
-    max_cost, max_rounds : number or None
+    max_cost : float or None
+    max_rounds : int or None
     """
 
-    def __init__(
-        self,
-        prices: PriceList,
-        cost_model: Chosen[CostModel],
-        max_cost: float | None = None,
-        max_rounds: int | None = None,
-    ) -> None:
-        self.prices = prices
-        self.max_cost = max_cost
-        self.max_rounds = max_rounds
-        self._cost_model = cost_model
-        self._names = tuple(prices)
-        self._known_rounds: dict[tuple[frozenset[int], tuple[int, ...]], int] = {}
-        nothing = np.zeros((1, len(prices)), bool)
-        self.list_prices = np.array([self._ask(j, nothing, nothing)[0] for j in range(len(prices))])
-        full = float(self.list_prices.sum())
-        self._places = min(22, max(0, _DIGITS - math.ceil(math.log10(full or 1))))
-        self._scale = 10.0**self._places
-        self._cap = self._limit(max_cost)
-        said = [price.delayed for price in prices.values()]
-        self.delayed = self.list_prices > 0 if set(said) == {None} else np.array(said, bool)
+    prices: PriceList
+    list_prices: Floats
+    delayed: Mask
+    max_cost: float | None
+    max_rounds: int | None
 
     @property
     def full_price(self) -> float:
         """The price of every feature, bought together."""
-        return self.price(range(len(self._names)))
+        return self.price(range(len(self.prices)))
 
+    @abstractmethod
     def price(self, features: Iterable[int], after: Iterable[int] = ()) -> float:
         """Return the price of features bought together, once ``after`` has been bought."""
-        had = frozenset(map(int, after))
-        return self._round(had, tuple(int(j) for j in features if j not in had)) / self._scale
 
+    @abstractmethod
     def allows(self, rounds: Iterable[Sequence[int]]) -> bool:
         """Say whether buying these batches of features in turn keeps within the hard limits."""
-        if self.max_cost is None and self.max_rounds is None:
-            return True
-        return bool(self._within(*self._history(tuple(tuple(batch) for batch in rounds))))
-
-    def _history(self, rounds: Rounds) -> tuple[int, int]:
-        had: frozenset[int] = frozenset()
-        units = waits = 0
-        for batch in rounds:
-            new = tuple(j for j in batch if j not in had)
-            units += self._round(had, new)
-            waits += self._waits(new)
-            had = had.union(new)
-        return units, waits
-
-    def _waits(self, features: Sequence[int]) -> bool:
-        return any(self.delayed[j] for j in features)
-
-    def _within(self, units: Units | int, waits: Units | int) -> Mask | bool:
-        most_waits = math.inf if self.max_rounds is None else self.max_rounds
-        return (units <= self._cap) & (waits <= most_waits)
-
-    def _round(self, had: frozenset[int], features: tuple[int, ...]) -> int:
-        if (units := self._known_rounds.get((had, features))) is None:
-            bought = np.zeros((1, len(self._names)), bool)
-            bought[0, list(had)] = True
-            units = int(self._quote(bought, features, np.ones((1, len(features)), bool)).sum())
-            if len(self._known_rounds) >= _MOST_REMEMBERED:
-                self._known_rounds.clear()
-            self._known_rounds[had, features] = units
-        return units
-
-    def _quote(self, bought: Mask, features: Sequence[int], wanted: Mask) -> Units:
-        """Price one round, cell by cell. ``bought`` is used up."""
-        this_round = np.zeros(bought.shape, bool)
-        units = np.zeros(wanted.shape, np.int64, order="F")
-        for at, feature in enumerate(features):
-            if (cases := wanted[:, at]).any():
-                units[:, at] = self._units(self._ask(feature, bought, this_round)) * cases
-                if at + 1 < len(features):
-                    bought[:, feature] |= cases
-                    this_round[:, feature] = cases
-        return units
-
-    def _ask(self, feature: int, bought: Mask, this_round: Mask) -> Floats:
-        name = self._names[feature]
-        context = PriceContext(
-            prices=self.prices, feature=name, bought=bought, this_round=this_round
-        )
-        with Blame(self._cost_model) as blame:
-            price = np.atleast_1d(np.asarray(self._cost_model.part.price(context), np.float64))
-        if price.shape not in ((1,), (len(bought),)) or not 0 <= price.min() <= price.max() < 1e16:
-            raise blame.error(
-                f"priced {name!r} at {price}. It must return a finite number, at least 0, "
-                "or one such number for each case."
-            )
-        return price
-
-    def _units(self, prices: Floats) -> Units:
-        # Rounded down, but for the float noise in a price that is a whole number of units.
-        units = np.floor(prices * self._scale + 0.01)
-        if units.size and units.max() > 2.0**53:
-            raise Blame(self._cost_model).error(
-                "gave a price hundreds of times the sum of its prices for single features, "
-                "which cannot be added up exactly."
-            )
-        return units.astype(np.int64)
-
-    def _limit(self, amount: float | None) -> float:
-        if amount is None or amount > _BEYOND_ANY_BILL:
-            return math.inf
-        return math.floor(Decimal(str(amount)).scaleb(self._places))
-
-    def _exact(self, units: int) -> Decimal:
-        whole, part = divmod(units, 10**self._places)
-        return Decimal(f"{whole}.{part:0{self._places}}".rstrip("0").rstrip("."))
-
-    def _money(self, units: Units) -> Floats:
-        return units / self._scale

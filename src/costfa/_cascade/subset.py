@@ -214,7 +214,7 @@ def _can_fit(context: TrainContext, rows: Indices) -> bool:
 
 def _paid_for(gate: Gate, features: Sequence[int]) -> Indices:
     """Return the cases that have every one of the features that can be had."""
-    owes = gate._wanted(gate.rows, features).any(axis=1)
+    owes = gate.for_sale(gate.rows, features).any(axis=1)
     return gate.rows[~owes]
 
 

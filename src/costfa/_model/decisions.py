@@ -5,6 +5,7 @@ from typing import Any
 import attrs
 import numpy as np
 
+from costfa._buying.masks import patterns
 from costfa._buying.records import Bill
 from costfa._data.arrays import Cells, Floats, Mask
 from costfa._data.table import Table, make_frame
@@ -102,9 +103,7 @@ class Decisions:
 
     def _columns(self) -> dict[str, Cells]:
         names = np.array(list(self.bill.by_feature), object)
-        packed = np.packbits(self.bought, axis=1)
-        keys = packed.view(f"V{packed.shape[1]}")[:, 0]
-        _, first, pattern = np.unique(keys, return_index=True, return_inverse=True)
+        first, pattern = patterns(self.bought)
         bought = np.array([";".join(names[self.bought[row]]) for row in first], object)
         return {
             "id": self.ids,

@@ -5,9 +5,10 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from costfa._buying.tariff import Tariff
-from costfa._cascade.cases import Cases, Reason
+from costfa._buying.exact_tariff import ExactTariff
+from costfa._cascade.cases import Reason
 from costfa._data.arrays import Floats, Indices, Mask
+from costfa._model.answers import AnsweredCases
 
 
 class Lacking(BaseException):
@@ -17,12 +18,12 @@ class Lacking(BaseException):
         self.features, self.units = features, units
 
 
-class OneCase(Cases):
+class OneCase(AnsweredCases):
     """Does as a batch of one would, on plain Python values, since a request waits for it."""
 
     def __init__(
         self,
-        tariff: Tariff,
+        tariff: ExactTariff,
         prior: Floats,
         may_be_empty: Mask,
         bought: Mapping[int, float],
@@ -43,8 +44,8 @@ class OneCase(Cases):
         return np.array([[j in self._known for j in features]], bool)[: len(rows)]
 
     def price(self, rows: Indices, features: Sequence[int]) -> Floats:
-        units = self._tariff._round(self._had, self._wanted(features))
-        return self._tariff._money(np.full(len(rows), units))
+        units = self._tariff.quote_one(self._had, self._wanted(features))
+        return self._tariff.money(np.full(len(rows), units))
 
     def fits(self, rows: Indices, features: Sequence[int]) -> Mask:
         return np.full(len(rows), self._fits(self._wanted(features)))
@@ -64,7 +65,7 @@ class OneCase(Cases):
 
     def spent(self) -> int:
         """Return the units paid for all that the caller bought, whether asked for or not."""
-        return self._units + self._tariff._round(self._had, self._unasked())
+        return self._units + self._tariff.quote_one(self._had, self._unasked())
 
     def _buy(self, features: Sequence[int]) -> Reason | None:
         if any(j in self._unavailable and j not in self._known for j in features):
@@ -73,12 +74,12 @@ class OneCase(Cases):
         if not self._fits(wanted):
             return "cost_cap"
         if lacking := [j for j in wanted if j not in self._bought]:
-            total = self._units + self._tariff._round(self._had, (*self._unasked(), *lacking))
-            if not self._tariff._within(total, 0):
+            total = self._units + self._tariff.quote_one(self._had, (*self._unasked(), *lacking))
+            if not self._tariff.within(total, 0):
                 return "cost_cap"
             raise Lacking(lacking, total - self.spent())
-        self._units += self._tariff._round(self._had, wanted)
-        self._waits += self._tariff._waits(wanted)
+        self._units += self._tariff.quote_one(self._had, wanted)
+        self._waits += self._tariff.is_wait(wanted)
         self._had = self._had.union(wanted)
         for j in wanted:
             self._known[j] = self._bought[j]
@@ -93,5 +94,5 @@ class OneCase(Cases):
         return tuple(j for j in self._bought if j not in self._had)
 
     def _fits(self, wanted: tuple[int, ...]) -> bool:
-        units = self._units + self._tariff._round(self._had, wanted)
-        return bool(self._tariff._within(units, self._waits + self._tariff._waits(wanted)))
+        units = self._units + self._tariff.quote_one(self._had, wanted)
+        return bool(self._tariff.within(units, self._waits + self._tariff.is_wait(wanted)))

@@ -167,20 +167,20 @@ class CostAwareSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         )
 
     def _adopt(self, setup: Setup, found: Survey) -> None:
-        gate = setup.context.gate
+        gate = setup.gate
         d = len(gate.names)
         unranked = set(range(d)).difference(found.ranking)
         order = [*found.ranking, *sorted(unranked, key=lambda j: (gate.tariff.list_prices[j], j))]
         accuracies = found.scores.accuracies(setup.context.goal)
         by_size = dict(zip(found.scores.sizes, accuracies, strict=True))
-        units = gate.tariff._quote(np.zeros((1, d), bool), order, np.ones((1, d), bool))
+        units = gate.tariff.quote(np.zeros((1, d), bool), order, np.ones((1, d), bool))
         self.feature_names_in_ = np.array(gate.names, object)
         self.n_features_in_ = d
         self.ranking_ = np.argsort(order) + 1
         self.importances_ = np.array([found.importances.get(j, np.nan) for j in range(d)])
-        self.running_cost_ = gate.tariff._money(units.cumsum())[self.ranking_ - 1]
+        self.running_cost_ = gate.tariff.money(units.cumsum())[self.ranking_ - 1]
         self.cv_accuracy_ = np.array([by_size.get(rank, np.nan) for rank in self.ranking_])
-        self.training_bill_ = gate._bill()
+        self.training_bill_ = gate.bill()
         self._support: Mask = self.ranking_ <= found.size
         self._list_prices = gate.tariff.list_prices
         self._named, self._given_columns = setup.table.named, setup.table.names

@@ -8,10 +8,10 @@ from typing import Any
 import attrs
 import numpy as np
 
-from costfa._buying.gate import Gate
+from costfa._buying.exact_tariff import ExactTariff
+from costfa._buying.gatekeeper import Gatekeeper
 from costfa._buying.sources import as_source
-from costfa._buying.tariff import Tariff
-from costfa._cascade.cases import REASONS, ManyCases
+from costfa._cascade.cases import REASONS
 from costfa._cascade.goals import parse_goal
 from costfa._cascade.policy import Policy, PolicyContext
 from costfa._compose.parts import chosen_parts
@@ -26,6 +26,7 @@ from costfa._data.state import Fitted
 from costfa._data.table import as_table, column_name
 from costfa._model.decisions import Decision, Decisions, Need
 from costfa._model.features import matched
+from costfa._model.many_cases import ManyCases
 from costfa._model.one_case import Lacking, OneCase
 from costfa.errors import DataError
 
@@ -38,7 +39,7 @@ class Trained:
     columns: tuple[Column, ...]
     given_columns: tuple[str, ...]
     schema: Schema
-    tariff: Tariff
+    tariff: ExactTariff
     classes: Cells
     prior: Floats
     may_be_empty: Mask
@@ -91,21 +92,21 @@ class Trained:
         table = matched(as_table(X), self.names, self.given_columns, self.needed, live=live)
         if ids is not None:
             ids = case_ids(ids, table)
-        gate = Gate(table, self.coders, self.tariff, source=supplier, ids=ids, resume=resume)
+        gate = Gatekeeper(table, self.coders, self.tariff, source=supplier, ids=ids, resume=resume)
         cases = ManyCases(gate, self.prior, self.may_be_empty)
-        with gate._keeping_purchases(), Blame(self.policy):
+        with gate.keeping_purchases(), Blame(self.policy):
             self.policy.result.decide(cases)
-        labels = cases._labels()
+        labels = cases.labels()
         return Decisions(
             label=self.classes[labels],
-            confidence=cases._proba[cases.rows, labels],
-            proba=cases._proba,
-            cost=self.tariff._money(gate._paid.spent),
-            reason=np.array(REASONS, object)[cases._reason],
+            confidence=cases.proba[cases.rows, labels],
+            proba=cases.proba,
+            cost=gate.spent(),
+            reason=np.array(REASONS, object)[cases.reason],
             ids=np.asarray(
                 next(each for each in (ids, table.index, gate.rows) if each is not None)
             ),
-            bill=gate._bill(),
+            bill=gate.bill(),
             like=attrs.evolve(table, columns={}),
         )
 
@@ -133,13 +134,13 @@ class Trained:
         except Lacking as need:
             features = [self.names[j] for j in need.features]
             so_far = self._decision(case, "unavailable")
-            return Need(features, need.units / self.tariff._scale, so_far)
-        return self._decision(case, REASONS[case._reason[0]])
+            return Need(features, need.units / self.tariff.scale, so_far)
+        return self._decision(case, REASONS[case.reason[0]])
 
     def _decision(self, case: OneCase, reason: str) -> Decision:
-        proba, label = case._proba[0], case._label[0]
+        proba, label = case.proba[0], case.label[0]
         label = proba.argmax() if label < 0 else label
-        cost = case.spent() / self.tariff._scale
+        cost = case.spent() / self.tariff.scale
         return Decision(self.classes.item(label), float(proba[label]), proba, cost, reason)
 
     def _position(self, name: object) -> int:

@@ -8,10 +8,10 @@ import attrs
 import joblib
 import numpy as np
 
-from costfa._buying.gate import Gate
+from costfa._buying.exact_tariff import ExactTariff
+from costfa._buying.gatekeeper import Gatekeeper
 from costfa._buying.records import Bill, handing_back
 from costfa._buying.sources import as_source
-from costfa._buying.tariff import Tariff
 from costfa._cascade.goals import amount, count, parse_goal
 from costfa._cascade.policy import Policy, TrainContext
 from costfa._compose.parts import check_honoured, chosen_parts, resolve, resolve_cost_model
@@ -34,6 +34,7 @@ class Setup:
     """A training run that is ready for its first purchase."""
 
     context: TrainContext
+    gate: Gatekeeper
     classes: Cells
     table: Table
     schema: Schema
@@ -65,7 +66,7 @@ def set_up(
     classes, labels = encode_labels(y, table)
     class_names = tuple(map(as_text, classes))
     seed = _seed(settings.get("random_state"))
-    gate = Gate(
+    gate = Gatekeeper(
         table,
         open_coders(list(prices), table, schema),
         make_tariff(prices, settings),
@@ -87,7 +88,7 @@ def set_up(
     )
     if (learner := context.parts.given("learner")) and isinstance(learner.part, SklearnLearner):
         learner.part.check_names(gate.names)
-    return Setup(context, classes, table, schema)
+    return Setup(context, gate, classes, table, schema)
 
 
 def run_training(
@@ -104,20 +105,20 @@ def run_training(
         with handing_back(resume):
             setup = set_up(settings, X, y, source, ids, resume, retracing=retracing)
         try:
-            with setup.context.gate._keeping_purchases():
+            with setup.gate.keeping_purchases():
                 work(setup)
             return
         except BudgetError:
             # A resumed run that has left the first one's course finds some of the money gone.
             # It has spent none yet, so it starts again, told what it can really afford.
-            if not setup.context.gate._retracing:
+            if not setup.gate.retracing:
                 raise
 
 
-def make_tariff(prices: PriceList, settings: Mapping[str, Any]) -> Tariff:
+def make_tariff(prices: PriceList, settings: Mapping[str, Any]) -> ExactTariff:
     """Return the tariff that an estimator's parameters give."""
     max_cost, max_rounds = settings.get("max_cost"), settings.get("max_rounds")
-    return Tariff(
+    return ExactTariff(
         prices,
         resolve_cost_model(settings),
         None if max_cost is None else amount(max_cost, "max_cost"),
@@ -127,7 +128,7 @@ def make_tariff(prices: PriceList, settings: Mapping[str, Any]) -> Tariff:
 
 def train(settings: Mapping[str, Any], setup: Setup) -> tuple[Trained, Bill]:
     """Run the method."""
-    context, gate = setup.context, setup.context.gate
+    context, gate = setup.context, setup.gate
     method = resolve("method", settings["method"])
     check_honoured(method, settings)
     with Blame(method) as blame:
@@ -142,10 +143,10 @@ def train(settings: Mapping[str, Any], setup: Setup) -> tuple[Trained, Bill]:
         tariff=gate.tariff,
         classes=setup.classes,
         prior=np.bincount(context.labels) / len(context.labels),
-        may_be_empty=gate._came_empty,
+        may_be_empty=gate.came_empty,
         policy=method.made(policy),
     )
-    return trained, gate._bill()
+    return trained, gate.bill()
 
 
 def _seed(random_state: object) -> int:

@@ -8,8 +8,8 @@ from functools import cache
 import numpy as np
 
 from costfa._buying.account import Account
+from costfa._buying.exact_tariff import ExactTariff
 from costfa._buying.sources import Order
-from costfa._buying.tariff import Tariff
 from costfa._model.training import make_tariff
 from costfa._study.book import Book, exact, total
 from costfa._study.inputs import Inputs
@@ -22,11 +22,11 @@ Rounds = tuple[tuple[str, ...], ...]
 def order_lines(inputs: Inputs, orders: Sequence[Order]) -> list[Line]:
     """Return a round as lines: case by case, and within a case in the order of pricing."""
     tariff = make_tariff(inputs.prices, inputs.settings)
-    written = cache(lambda units: exact(tariff._exact(units)))
+    written = cache(lambda units: exact(tariff.exact(units)))
     lines = [
         Line("ordered", case, feature, price=written(units))
         for order in orders
-        for case, row in zip(order.ids.tolist(), tariff._units(order.prices).tolist(), strict=True)
+        for case, row in zip(order.ids.tolist(), tariff.units(order.prices).tolist(), strict=True)
         for feature, units in zip(order.features, row, strict=True)
     ]
     return sorted(lines, key=lambda line: inputs.rows[line.id])
@@ -75,12 +75,12 @@ def check_limits(inputs: Inputs, book: Book, cases: Collection[str], cause: str)
             )
 
 
-def _quote(tariff: Tariff, rounds: Rounds) -> dict[str, Decimal]:
+def _quote(tariff: ExactTariff, rounds: Rounds) -> dict[str, Decimal]:
     names, account, row = list(tariff.prices), Account(tariff, 1), np.zeros(1, np.intp)
     prices: dict[str, Decimal] = {}
     for batch in rounds:
         features, wanted = [names.index(name) for name in batch], np.ones((1, len(batch)), bool)
         units = account.quote(row, features, wanted)
         account.charge(row, features, wanted, units)
-        prices.update(zip(batch, map(tariff._exact, units[0].tolist()), strict=True))
+        prices.update(zip(batch, map(tariff.exact, units[0].tolist()), strict=True))
     return prices

@@ -187,7 +187,7 @@ def test_the_pilot_is_one_round_among_the_allowed_cases_and_is_billed():
     ((ids, names),) = calls
     assert (len(ids), names) == (100, ["a", "b", "noise"])
     assert 200 <= ids.min() < 220 < 380 < ids.max()
-    assert context.gate._bill().total == 100 * 11
+    assert context.gate.bill().total == 100 * 11
 
 
 @pytest.mark.parametrize(("pilot", "size"), [(30, 30), (0.5, 200), (1.0, 400), (1000, 400)])
@@ -196,7 +196,7 @@ def test_the_pilot_has_the_size_asked_for_and_every_class(pilot, size):
     y[7] = 2
     context = ordering(X, y, None)
     ranked(context, pilot=pilot, n_trees=1)
-    piloted = context.gate._bill().bought.all(axis=1)
+    piloted = context.gate.bill().bought.all(axis=1)
     assert piloted.sum() == size
     assert piloted[7]
 

@@ -1,0 +1,220 @@
+"""The keeper of the rules about money: the gate as the core makes and uses it."""
+
+import copy
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+
+from costfa._buying.account import Account, exact_sum
+from costfa._buying.exact_tariff import ExactTariff
+from costfa._buying.gate import Gate, Request
+from costfa._buying.known import Known
+from costfa._buying.masks import block
+from costfa._buying.records import Bill, Purchases
+from costfa._buying.sources import Source
+from costfa._buying.supply import Quote, Supply
+from costfa._data.arrays import Cells, Floats, Indices, Mask
+from costfa._data.codebook import Coder, Column
+from costfa._data.labels import case_ids
+from costfa._data.messages import listing, money, warn
+from costfa._data.table import Table
+from costfa.errors import BudgetError, PluginError, SettingError
+
+
+class Gatekeeper(Gate):
+    """Buys from a source, or else from the table, and keeps the bill.
+
+    Attributes
+    ----------
+    retracing : bool
+        Whether this is a resumed run that has bought nothing new.
+    """
+
+    tariff: ExactTariff
+
+    def __init__(
+        self,
+        table: Table,
+        coders: Sequence[Coder],
+        tariff: ExactTariff,
+        *,
+        source: Source | None = None,
+        ids: object = None,
+        resume: object = None,
+        budget: float | None = None,
+        seed: int = 0,
+        retracing: bool = True,
+    ) -> None:
+        self.tariff = tariff
+        self.rows = np.arange(len(table))
+        self.names = tuple(coder.name for coder in coders)
+        self.live = source is not None
+        self._table, self._coders, self._seed = table, coders, seed
+        self._train_budget, self._budget = budget, tariff.limit(budget)
+        self._known = Known(table, coders)
+        # A resumed run replays the first one, so it must see the money as that run saw it:
+        # `_asked` counts only what this run has asked for, and `_paid` is the real bill.
+        self._asked = self._paid = Account(tariff, len(table))
+        # Until it buys something new, it is taken to be on that run's course, and is told what
+        # that run could afford. If it is not, its first new purchase may be refused.
+        self.retracing = retracing and isinstance(resume, Purchases) and len(resume) > 0
+        self._supply = None
+        if source is not None:
+            self._supply = Supply(source, case_ids(ids, table), coders, tariff)
+            self._known.take_on_file()
+            if resume is not None:
+                self._paid = Account(tariff, len(table))
+                self._supply.restock(resume, self._paid)
+        elif resume is not None and not (isinstance(resume, Purchases) and len(resume) == 0):
+            raise SettingError("resume carries on buying from a source. Pass that source too.")
+
+    @property
+    def remaining(self) -> float:
+        left = self._budget - self._asked.total
+        return left if math.isinf(left) else float(self.tariff.exact(int(left)))
+
+    def columns(self, features: Iterable[int]) -> tuple[Column, ...]:
+        return tuple(self._coders[j].column for j in features)
+
+    def values(self, rows: Indices, features: Sequence[int]) -> Floats:
+        return self._known.values(rows, features)
+
+    def known(self, rows: Indices, features: Sequence[int]) -> Mask:
+        return self._known.mask(rows, features)
+
+    def for_sale(self, rows: Indices, features: Sequence[int]) -> Mask:
+        lacking = ~self.known(rows, features)
+        if self._supply is not None:
+            lacking &= ~block(self._supply.stock.unavailable, rows, features)
+        return lacking
+
+    def price(self, rows: Indices, features: Sequence[int]) -> Floats:
+        units = self._asked.quote(rows, features, self.for_sale(rows, features))
+        return self.tariff.money(units.sum(axis=1))
+
+    def affordable(self, rows: Indices, features: Sequence[int], *, quiet: bool = False) -> Indices:
+        if math.isinf(self._budget):
+            return rows
+        kept = rows
+        luck = np.random.default_rng([self._seed, 104729]).permutation(len(self.rows))
+        for account in [self._asked] if self.retracing else self._accounts():
+            units = account.quote(kept, features, self.for_sale(kept, features)).sum(axis=1)
+            if exact_sum(units) > (left := max(0, self._budget - account.total)):
+                turn = np.argsort(luck[kept])
+                fits = (np.cumsum(units[turn], dtype=object) <= left) | (units[turn] == 0)
+                kept = kept[np.sort(turn[fits])]
+        if len(kept) < len(rows) and not quiet:
+            warn(
+                f"train_budget runs short: {listing(self.names[j] for j in features)} for "
+                f"{len(rows)} cases would cost {money(self.price(rows, features).sum())}, and "
+                f"{money(self.remaining)} is left. That covers a random {len(kept)} of them."
+            )
+        return kept
+
+    def buy_together(self, requests: Iterable[Request]) -> None:
+        wanted = [(rows, js, self.for_sale(rows, js)) for rows, js in self._tidy(requests)]
+        quotes = {
+            account: [Quote(*cells, account.quote(*cells)) for cells in wanted]
+            for account in self._accounts()
+        }
+        if not math.isinf(self._budget):
+            for account in quotes:
+                self._check_budget(account, quotes[account])
+        if self._supply is not None:
+            before = self._paid.total
+            self._supply.fetch(quotes[self._paid], self._paid)
+            self.retracing &= self._paid.total == before
+        for quote in quotes[self._asked]:
+            # A source's deliveries have been charged one by one, as they came.
+            if self._supply is None or self._asked is not self._paid:
+                self._asked.charge(quote.rows, quote.features, quote.wanted, quote.units)
+            for feature, cases in zip(quote.features, quote.wanted.T, strict=True):
+                if cases.any():
+                    rows = quote.rows if cases.all() else quote.rows[cases]
+                    self._known.take_bought(rows, feature, self._cells(rows, feature))
+
+    def rehearsal(self) -> Gate:
+        if self.live:
+            raise SettingError(
+                "This method rehearses on a complete table, which a live source cannot give. "
+                "Choose another method, or leave source out."
+            )
+        coders = copy.deepcopy(self._coders)
+        return Gatekeeper(
+            self._table, coders, self.tariff, budget=self._train_budget, seed=self._seed
+        )
+
+    @property
+    def came_empty(self) -> Mask:
+        """Which features have had a bought value come back empty."""
+        return self._known.came_empty
+
+    def unavailable(self, rows: Indices, features: Sequence[int]) -> Mask:
+        """Mark the values that are not known, and cannot be had."""
+        return ~(self.known(rows, features) | self.for_sale(rows, features))
+
+    def fits(self, rows: Indices, features: Sequence[int]) -> Mask:
+        """Mark the cases that can buy the features within ``max_cost`` and ``max_rounds``."""
+        fits = np.ones(len(rows), bool)
+        if self.tariff.max_cost is not None or self.tariff.max_rounds is not None:
+            wanted = self.for_sale(rows, features)
+            for account in self._accounts():
+                fits &= account.fits(rows, features, wanted)
+        return fits
+
+    def spent(self) -> Floats:
+        """Return what each case has paid."""
+        return self.tariff.money(self._paid.spent)
+
+    def bill(self) -> Bill:
+        """Return the bill so far, with what a resumed run had paid."""
+        return self._paid.bill(self._purchases() if self.live else None)
+
+    @contextmanager
+    def keeping_purchases(self) -> Iterator[None]:
+        """Put the record of purchases on whatever ends the block, Ctrl-C included."""
+        try:
+            yield
+        except BaseException as error:
+            error.purchases = self._purchases()  # type: ignore[attr-defined]
+            raise
+
+    def _accounts(self) -> list[Account]:
+        return [self._asked] if self._asked is self._paid else [self._asked, self._paid]
+
+    def _tidy(self, requests: Iterable[Request]) -> list[tuple[Indices, tuple[int, ...]]]:
+        tidied = []
+        for given, named in requests:
+            rows, features = np.asarray(given), tuple(dict.fromkeys(map(int, named)))
+            if not rows.size or not features:
+                continue
+            if rows.ndim != 1 or rows.dtype.kind not in "iu":
+                raise PluginError("The gate takes rows as a 1-D array of positions, not a mask.")
+            if not (rows[1:] > rows[:-1]).all():
+                rows = np.unique(rows)
+            inside = rows[0] >= 0 and rows[-1] < len(self.rows)
+            if not inside or min(features) < 0 or max(features) >= len(self._coders):
+                raise PluginError("The gate was asked for a case or a feature that does not exist.")
+            tidied.append((rows.astype(np.intp, copy=False), features))
+        if len(tidied) > 1 and np.bincount(np.concatenate([r for r, _ in tidied])).max() > 1:
+            raise PluginError("buy_together was given a case twice. Put its features together.")
+        return tidied
+
+    def _check_budget(self, account: Account, quotes: Sequence[Quote]) -> None:
+        units = sum(exact_sum(quote.units.sum(axis=1)) for quote in quotes)
+        if units and account.total + units > self._budget:
+            left = self.tariff.exact(max(0, int(self._budget) - account.total))
+            raise BudgetError(
+                f"A purchase of {self.tariff.exact(units)} was refused, since only {left} of "
+                "train_budget is left. Raise train_budget, or buy for gate.affordable(...)."
+            )
+
+    def _cells(self, rows: Indices, feature: int) -> Cells:
+        if self._supply is None:
+            return self._table[self.names[feature]][rows]
+        return self._supply.stock.take(rows, feature)
+
+    def _purchases(self) -> Purchases:
+        return Purchases() if self._supply is None else self._supply.stock.record()

@@ -1,0 +1,63 @@
+"""The values that have come through the gate, as learners see them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from costfa._data.arrays import Cells, Floats, Indices, Mask
+from costfa._data.codebook import Coder
+from costfa._data.table import Table
+
+
+class Known:
+    """Encoded values that are on file or bought. A feature takes memory only once it has some.
+
+    Attributes
+    ----------
+    came_empty : ndarray of shape (features,)
+        Which features have had a bought value come back empty.
+    """
+
+    def __init__(self, table: Table, coders: Sequence[Coder]) -> None:
+        self._table, self._coders = table, coders
+        self._values: dict[int, Floats] = {}
+        self._known = np.zeros((len(coders), len(table)), bool)  # a row for each feature
+        self.came_empty = np.zeros(len(coders), bool)
+
+    def mask(self, rows: Indices, features: Sequence[int]) -> Mask:
+        """Mark the values that are on file or bought, empty ones included."""
+        known = np.zeros((len(features), len(rows)), bool)
+        for at, feature in enumerate(features):
+            if feature in self._values:
+                known[at] = self._known[feature][rows]
+        return known.T
+
+    def values(self, rows: Indices, features: Sequence[int]) -> Floats:
+        """Return a copy of some values, with NaN for those that are empty or not known."""
+        values = np.empty((len(rows), len(features)), order="F")
+        for at, feature in enumerate(features):
+            if feature in self._values:
+                self._values[feature].take(rows, out=values[:, at], mode="wrap")
+            else:
+                values[:, at] = np.nan
+        return values
+
+    def take_on_file(self) -> None:
+        """Take in all that the table holds."""
+        for feature, coder in enumerate(self._coders):
+            if coder.name in self._table.columns:
+                values = coder.encode(self._table[coder.name], self._table.place)
+                self._values[feature] = values.copy()
+                self._known[feature] = ~np.isnan(values)
+
+    def take_bought(self, rows: Indices, feature: int, cells: Cells) -> None:
+        """Take in one feature's bought values. The rows are sorted, and none comes twice."""
+        values = self._coders[feature].encode(cells, lambda at: self._table.place(rows[at]))
+        if len(rows) == len(self._table):
+            self._values[feature] = values
+        else:
+            if feature not in self._values:
+                self._values[feature] = np.full(len(self._table), np.nan)
+            self._values[feature][rows] = values
+        self._known[feature][rows] = True
+        self.came_empty[feature] |= np.isnan(values).any()

@@ -1,0 +1,35 @@
+"""Keeping the answers that a policy gives."""
+
+import numpy as np
+
+from costfa._cascade.cases import REASONS, Cases, Reason
+from costfa._data.arrays import Floats, Indices
+from costfa.errors import PluginError
+
+
+class AnsweredCases(Cases):
+    """Cases with their latest answers.
+
+    Attributes
+    ----------
+    proba : ndarray of shape (cases, classes)
+    label : ndarray of shape (cases,)
+        -1 where the policy left it to the probabilities.
+    reason : ndarray of shape (cases,)
+        Positions in ``REASONS``.
+    """
+
+    def __init__(self, n_cases: int, prior: Floats) -> None:
+        self.rows = np.arange(n_cases)
+        self.proba = prior[None].repeat(n_cases, axis=0)
+        self.label = np.full(n_cases, -1)
+        self.reason = np.zeros(n_cases, np.int8)
+
+    def answer(self, rows: Indices, proba: Floats, label: Indices | None = None) -> None:
+        self.proba[rows] = proba
+        self.label[rows] = -1 if label is None else label
+
+    def close(self, rows: Indices, reason: Reason) -> None:
+        if reason not in REASONS:
+            raise PluginError(f"A policy gave the reason {reason!r}. Give one of {REASONS}.")
+        self.reason[rows] = REASONS.index(reason)
