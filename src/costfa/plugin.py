@@ -5,23 +5,21 @@ from costfa._buying.tariff import PriceContext, Tariff
 from costfa._cascade.builder import CascadeMethod
 from costfa._cascade.cascade import warn_if_prior_suffices
 from costfa._cascade.cases import Cases
-from costfa._cascade.choosing import (
-    Evidence,
-    OrderContext,
-    SelectContext,
-    StageContext,
-    StopContext,
-    Stopper,
-    fitted_stop,
-    order_context,
-    ordered,
-    stopped,
-)
 from costfa._cascade.fitting import Training, stratified_folds
 from costfa._cascade.goals import Goal
 from costfa._cascade.learning import CalibrationContext, LearnContext, Predictor
 from costfa._cascade.model import Model
+from costfa._cascade.ordering import OrderContext, order_context, ordered
 from costfa._cascade.policy import Parts, Policy, PolicyContext, TrainContext
+from costfa._cascade.selecting import SelectContext
+from costfa._cascade.stopping import (
+    Evidence,
+    StageContext,
+    StopContext,
+    Stopper,
+    fitted_stop,
+    stopped,
+)
 from costfa._cascade.subset import SubsetMethod
 from costfa._compose.hooks import Part, hookimpl
 from costfa._data.arrays import Floats, Indices, Mask

@@ -8,19 +8,11 @@ import attrs
 import numpy as np
 
 from costfa._cascade.cascade import Cascade, Stage, Vote, warn_if_prior_suffices
-from costfa._cascade.choosing import (
-    OrderContext,
-    SelectContext,
-    StageContext,
-    StopContext,
-    fitted_stop,
-    order_context,
-    ordered,
-    selected,
-    stopped,
-)
 from costfa._cascade.model import Model
+from costfa._cascade.ordering import OrderContext, order_context, ordered
 from costfa._cascade.policy import Policy, TrainContext
+from costfa._cascade.selecting import SelectContext, selected
+from costfa._cascade.stopping import StageContext, StopContext, fitted_stop, stopped
 from costfa._data.arrays import Floats, Indices
 from costfa._data.messages import listing, warn
 from costfa._data.state import Saved
@@ -71,8 +63,8 @@ class CascadeMethod:
         batches = run.plan()
         rows = self.first_cases(context, batches)
         for batch in batches:
-            rows = context.gate.affordable(rows, batch) if run.can_fit(rows, batch) else rows
-            if not run.can_fit(rows, batch):
+            rows = run.cases_for(rows, batch)
+            if not len(rows):
                 break
             context.gate.buy(rows, batch)
             proba = run.add_stage(rows, batch)
@@ -139,19 +131,16 @@ class _Run:
             self._notes.append(f"Passed over, to keep within the hard limits: {names}.")
         return batches
 
-    def can_fit(self, rows: Indices, batch: Sequence[int]) -> bool:
-        if len(rows) < self._method.min_cases:
-            why = f"only {len(rows)} cases were left, too few to fit (min_cases)"
-            why = why if len(rows) else "no training case was left for it"
-        elif np.ptp(self._context.labels[rows]) == 0:
-            why = f"the {len(rows)} cases left hold a single class"
-        else:
-            return True
-        if not self._ended_early:
-            names = listing(self._context.gate.names[j] for j in batch)
-            self._notes.append(f"Training ended before {names}: {why}.")
-            self._ended_early = True
-        return False
+    def cases_for(self, rows: Indices, batch: Sequence[int]) -> Indices:
+        """Return the cases that the budget covers, or none if they are no use for fitting."""
+        gate = self._context.gate
+        if self._obstacle(rows) is None:
+            rows = gate.affordable(rows, batch)
+        if (why := self._obstacle(rows)) is None:
+            return rows
+        self._notes.append(f"Training ended before {listing(gate.names[j] for j in batch)}: {why}.")
+        self._ended_early = True
+        return rows[:0]
 
     def add_stage(self, rows: Indices, batch: Sequence[int]) -> Floats:
         features = [*(self._stages[-1].model.features if self._stages else ()), *batch]
@@ -192,6 +181,15 @@ class _Run:
             capped=bool(self._beyond_limits) and not self._ended_early,
             notes=tuple(self._notes),
         )
+
+    def _obstacle(self, rows: Indices) -> str | None:
+        if not len(rows):
+            return "no training case was left for it"
+        if len(rows) < self._method.min_cases:
+            return f"only {len(rows)} cases were left, too few to fit (min_cases)"
+        if np.ptp(self._context.labels[rows]) == 0:
+            return f"the {len(rows)} cases left hold a single class"
+        return None
 
     def _fit(self, rows: Indices, features: Sequence[int]) -> tuple[Model, Floats]:
         context = self._context

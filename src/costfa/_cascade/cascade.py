@@ -7,9 +7,9 @@ import attrs
 import numpy as np
 
 from costfa._cascade.cases import Cases
-from costfa._cascade.choosing import StageContext, StopContext, Stopper, fitted_stop, stopped
 from costfa._cascade.model import Model
 from costfa._cascade.policy import Policy, PolicyContext
+from costfa._cascade.stopping import StageContext, StopContext, Stopper, fitted_stop, stopped
 from costfa._data.arrays import Floats, Indices
 from costfa._data.messages import money, warn
 from costfa._data.state import Fitted, Saved, State

@@ -1,64 +1,20 @@
-"""Choosing one subset of features: the top of a ranking, cut where the goal says."""
+"""Buying one subset of features for every case: the top of a ranking, cut where the goal says."""
 
-import logging
-import math
-from collections.abc import Iterable, Mapping, Sequence
+import textwrap
+from collections.abc import Sequence
 from typing import ClassVar
 
 import attrs
 import numpy as np
 
-from costfa._buying.gate import Gate
-from costfa._buying.tariff import Tariff
-from costfa._cascade.cases import Reason
-from costfa._cascade.choosing import (
-    FeatureOrderer,
-    ListedOrder,
-    OrderContext,
-    order_context,
-    ordered,
-)
+from costfa._cascade.cases import REASONS, Cases, Reason
 from costfa._cascade.goals import Goal
 from costfa._cascade.model import Model
-from costfa._cascade.policy import Policy, TrainContext
-from costfa._cascade.subset_policy import PrefixScores, SubsetPolicy, within_budget
-from costfa._data.arrays import Indices
-from costfa._data.blame import Blame
-from costfa._data.messages import listing, money, warn
-from costfa._data.state import Chosen, Saved
-
-_log = logging.getLogger("costfa")
-
-_EVERY_SIZE_UP_TO = 24
-_GROWTH = 1.25
-_MOST_SCORED_CASES = 10_000
-_FEWEST_CASES = 10
-
-
-@attrs.frozen(kw_only=True, eq=False)
-class Survey:
-    """A ranking, and how well its prefixes predict.
-
-    Attributes
-    ----------
-    ranking : list of int
-        Best first, except that features that do not fit the limits follow those that do.
-    importances : dict of int to float
-        Empty if the orderer gives none.
-    ending : str
-        Why a case that has the longest of the scored prefixes buys no more.
-    rows : ndarray
-        The cases that were cross-validated.
-    size : int
-        The length of the chosen prefix.
-    """
-
-    ranking: list[int]
-    importances: Mapping[int, float]
-    ending: Reason
-    rows: Indices
-    scores: PrefixScores
-    size: int
+from costfa._cascade.policy import Policy, PolicyContext, TrainContext
+from costfa._cascade.survey import PrefixScores, survey
+from costfa._data.arrays import Floats
+from costfa._data.messages import money
+from costfa._data.state import Saved, State
 
 
 @attrs.frozen(kw_only=True)
@@ -79,15 +35,15 @@ class SubsetMethod:
 
     def train(self, context: TrainContext, /) -> Policy:
         """Choose the subset, and fit it on as many cases as ``train_budget`` allows."""
-        found, gate = survey(self, context), context.gate
+        gate, learner = context.gate, context.parts.get("learner", self.learner)
+        found = survey(context, learner, context.parts.get("orderer", self.orderer))
         chosen = found.ranking[: found.size]
         gate.buy(gate.affordable(gate.rows, chosen, quiet=True), chosen)
-        learner = context.parts.get("learner", self.learner)
         calibrator = context.parts.given("calibrator")
         models: list[Model] = []
         for size, held_out in zip(found.scores.sizes, found.scores.proba, strict=True):
             features = found.ranking[:size]
-            rows = _paid_for(gate, features)
+            rows = gate.rows[~gate.for_sale(gate.rows, features).any(axis=1)]
             model = context.fit(learner, rows, features)
             if calibrator is not None:
                 if not np.array_equal(rows, found.rows):
@@ -108,126 +64,79 @@ class SubsetMethod:
         return SubsetPolicy.restore(saved)
 
 
-def survey(method: SubsetMethod, context: TrainContext) -> Survey:
-    """Rank the features, cross-validate the ranking's prefixes, and choose one."""
-    gate, tariff = context.gate, context.gate.tariff
-    learner = context.parts.get("learner", method.learner)
-    order, importances = _rank(context.parts.get("orderer", method.orderer), order_context(context))
-    fitting = _trainable(context, all_that_fit(order, tariff, context.goal))
-    ranking = [*fitting, *(j for j in order if j not in fitting)]
-    rows = _buy_cases(context, fitting)
-    # Prefixes beyond the budget are scored too, if their values happen to be paid for.
-    longest = len(fitting)
-    while longest < len(ranking) and tariff.allows([ranking[: longest + 1]]):
-        if not gate.known(rows, [ranking[longest]]).all():
-            break
-        longest += 1
-    sizes = sorted({*_sizes(longest), len(fitting)})
-    scored = _sample(context, rows)
-    proba = np.empty((len(sizes), len(scored), len(context.classes)), np.float32)
-    for at, size in enumerate(sizes):
-        _log.info("Cross-validating the best %d of %d features", size, longest)
-        proba[at] = context.out_of_fold(learner, scored, ranking[:size])
-    scores = PrefixScores(tuple(sizes), proba, context.labels[scored])
-    return Survey(
-        ranking=ranking,
-        importances=importances,
-        ending=_ending(gate, ranking, longest),
-        rows=scored,
-        scores=scores,
-        size=sizes[scores.choose(ranking, tariff, context.goal)],
-    )
+@attrs.frozen(kw_only=True, eq=False)
+class SubsetPolicy(Policy):
+    """Buys the chosen prefix in one round.
 
+    The other prefixes' models serve a new goal, and a case for which a value cannot be had.
+    """
 
-def all_that_fit(order: Iterable[int], tariff: Tariff, goal: Goal) -> list[int]:
-    """Take features in turn, passing over any that would break the budget or a hard limit."""
-    fitting: list[int] = []
-    for feature in order:
-        wider = [*fitting, feature]
-        if tariff.allows([wider]) and within_budget(tariff, wider, goal):
-            fitting = wider
-    return fitting
+    models: tuple[Model, ...]
+    scores: PrefixScores
+    chosen: int
+    error_cost: Floats | None
+    ending: Reason
 
+    @property
+    def features(self) -> Sequence[int]:
+        return self.models[self.chosen].features
 
-def _rank(
-    orderer: Chosen[FeatureOrderer], context: OrderContext
-) -> tuple[list[int], Mapping[int, float]]:
-    """Return free and paid features in one order. Free ones lead, unless importances say not."""
-    if (measure := getattr(orderer.part, "importances", None)) is None:
-        return [*context.free, *ordered(orderer, context)], {}
-    with Blame(orderer):
-        importances = {int(j): float(value) for j, value in measure(context).items()}
-        listed = ListedOrder(tuple(context.gate.names[j] for j in importances))
-    both = attrs.evolve(context, features=(*context.free, *context.features))
-    return ordered(Chosen(orderer.kind, orderer.name, listed), both), importances
+    def decide(self, cases: Cases, /) -> None:
+        goal, rows = Goal(error_cost=self.error_cost), cases.rows
+        prior = self.models[0].predict_proba(np.empty((len(rows), 0)))
+        cases.answer(rows, prior, goal.label(prior))
+        cases.close(rows, "not_worth_more" if self.chosen < len(self.models) - 1 else self.ending)
+        for model in self.models[self.chosen : 0 : -1]:
+            served = cases.buy(rows, model.features)
+            if len(served):
+                proba = model.predict_proba(cases.values(served, model.features))
+                cases.answer(served, proba, goal.label(proba))
+            if len(served) == len(rows):
+                return
+            rows = np.setdiff1d(rows, served, assume_unique=True)
 
+    def with_goal(self, context: PolicyContext, /) -> Policy:
+        chosen = self.scores.choose(self.models[-1].features, context.tariff, context.goal)
+        return attrs.evolve(self, chosen=chosen, error_cost=context.goal.error_cost)
 
-def _trainable(context: TrainContext, features: Sequence[int]) -> list[int]:
-    """Drop the last paid features, until ``train_budget`` covers the rest for enough cases."""
-    gate, kept = context.gate, list(features)
-    dropped: list[int] = []
-    while not _can_fit(context, gate.affordable(gate.rows, kept, quiet=True)):
-        dropped.append(([j for j in kept if gate.tariff.list_prices[j]] or kept)[-1])
-        kept.remove(dropped[-1])
-    if dropped:
-        warn(
-            f"train_budget runs short: the {money(gate.remaining)} that is left would cover too "
-            f"few cases to fit, so {listing(gate.names[j] for j in dropped)} cannot be chosen."
+    def describe(self, context: PolicyContext, /) -> str:
+        names = ", ".join(context.names[j] for j in self.features) or "nothing"
+        accuracy = self.scores.accuracies(context.goal)[self.chosen]
+        lines = [
+            f"Every case gets {names}, for {money(context.tariff.price(self.features))}.",
+            f"Its cross-validated accuracy is {accuracy:.3f}, on {len(self.scores.labels):,} "
+            "training cases. New cases may score less, since the subset was chosen on these.",
+        ]
+        if account := self.models[self.chosen].describe():
+            lines.append(textwrap.indent(account, "  "))
+        return "\n".join(lines)
+
+    def export(self) -> State:
+        return {
+            "models": [model.export() for model in self.models],
+            "proba": self.scores.proba,
+            "labels": self.scores.labels,
+            "chosen": self.chosen,
+            "error_cost": self.error_cost,
+            "ending": self.ending,
+        }
+
+    @classmethod
+    def restore(cls, saved: Saved) -> "SubsetPolicy":
+        """Rebuild the policy from its exported state."""
+        models = tuple(map(Model.restore, saved.each("models")))
+        chosen, k = saved.get("chosen", int), saved.n_classes
+        saved.require(0 <= chosen < len(models), "the chosen subset has no model")
+        saved.require(not models[0].features, "the empty subset has no model")
+        labels = saved.indices("labels", [None], below=k)
+        proba = saved.floats("proba", [len(models), len(labels), k])
+        saved.require(bool(len(labels) and np.isfinite(proba).all()), "the evidence is unsound")
+        saved.require(saved.state.get("ending") in REASONS, "the reason is unknown")
+        costs = saved.state.get("error_cost")
+        return cls(
+            models=models,
+            scores=PrefixScores(tuple(len(model.features) for model in models), proba, labels),
+            chosen=chosen,
+            error_cost=None if costs is None else saved.floats("error_cost", [k, k]),
+            ending=saved.state["ending"],
         )
-    return kept
-
-
-def _buy_cases(context: TrainContext, features: Sequence[int]) -> Indices:
-    """Buy the features for the cases to cross-validate on, and return those."""
-    gate = context.gate
-    rows = gate.affordable(gate.rows, features, quiet=True)
-    if len(rows) < len(gate.rows):
-        wanted = gate.price(gate.rows, features).sum()
-        short = (
-            f"train_budget runs short: {len(features)} features for {len(gate.rows)} cases would "
-            f"cost {money(wanted)}, and {money(gate.remaining)} is left."
-        )
-        if context.goal.budget is None or context.goal.error_cost is not None:
-            # The subset is still to be chosen, and half the money will go further on it alone.
-            unpaid = np.random.default_rng(context.seed).permutation(
-                rows[gate.price(rows, features) > 0]
-            )
-            fewer = np.setdiff1d(rows, unpaid[: len(unpaid) // 2])
-            rows = fewer if _can_fit(context, fewer) else rows
-        warn(f"{short} The subset is chosen on a random {len(rows)} of them.")
-    gate.buy(rows, features)
-    return rows
-
-
-def _ending(gate: Gate, ranking: Sequence[int], size: int) -> Reason:
-    others = set(range(len(gate.names))).difference(ranking[:size])
-    barred = {j for j in others if not gate.tariff.allows([[*ranking[:size], j]])}
-    if not barred.issuperset(ranking[size:]):
-        return "not_worth_more"
-    return "cost_cap" if barred else "no_more_features"
-
-
-def _can_fit(context: TrainContext, rows: Indices) -> bool:
-    enough = len(rows) >= min(_FEWEST_CASES, len(context.labels))
-    return enough and bool(np.ptp(context.labels[rows]))
-
-
-def _paid_for(gate: Gate, features: Sequence[int]) -> Indices:
-    """Return the cases that have every one of the features that can be had."""
-    owes = gate.for_sale(gate.rows, features).any(axis=1)
-    return gate.rows[~owes]
-
-
-def _sample(context: TrainContext, rows: Indices) -> Indices:
-    if len(rows) <= _MOST_SCORED_CASES:
-        return rows
-    drawn = np.random.default_rng(context.seed).permutation(rows)
-    _, first_of_class = np.unique(context.labels[drawn], return_index=True)
-    return np.union1d(drawn[:_MOST_SCORED_CASES], drawn[first_of_class])
-
-
-def _sizes(longest: int) -> list[int]:
-    sizes = list(range(min(longest, _EVERY_SIZE_UP_TO) + 1))
-    while sizes[-1] < longest:
-        sizes.append(min(longest, math.ceil(sizes[-1] * _GROWTH)))
-    return sizes

@@ -12,12 +12,12 @@ import numpy as np
 
 from costfa._buying.tariff import Tariff
 from costfa._cascade.cases import Cases
-from costfa._cascade.choosing import order_context, ordered
 from costfa._cascade.goals import Goal
 from costfa._cascade.learning import BaseLearner
 from costfa._cascade.model import Model
+from costfa._cascade.ordering import order_context, ordered
 from costfa._cascade.policy import Policy, PolicyContext, TrainContext
-from costfa._cascade.subset import all_that_fit
+from costfa._cascade.survey import all_that_fit
 from costfa._data.state import Chosen
 
 _MOST_JUDGED = 3000

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from costfa._buying.tariff import CostModel
-from costfa._cascade.choosing import FeatureOrderer, ListedOrder, StopRule, SubsetSelector
 from costfa._cascade.goals import DEFAULT_RISK, GOAL_SETTINGS
 from costfa._cascade.learning import BaseLearner, Calibrator
+from costfa._cascade.ordering import FeatureOrderer, ListedOrder
 from costfa._cascade.policy import Method, Parts
+from costfa._cascade.selecting import SubsetSelector
+from costfa._cascade.stopping import StopRule
 from costfa._compose.options import build, options_of
 from costfa._compose.registry import KINDS, registry
 from costfa._data.messages import listing, nearest

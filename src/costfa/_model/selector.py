@@ -10,7 +10,8 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from costfa._buying.records import Purchases
-from costfa._cascade.subset import SubsetMethod, Survey, survey
+from costfa._cascade.subset import SubsetMethod
+from costfa._cascade.survey import Survey, survey
 from costfa._data.arrays import Cells, Mask
 from costfa._data.messages import listing, warn
 from costfa._data.table import Table, as_table
@@ -96,7 +97,9 @@ class CostAwareSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         """Rank and choose. The parameters are those of :meth:`CostAwareClassifier.fit`."""
 
         def work(setup: Setup) -> None:
-            self._adopt(setup, survey(SubsetMethod(), setup.context))
+            learner = setup.context.parts.get("learner", SubsetMethod.learner)
+            orderer = setup.context.parts.get("orderer", SubsetMethod.orderer)
+            self._adopt(setup, survey(setup.context, learner, orderer))
             if not self._support.any():
                 warn(
                     "No feature was selected: none fits the limits, or none is worth its price. "

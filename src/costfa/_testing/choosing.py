@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from costfa._buying.tariff import PriceContext
-from costfa._cascade.choosing import OrderContext, SelectContext, order_context, ordered, selected
+from costfa._cascade.ordering import OrderContext, order_context, ordered
+from costfa._cascade.selecting import SelectContext, selected
 from costfa._data.arrays import Floats, Indices, Mask
 from costfa._data.blame import Blame
 from costfa._model.features import price_list

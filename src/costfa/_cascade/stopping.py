@@ -1,0 +1,120 @@
+"""What a stop rule is given, and checks on what it returns."""
+
+from collections.abc import Mapping
+from typing import Protocol, runtime_checkable
+
+import attrs
+
+from costfa._cascade.goals import Goal
+from costfa._cascade.selecting import as_mask
+from costfa._data.arrays import Floats, Indices, Mask
+from costfa._data.blame import Blame
+from costfa._data.state import Chosen, Fitted
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Evidence:
+    """How every stage judges the same cases, none of which its model was fitted on.
+
+    Stage 0 comes first, and a stage leads only to later ones.
+
+    Attributes
+    ----------
+    proba : tuple of ndarray of shape (cases, classes)
+        For each stage.
+    onward : tuple of dict of int to float
+        For each stage, those that it can lead to, with the price of getting there. A case goes to
+        the first of them unless the stop rule names another.
+    labels : ndarray of shape (cases,)
+    weights : ndarray of shape (cases,)
+        The share of all cases that each stands for. They sum to 1.
+    entry_price : float
+        The price of stage 0.
+    full_price : float
+        The price of every feature.
+    in_sample : Evidence or None
+        Some of the cases as the final models judge them. It flatters their accuracy, but shows
+        which side of a cut-off the final models put cases on, and so checks a price.
+    """
+
+    proba: tuple[Floats, ...]
+    onward: tuple[Mapping[int, float], ...]
+    labels: Indices
+    weights: Floats
+    entry_price: float
+    full_price: float
+    in_sample: "Evidence | None" = None
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class StopContext:
+    """What a stop rule is fitted on.
+
+    Attributes
+    ----------
+    goal : Goal
+    classes : tuple of str
+    evidence : Evidence or None
+        None in the paper's cascades, whose later stages see only some of the cases.
+    """
+
+    goal: Goal
+    classes: tuple[str, ...]
+    evidence: Evidence | None = None
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class StageContext:
+    """Cases at one stage.
+
+    Attributes
+    ----------
+    stage : int
+        Counted from 0.
+    proba : ndarray of shape (cases, classes)
+    """
+
+    stage: int
+    proba: Floats
+
+
+class Stopper(Protocol):
+    """What a stop rule fits.
+
+    Beside :meth:`stops`, it may have any of these:
+
+    - ``reason``: what its stopped cases report, if not ``"confident"``.
+    - ``describe() -> str``, to finish the sentence "A case stops when".
+    - ``export() -> State``, to be saved.
+    - ``threshold(stage) -> float``: the confidence that a cascade's selector is given there.
+    - ``onward(context)``: where stages branch, each case's next stage, or -1 to stop.
+    - ``label(proba)``: where stages branch, each case's label.
+    - ``leads(stage) -> set[int]``: the stages to which it can send a case from there.
+    - ``expected_cost(proba)``: what each case's error is expected to cost, in money. It tells a
+      case that a hard limit stopped from one for which more was not worth its price.
+    """
+
+    def stops(self, context: StageContext, /) -> Mask:
+        """Return a bool for each case."""
+        ...
+
+
+@runtime_checkable
+class StopRule(Protocol):
+    """Says which new cases stop at a stage."""
+
+    def fit(self, context: StopContext, /) -> Stopper:
+        """Return the rule for a goal. It is called again for each new goal."""
+        ...
+
+
+def fitted_stop(rule: Chosen[StopRule], context: StopContext) -> Fitted[Stopper]:
+    """Fit a stop rule."""
+    with Blame(rule):
+        return rule.made(rule.part.fit(context))
+
+
+def stopped(stopper: Fitted[Stopper], context: StageContext) -> Mask:
+    """Run a fitted stop rule."""
+    with Blame(stopper) as blame:
+        return as_mask(stopper.result.stops(context), len(context.proba), blame)

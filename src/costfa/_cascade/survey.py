@@ -1,0 +1,223 @@
+"""Ranking the features, and cross-validating the ranking's prefixes to choose one."""
+
+import logging
+import math
+from collections.abc import Iterable, Mapping, Sequence
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from costfa._buying.gate import Gate
+from costfa._buying.tariff import Tariff
+from costfa._cascade.cases import Reason
+from costfa._cascade.goals import Goal
+from costfa._cascade.learning import BaseLearner
+from costfa._cascade.ordering import (
+    FeatureOrderer,
+    ListedOrder,
+    OrderContext,
+    order_context,
+    ordered,
+)
+from costfa._cascade.policy import TrainContext
+from costfa._data.arrays import Floats, Indices
+from costfa._data.blame import Blame
+from costfa._data.messages import listing, money, warn
+from costfa._data.state import Chosen
+
+_log = logging.getLogger("costfa")
+
+_EVERY_SIZE_UP_TO = 24
+_GROWTH = 1.25
+_MOST_SCORED_CASES = 10_000
+_FEWEST_CASES = 10
+
+
+@attrs.frozen(eq=False)
+class PrefixScores:
+    """Out-of-fold probabilities for some prefixes of a ranking, from the empty one up.
+
+    Attributes
+    ----------
+    sizes : tuple of int
+    proba : ndarray of shape (prefixes, cases, classes)
+    labels : ndarray of shape (cases,)
+    """
+
+    sizes: tuple[int, ...]
+    proba: NDArray[np.float32]
+    labels: Indices
+
+    def accuracies(self, goal: Goal) -> Floats:
+        """Return each prefix's share of right labels."""
+        return np.array([np.mean(goal.label(each) == self.labels) for each in self.proba])
+
+    def choose(self, ranking: Sequence[int], tariff: Tariff, goal: Goal) -> int:
+        """Return the position in ``sizes`` of the prefix that serves a goal best."""
+        prefixes = [ranking[:size] for size in self.sizes]
+        fit = [at for at, each in enumerate(prefixes) if within_budget(tariff, each, goal)]
+        if (costs := goal.error_cost) is not None:
+            totals = {
+                at: tariff.price(prefixes[at])
+                + costs[self.labels, goal.label(self.proba[at])].mean()
+                for at in fit
+            }
+            return min(totals, key=totals.__getitem__)
+        if goal.budget is not None or len(fit) == 1:
+            return fit[-1]
+        errors = 1 - self.accuracies(goal)
+        least = errors[1:].min()
+        good_enough = least + math.sqrt(least * (1 - least) / len(self.labels))
+        return next(at for at in fit[1:] if errors[at] <= good_enough)
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Survey:
+    """A ranking, and how well its prefixes predict.
+
+    Attributes
+    ----------
+    ranking : list of int
+        Best first, except that features that do not fit the limits follow those that do.
+    importances : dict of int to float
+        Empty if the orderer gives none.
+    ending : str
+        Why a case that has the longest of the scored prefixes buys no more.
+    rows : ndarray
+        The cases that were cross-validated.
+    size : int
+        The length of the chosen prefix.
+    """
+
+    ranking: list[int]
+    importances: Mapping[int, float]
+    ending: Reason
+    rows: Indices
+    scores: PrefixScores
+    size: int
+
+
+def survey(
+    context: TrainContext, learner: Chosen[BaseLearner], orderer: Chosen[FeatureOrderer]
+) -> Survey:
+    """Rank the features, cross-validate the ranking's prefixes, and choose one."""
+    gate, tariff = context.gate, context.gate.tariff
+    order, importances = _rank(orderer, order_context(context))
+    fitting = _trainable(context, all_that_fit(order, tariff, context.goal))
+    ranking = [*fitting, *(j for j in order if j not in fitting)]
+    rows = _buy_cases(context, fitting)
+    # Prefixes beyond the budget are scored too, if their values happen to be paid for.
+    longest = len(fitting)
+    while longest < len(ranking) and tariff.allows([ranking[: longest + 1]]):
+        if not gate.known(rows, [ranking[longest]]).all():
+            break
+        longest += 1
+    sizes = sorted({*_sizes(longest), len(fitting)})
+    scored = _sample(context, rows)
+    proba = np.empty((len(sizes), len(scored), len(context.classes)), np.float32)
+    for at, size in enumerate(sizes):
+        _log.info("Cross-validating the best %d of %d features", size, longest)
+        proba[at] = context.out_of_fold(learner, scored, ranking[:size])
+    scores = PrefixScores(tuple(sizes), proba, context.labels[scored])
+    return Survey(
+        ranking=ranking,
+        importances=importances,
+        ending=_ending(gate, ranking, longest),
+        rows=scored,
+        scores=scores,
+        size=sizes[scores.choose(ranking, tariff, context.goal)],
+    )
+
+
+def all_that_fit(order: Iterable[int], tariff: Tariff, goal: Goal) -> list[int]:
+    """Take features in turn, passing over any that would break the budget or a hard limit."""
+    fitting: list[int] = []
+    for feature in order:
+        wider = [*fitting, feature]
+        if tariff.allows([wider]) and within_budget(tariff, wider, goal):
+            fitting = wider
+    return fitting
+
+
+def within_budget(tariff: Tariff, features: Sequence[int], goal: Goal) -> bool:
+    """Say whether the features, bought together, keep within the goal's budget."""
+    return goal.budget is None or tariff.price(features) <= goal.budget
+
+
+def _rank(
+    orderer: Chosen[FeatureOrderer], context: OrderContext
+) -> tuple[list[int], Mapping[int, float]]:
+    """Return free and paid features in one order. Free ones lead, unless importances say not."""
+    if (measure := getattr(orderer.part, "importances", None)) is None:
+        return [*context.free, *ordered(orderer, context)], {}
+    with Blame(orderer):
+        importances = {int(j): float(value) for j, value in measure(context).items()}
+        listed = ListedOrder(tuple(context.gate.names[j] for j in importances))
+    both = attrs.evolve(context, features=(*context.free, *context.features))
+    return ordered(Chosen(orderer.kind, orderer.name, listed), both), importances
+
+
+def _trainable(context: TrainContext, features: Sequence[int]) -> list[int]:
+    """Drop the last paid features, until ``train_budget`` covers the rest for enough cases."""
+    gate, kept = context.gate, list(features)
+    dropped: list[int] = []
+    while not _can_fit(context, gate.affordable(gate.rows, kept, quiet=True)):
+        dropped.append(([j for j in kept if gate.tariff.list_prices[j]] or kept)[-1])
+        kept.remove(dropped[-1])
+    if dropped:
+        warn(
+            f"train_budget runs short: the {money(gate.remaining)} that is left would cover too "
+            f"few cases to fit, so {listing(gate.names[j] for j in dropped)} cannot be chosen."
+        )
+    return kept
+
+
+def _buy_cases(context: TrainContext, features: Sequence[int]) -> Indices:
+    """Buy the features for the cases to cross-validate on, and return those."""
+    gate = context.gate
+    rows = gate.affordable(gate.rows, features, quiet=True)
+    if len(rows) < len(gate.rows):
+        wanted = gate.price(gate.rows, features).sum()
+        short = (
+            f"train_budget runs short: {len(features)} features for {len(gate.rows)} cases would "
+            f"cost {money(wanted)}, and {money(gate.remaining)} is left."
+        )
+        if context.goal.budget is None or context.goal.error_cost is not None:
+            # The subset is still to be chosen, and half the money will go further on it alone.
+            unpaid = np.random.default_rng(context.seed).permutation(
+                rows[gate.price(rows, features) > 0]
+            )
+            fewer = np.setdiff1d(rows, unpaid[: len(unpaid) // 2])
+            rows = fewer if _can_fit(context, fewer) else rows
+        warn(f"{short} The subset is chosen on a random {len(rows)} of them.")
+    gate.buy(rows, features)
+    return rows
+
+
+def _ending(gate: Gate, ranking: Sequence[int], size: int) -> Reason:
+    others = set(range(len(gate.names))).difference(ranking[:size])
+    barred = {j for j in others if not gate.tariff.allows([[*ranking[:size], j]])}
+    if not barred.issuperset(ranking[size:]):
+        return "not_worth_more"
+    return "cost_cap" if barred else "no_more_features"
+
+
+def _can_fit(context: TrainContext, rows: Indices) -> bool:
+    enough = len(rows) >= min(_FEWEST_CASES, len(context.labels))
+    return enough and bool(np.ptp(context.labels[rows]))
+
+
+def _sample(context: TrainContext, rows: Indices) -> Indices:
+    if len(rows) <= _MOST_SCORED_CASES:
+        return rows
+    drawn = np.random.default_rng(context.seed).permutation(rows)
+    _, first_of_class = np.unique(context.labels[drawn], return_index=True)
+    return np.union1d(drawn[:_MOST_SCORED_CASES], drawn[first_of_class])
+
+
+def _sizes(longest: int) -> list[int]:
+    sizes = list(range(min(longest, _EVERY_SIZE_UP_TO) + 1))
+    while sizes[-1] < longest:
+        sizes.append(min(longest, math.ceil(sizes[-1] * _GROWTH)))
+    return sizes
