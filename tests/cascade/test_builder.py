@@ -7,6 +7,8 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from clinic import Lab, assert_same_decisions, cfa, patients
 from costfa.errors import CostfaWarning, PluginError, SettingError
+from costfa.plugin import CascadeMethod
+from costfa_plugins.stop_rules import Confident
 
 pytestmark = pytest.mark.filterwarnings("ignore:The goal is not met")
 
@@ -164,6 +166,22 @@ def test_with_goal_replaces_the_threshold_in_a_copy():
     for goal in ({}, {"error_cost": 5}, {"max_cost": 5}, {"confidence": 95}):
         with pytest.raises(SettingError):
             ours.with_goal(**goal)
+
+
+class Unregistered:
+    def fit(self, context):
+        return Confident([0.99]).fit(context)
+
+
+@pytest.mark.parametrize("rule", [{"name": "confidence", "per_stage": [0.99]}, Unregistered()])
+def test_with_goal_keeps_the_stop_rule_that_the_method_names(rule):
+    class Wary(CascadeMethod):
+        selector, stop_rule = "all", rule
+
+    X, y = patients()
+    cheaper = cfa(method=Wary(), confidence=0.95).fit(X, y).with_goal(confidence=0.6)
+    refitted = cfa(method=Wary(), confidence=0.6).fit(X, y)
+    assert_same_decisions(cheaper.decide(X), refitted.decide(X))
 
 
 def test_a_goal_that_was_missed_is_still_missed_on_coming_back_to_it():

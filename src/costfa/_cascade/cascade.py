@@ -97,7 +97,10 @@ class Cascade(Policy):
     def with_goal(self, context: PolicyContext, /) -> Policy:
         if (confidence := context.goal.confidence) is None:
             raise SettingError("This model's goal is a confidence. Pass with_goal a confidence.")
-        rule = context.parts.get("stop_rule", self.stopper.name)
+        # The stopper keeps its rule's name, but not the options that the method gave it.
+        method = context.parts.given("method")
+        own = getattr(method and method.part, "stop_rule", self.stopper.name)
+        rule = context.parts.get("stop_rule", own)
         stopper = fitted_stop(rule, StopContext(goal=context.goal, classes=context.classes))
         if confidence != self.confidence and len(self.stages) > 1:
             warn_if_prior_suffices(self.stages[0].model.prior, context.classes, confidence)

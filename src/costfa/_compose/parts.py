@@ -71,8 +71,8 @@ def resolve_cost_model(settings: Mapping[str, Any]) -> Chosen[CostModel]:
 
 
 def chosen_parts(settings: Mapping[str, Any]) -> Parts:
-    """Return the parts that an estimator's parameters name for its method."""
-    given = {kind: settings[kind] for kind in _METHOD_PARTS if settings.get(kind) is not None}
+    """Return the parts that an estimator's parameters name."""
+    given = {kind: settings[kind] for kind in KINDS if settings.get(kind) is not None}
     return Parts({kind: resolve(kind, part) for kind, part in given.items()}, resolve)
 
 
