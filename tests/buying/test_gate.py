@@ -71,6 +71,29 @@ def test_a_request_that_makes_no_sense_buys_nothing(requests):
     assert not gate.bill().bought.any()
 
 
+@pytest.mark.parametrize("member", ["values", "known", "for_sale", "price"])
+def test_a_mask_is_not_taken_for_the_rows_0_and_1(member):
+    gate = gate_for()
+    gate.buy(gate.rows, [2])
+    with pytest.raises(PluginError, match="not a mask"):
+        getattr(gate, member)(Y == "sick", [2])
+
+
+def test_a_feature_that_is_named_twice_is_quoted_once():
+    gate = gate_for(max_cost=5)
+    assert gate.price(np.array([0]), [2, 2]).tolist() == [5]
+    assert gate.tariff.price([2, 2]) == 5
+    assert gate.tariff.allows([[2, 2]])
+
+
+def test_a_value_that_is_on_file_or_cannot_be_had_is_not_for_sale():
+    settings = cfa(BLOOD, train_budget=math.inf).get_params()
+    cancelled = costfa.Purchases(unavailable={"ward": np.array([1])})
+    gate = set_up(settings, X[["age"]], Y, Lab(X), resume=cancelled).gate
+    gate.buy([0], [1])
+    assert gate.for_sale(np.arange(3), [0, 1]).tolist() == [[0, 0], [0, 0], [0, 1]]
+
+
 @pytest.mark.parametrize("price", ["0.0000007", "0.1", "19.99", "123456789.01"])
 def test_many_small_or_large_prices_add_up_exactly(price):
     n = 10_007

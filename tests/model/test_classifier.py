@@ -163,6 +163,22 @@ def test_step_offers_the_answer_so_far_and_prices_what_is_next():
     np.testing.assert_array_equal(outage.proba, need.so_far.proba)
 
 
+def test_a_policy_that_names_a_feature_twice_asks_and_pays_once():
+    class Stammers(costfa.plugin.Policy):
+        features = (2,)
+
+        def train(self, context):
+            return self
+
+        def decide(self, cases):
+            cases.buy(cases.rows, [2, 2])
+
+    ours = cfa(method=Stammers(), max_cost=3).fit(X, Y)
+    need = ours.step()
+    assert (need.features, need.price) == (["tsh"], 2.5)
+    assert ours.step({"tsh": 1}).cost == ours.decide(X[:1]).cost[0] == 2.5
+
+
 def test_step_counts_what_was_bought_unasked_against_max_cost():
     ours = cfa(max_cost=12).fit(X, Y)
     decision = ours.step({"scan": 0, "ward": "north"}, on_file={"age": 52})

@@ -84,8 +84,10 @@ class ExactTariff(Tariff):
         """Price one round, cell by cell. ``bought`` is used up."""
         this_round = np.zeros(bought.shape, bool)
         units = np.zeros(wanted.shape, np.int64, order="F")
+        seen = set()
         for at, feature in enumerate(features):
-            if (cases := wanted[:, at]).any():
+            if feature not in seen and (cases := wanted[:, at]).any():
+                seen.add(feature)
                 units[:, at] = self.units(self._ask(feature, bought, this_round)) * cases
                 if at + 1 < len(features):
                     bought[:, feature] |= cases

@@ -10,7 +10,7 @@ import numpy as np
 from costfa._buying.account import Account, exact_sum
 from costfa._buying.exact_tariff import ExactTariff
 from costfa._buying.gate import Gate, Request
-from costfa._buying.known import Known
+from costfa._buying.known import Known, as_rows
 from costfa._buying.masks import block
 from costfa._buying.records import Bill, Purchases
 from costfa._buying.sources import Source
@@ -79,10 +79,10 @@ class Gatekeeper(Gate):
         return tuple(self._coders[j].column for j in features)
 
     def values(self, rows: Indices, features: Sequence[int]) -> Floats:
-        return self._known.values(rows, features)
+        return self._known.values(as_rows(rows), features)
 
     def known(self, rows: Indices, features: Sequence[int]) -> Mask:
-        return self._known.mask(rows, features)
+        return self._known.mask(as_rows(rows), features)
 
     def for_sale(self, rows: Indices, features: Sequence[int]) -> Mask:
         lacking = ~self.known(rows, features)
@@ -187,17 +187,15 @@ class Gatekeeper(Gate):
     def _tidy(self, requests: Iterable[Request]) -> list[tuple[Indices, tuple[int, ...]]]:
         tidied = []
         for given, named in requests:
-            rows, features = np.asarray(given), tuple(dict.fromkeys(map(int, named)))
+            rows, features = as_rows(given), tuple(dict.fromkeys(map(int, named)))
             if not rows.size or not features:
                 continue
-            if rows.ndim != 1 or rows.dtype.kind not in "iu":
-                raise PluginError("The gate takes rows as a 1-D array of positions, not a mask.")
             if not (rows[1:] > rows[:-1]).all():
                 rows = np.unique(rows)
             inside = rows[0] >= 0 and rows[-1] < len(self.rows)
             if not inside or min(features) < 0 or max(features) >= len(self._coders):
                 raise PluginError("The gate was asked for a case or a feature that does not exist.")
-            tidied.append((rows.astype(np.intp, copy=False), features))
+            tidied.append((rows, features))
         if len(tidied) > 1 and np.bincount(np.concatenate([r for r, _ in tidied])).max() > 1:
             raise PluginError("buy_together was given a case twice. Put its features together.")
         return tidied

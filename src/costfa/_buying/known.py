@@ -3,10 +3,20 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from costfa._data.arrays import Cells, Floats, Indices, Mask
 from costfa._data.codebook import Coder
 from costfa._data.table import Table
+from costfa.errors import PluginError
+
+
+def as_rows(given: ArrayLike) -> Indices:
+    """Check that cases are given by position. NumPy would take a mask for the rows 0 and 1."""
+    rows = np.asarray(given)
+    if rows.size and (rows.ndim != 1 or rows.dtype.kind not in "iu"):
+        raise PluginError("The gate takes rows as a 1-D array of positions, not a mask.")
+    return rows.astype(np.intp, copy=False)
 
 
 class Known:

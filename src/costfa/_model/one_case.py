@@ -77,7 +77,7 @@ class OneCase(AnsweredCases):
             total = self._units + self._tariff.quote_one(self._had, (*self._unasked(), *lacking))
             if not self._tariff.within(total, 0):
                 return "cost_cap"
-            raise Lacking(lacking, total - self.spent())
+            raise Lacking(list(dict.fromkeys(lacking)), total - self.spent())
         self._units += self._tariff.quote_one(self._had, wanted)
         self._waits += self._tariff.is_wait(wanted)
         self._had = self._had.union(wanted)
