@@ -57,6 +57,30 @@ def test_a_strangers_part_takes_options_trains_and_is_saved(install_plugin, tmp_
     assert_same_decisions(costfa.load(tmp_path / "m").decide(X), ours.decide(X))
 
 
+def test_a_part_is_told_the_version_of_an_older_state(install_plugin, tmp_path):
+    uninstall = install_plugin("priors", LEARNER)
+    X, y = patients()
+    costfa.save(ours := cfa(learner="prior").fit(X, y), old := tmp_path / "old")
+    uninstall()
+    later = (
+        LEARNER.replace('{"shares":', '{"counts":')
+        .replace('floats("shares"', 'floats({1: "shares", 2: "counts"}[saved.version]')
+        .replace("class Prior:", "class Prior:\n    state_version = 2")
+    )
+    install_plugin("priors", later)
+    costfa.save(costfa.load(old), new := tmp_path / "new")
+    for path in (old, new):
+        assert_same_decisions(costfa.load(path).decide(X), ours.decide(X))
+
+
+@pytest.mark.parametrize("state", ["[self.shares]", '{"shares": self.shares, (0, 1): 2}'])
+def test_a_state_that_could_not_be_read_back_is_not_saved(state, install_plugin, tmp_path):
+    install_plugin("priors", LEARNER.replace('{"shares": self.shares}', state))
+    with pytest.raises(ModelFileError, match="learner 'prior' works only in memory"):
+        costfa.save(cfa(learner="prior").fit(*patients()), tmp_path / "m")
+    assert not (tmp_path / "m").exists()
+
+
 def test_a_part_that_cannot_export_works_in_memory_and_is_refused_by_name(install_plugin, tmp_path):
     install_plugin("priors", LEARNER.replace("def export", "def no_export"))
     ours = cfa(learner="prior").fit(*patients())

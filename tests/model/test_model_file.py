@@ -302,3 +302,24 @@ def test_a_newer_state_asks_for_an_upgrade(model, path):
     rewrite(path, lambda manifest: manifest["parts"][-1].update(state_version=99))
     with pytest.raises(ModelFileError, match="Install the newest 'costfa'"):
         costfa.load(path)
+
+
+@pytest.mark.parametrize(
+    "added",
+    [{"patience": 3}, {"method": {"name": "cfa", "patience": 3}}],
+    ids=["setting", "option"],
+)
+@pytest.mark.parametrize(
+    ("writer", "advice"),
+    [("100.2.0rc1", r"costfa 100\.2\.0rc1.*install the newest"), ("0.0.9", "is damaged")],
+)
+def test_what_only_a_later_release_knows_asks_for_an_upgrade(added, writer, advice, model, path):
+    rewrite(path, lambda manifest: manifest["settings"].update(added))
+    rewrite(path, lambda manifest: manifest.update(costfa=writer))
+    with pytest.raises(ModelFileError, match=advice):
+        costfa.load(path)
+
+
+def test_a_later_releases_file_loads_if_it_only_has_more_keys(model, path):
+    rewrite(path, lambda manifest: manifest.update(costfa="100.0", remark="new"))
+    assert_same_decisions(costfa.load(path).decide(NEW), model.decide(NEW))

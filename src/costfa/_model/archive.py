@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import math
+import numbers
 import os
 import tokenize
 import zipfile
@@ -54,6 +55,8 @@ class Writer:
             raise TypeError(f"a model file cannot hold a {type(value).__name__}")
         if all(isinstance(key, str) and not key.startswith("$") for key in value):
             return {key: self.pack(each) for key, each in value.items()}
+        if not all(isinstance(key, str | numbers.Real | np.bool_) for key in value):
+            raise TypeError("a model file cannot hold a dict with keys other than text and numbers")
         return {"$pairs": [[self.pack(key), self.pack(each)] for key, each in value.items()]}
 
     def write(self, manifest: dict[str, Any], path: str | os.PathLike[str]) -> None:

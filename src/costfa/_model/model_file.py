@@ -1,6 +1,7 @@
 """Saving and loading a fitted classifier."""
 
 import os
+import re
 from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
@@ -27,6 +28,7 @@ from costfa.errors import ModelFileError, PluginError
 
 FORMAT = "costfa-model"
 FORMAT_VERSION = 1
+"""Covers the manifest, and the states of Model, Cascade and SubsetPolicy, which plugins embed."""
 
 _LABEL_KINDS = "biufUO"
 _MALFORMED = (ModelFileError, PluginError, LookupError, TypeError, ValueError, AttributeError)
@@ -61,21 +63,36 @@ def load(path: str | os.PathLike[str]) -> CostAwareClassifier:
     ModelFileError
         If the file is damaged, or needs a plugin or a newer costfa that is not installed.
     """
+    upgrade = None
     try:
         with Path(path).open("rb") as file:
             reader = Reader(file)
-            lack = _lack(reader.manifest)
-            if lack is None:
+            if (lack := _lack(reader.manifest)) is None:
                 reader.check_unaltered()
+                upgrade = _later_release(reader.manifest)
                 return _Loader(reader).classifier()
     except OSError as error:
         raise ModelFileError(f"Cannot read the model file {path}: {error.strerror}.") from error
     except (*_MALFORMED, ArithmeticError, RecursionError) as error:
+        fault = str(error).rstrip(".")
+        if upgrade is not None:
+            raise ModelFileError(f"{path} cannot be opened: {fault}. {upgrade}") from error
         raise ModelFileError(
-            f"{path} is damaged, or is not a costfa model: {str(error).rstrip('.')}. "
-            "Use a fresh copy, or fit again."
+            f"{path} is damaged, or is not a costfa model: {fault}. Use a fresh copy, or fit again."
         ) from error
     raise ModelFileError(f"{path} {lack}")
+
+
+def _later_release(manifest: Any) -> str | None:
+    """Advise an upgrade, if the file's writer may have had settings that this release lacks."""
+    theirs, ours = str(manifest["costfa"]), version("costfa")
+    if _release(theirs) <= _release(ours):
+        return None
+    return f"It is from costfa {theirs}, and this is {ours}. Upgrade: install the newest costfa."
+
+
+def _release(text: str) -> list[int]:
+    return [int(number) for number in re.findall(r"[0-9]+", text)[:3]]
 
 
 def _state_version(kind: str, name: str) -> int:
@@ -172,6 +189,8 @@ class _Saver:
         self._note(fitted.kind, fitted.name)
         with Blame(fitted):
             state = fitted.result.export()
+        if not isinstance(state, Mapping):
+            raise ModelFileError(f"{refusal}: export() gave a {type(state).__name__}. Give a dict.")
         try:
             return {"kind": fitted.kind, "name": fitted.name, "state": self.writer.pack(state)}
         except TypeError as error:
