@@ -14,6 +14,7 @@ import pandas as pd
 
 import costfa
 from costfa._compose.registry import KINDS, registry
+from costfa.errors import SettingError
 
 HOME = Path(__file__).parent / "fixtures"
 PRICES = {
@@ -25,6 +26,7 @@ PRICES = {
 }
 TRAINING = 200
 TABLES = ("values", "ledger", "cases")
+GOALS = [{"confidence": 0.7}, {"error_cost": 30}, {"budget": 3}]
 
 _OPTIONS = {
     "xgboost": {"n_estimators": 8, "learning_rate": 0.5},
@@ -81,6 +83,44 @@ def answers(classifier, X):
     return found | {"training_bill": classifier.training_bill_.total}
 
 
+def has_uses(path):
+    """Say whether a model's policy or prices set it apart, so that its other uses are kept."""
+    return path.name.startswith(("method.", "stop_rule.learned.", "cost_model.weighted."))
+
+
+def uses(classifier, goals):
+    """Return what a model does with a source, step by step, and under each of some goals."""
+    new = cases()[TRAINING:].groupby("two").head(5)[list(PRICES)]
+    # Each case has other features on file, from none of them to all.
+    sets = np.array([0, 1, 3, 4, 8, 13, 16, 18, 27, 31])
+    on_file = new.where(sets[:, None] >> np.arange(len(PRICES)) & 1 == 1)
+    live = classifier.decide(on_file, source=lambda ids, features: new.loc[ids, features])
+    lacking = [[], ["tsh"], [], ["scan"], []] * 2
+    found = {
+        "source": _lines(live),
+        "step": [
+            _steps(classifier, new.loc[case], on_file.loc[case].dropna().to_dict(), unavailable)
+            for case, unavailable in zip(new.index, lacking, strict=True)
+        ],
+    }
+    return found | {json.dumps(g): _lines(classifier.with_goal(**g).decide(new)) for g in goals}
+
+
+def _lines(decisions):
+    frame = decisions.to_frame()[["label", "reason", "cost", "bought", "confidence"]]
+    return frame.round({"confidence": 7}).to_numpy().tolist()
+
+
+def _steps(classifier, values, on_file, unavailable):
+    bought, needs = {}, []
+    while True:
+        said = classifier.step(bought, on_file=on_file, unavailable=unavailable)
+        if isinstance(said, costfa.Decision):
+            return [said.label, said.reason, said.cost, " ".join(needs), round(said.confidence, 7)]
+        needs.append(f"{';'.join(said.features)}={said.price}")
+        bought |= {name: None if pd.isna(values[name]) else values[name] for name in said.features}
+
+
 def _add_cases(n=TRAINING + 24):
     rng = np.random.default_rng(0)
     grade = rng.permutation(np.arange(n) % 3)
@@ -117,6 +157,21 @@ def _add_model(path, table, target, settings):
     path.with_suffix(".json").write_text(json.dumps(answers(classifier, X[TRAINING:])) + "\n")
 
 
+def _add_uses(path):
+    classifier = costfa.load(path)
+    goals = [goal for goal in GOALS if _takes(classifier, goal)]
+    text = json.dumps(uses(classifier, goals), separators=(",", ":"))
+    path.with_suffix(".uses.json").write_text(text + "\n")
+
+
+def _takes(classifier, goal):
+    try:
+        classifier.with_goal(**goal)
+    except SettingError:
+        return False
+    return True
+
+
 def _add_study(folder, table, settings):
     """Leave a study in its second order, after a cancellation and a correction."""
     people = table[:120]
@@ -145,6 +200,8 @@ def _add_what_is_missing():
     for name, target, settings in _recipes():
         if not (path := HOME / "models" / f"{name}.costfa").exists():
             _add_model(path, table, target, settings)
+        if has_uses(path) and not path.with_suffix(".uses.json").exists():
+            _add_uses(path)
     for settings in ({"method": "cfa"}, {"method": "frugal", "error_cost": 200}):
         if not (folder := HOME / "studies" / settings["method"]).exists():
             _add_study(folder, table, settings | {"train_budget": 1200})

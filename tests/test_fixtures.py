@@ -47,6 +47,17 @@ def test_a_kept_model_gives_its_answers_and_can_be_saved_again(path, tmp_path):
         assert "Training cost" in model.describe()
 
 
+@pytest.mark.filterwarnings("ignore::costfa.errors.CostfaWarning")  # a new goal may not be met
+@pytest.mark.parametrize("path", list(filter(kept.has_uses, MODELS)), ids=lambda path: path.stem)
+def test_a_kept_model_does_as_it_did_with_a_source_in_steps_and_under_new_goals(path):
+    stored = json.loads(path.with_suffix(".uses.json").read_text("utf-8"))
+    found = kept.uses(costfa.load(path), [json.loads(use) for use in stored if use[0] == "{"])
+    for use, lines in stored.items():
+        confidences = [[line.pop() for line in each] for each in (found[use], lines)]
+        assert found[use] == lines, use
+        np.testing.assert_allclose(*confidences, rtol=0, atol=1e-6, err_msg=use)
+
+
 @pytest.fixture(params=STUDIES)
 def half_finished(request, tmp_path):
     folder = kept.HOME / "studies" / request.param
