@@ -72,7 +72,18 @@ class CascadeMethod:
         return run.cascade()
 
     def plan(self, context: TrainContext, choice: OrderContext) -> list[list[int]]:
-        """Return the features that each stage adds: the free ones, then one at a time."""
+        """Return the features that each stage adds: the free ones, then one at a time.
+
+        Parameters
+        ----------
+        context : TrainContext
+        choice : OrderContext
+            What the orderer is given: the free features, and those to order.
+
+        Returns
+        -------
+        list of list of int
+        """
         tariff = context.gate.tariff
         batches = [list(choice.free)] if choice.free else []
         for feature in self.order(context, choice):

@@ -180,7 +180,15 @@ def _predicted(model: Model, cases: Cases, rows: Indices) -> Floats:
 
 
 def warn_if_prior_suffices(prior: Floats, classes: Sequence[str], confidence: float) -> None:
-    """Warn that a threshold is met by guessing the commonest class."""
+    """Warn that a threshold is met by guessing the commonest class.
+
+    Parameters
+    ----------
+    prior : ndarray of shape (classes,)
+        Each class's share of the cases.
+    classes : sequence of str
+    confidence : float
+    """
     if prior.max() >= confidence:
         commonest = classes[int(prior.argmax())]
         warn(

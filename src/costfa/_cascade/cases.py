@@ -64,8 +64,22 @@ class Cases(ABC):
 
     @abstractmethod
     def answer(self, rows: Indices, proba: Floats, label: Indices | None = None) -> None:
-        """Give the best answer so far. Unless it is given, the label is the likeliest class."""
+        """Give the best answer so far.
+
+        Parameters
+        ----------
+        rows : ndarray
+        proba : ndarray of shape (rows, classes)
+        label : ndarray of shape (rows,), optional
+            Positions among the classes. The default is the likeliest.
+        """
 
     @abstractmethod
     def close(self, rows: Indices, reason: Reason) -> None:
-        """Say why these cases buy no more."""
+        """Say why these cases buy no more.
+
+        Parameters
+        ----------
+        rows : ndarray
+        reason : {"confident", "not_worth_more", "no_more_features", "cost_cap", "unavailable"}
+        """

@@ -14,7 +14,18 @@ from costfa._data.state import Chosen
 
 
 def stratified_folds(labels: Indices, n_folds: int, seed: int) -> Indices:
-    """Deal cases into folds, class by class, and return each case's fold."""
+    """Deal cases into folds, class by class.
+
+    Parameters
+    ----------
+    labels : ndarray of shape (cases,)
+    n_folds, seed : int
+
+    Returns
+    -------
+    ndarray of shape (cases,)
+        Each case's fold, from 0.
+    """
     shuffled = np.random.default_rng(seed).permutation(len(labels))
     dealt = shuffled[np.argsort(labels[shuffled], kind="stable")]
     folds = np.empty(len(labels), np.intp)
@@ -51,9 +62,21 @@ class Training:
         features: Sequence[int],
         values: Floats | None = None,
     ) -> Model:
-        """Fit a learner on what is known of some cases, or on ``values`` in its place.
+        """Fit a learner on what is known of some cases. It buys nothing.
 
         With no feature or a single class, the model answers with the classes' shares.
+
+        Parameters
+        ----------
+        learner : Chosen
+        rows : ndarray
+        features : sequence of int
+        values : ndarray of shape (rows, features), optional
+            To fit on in place of ``gate.values(rows, features)``.
+
+        Returns
+        -------
+        Model
         """
         counts = np.bincount(self.labels[rows], minlength=len(self.classes))
         model = Model(
@@ -91,7 +114,18 @@ class Training:
         features: Sequence[int],
         n_folds: int = 5,
     ) -> Floats:
-        """Return each case's probabilities from a model that was fitted without it."""
+        """Return each case's probabilities from a model that was fitted without it.
+
+        Parameters
+        ----------
+        learner, rows, features
+            As for :meth:`fit`.
+        n_folds : int
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+        """
         folds = stratified_folds(self.labels[rows], n_folds, self.seed)
         proba = np.empty((len(rows), len(self.classes)))
         for fold in range(min(n_folds, len(rows))):
@@ -106,6 +140,20 @@ class Training:
         """Calibrate a model on the out-of-fold probabilities of the cases it was fitted on.
 
         A class's only case cannot be held out, so the model's own probabilities stand in for it.
+
+        Parameters
+        ----------
+        model : Model
+        calibrator : Chosen
+        rows : ndarray
+            The cases that the model was fitted on.
+        out_of_fold : ndarray of shape (rows, classes)
+            As :meth:`out_of_fold` gives them.
+
+        Returns
+        -------
+        Model
+            A copy, with the calibration.
         """
         if model.predictor is None:
             return model

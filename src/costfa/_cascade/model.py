@@ -18,6 +18,8 @@ FLOOR = 1e-18
 class Model:
     """Gives a probability for every class, whichever classes its own cases held.
 
+    :meth:`Training.fit` makes it. ``Model(features=(), prior=shares)`` answers with those shares.
+
     Attributes
     ----------
     features : tuple of int
@@ -26,11 +28,12 @@ class Model:
         Each class's share of its training cases. That is its answer if it has no predictor,
         and for a case whose probabilities are not numbers.
     predictor, calibration : Fitted or None
+        What the learner and the calibrator fitted.
     """
 
     features: tuple[int, ...]
     prior: Floats
-    category_counts: tuple[int, ...] = ()
+    _category_counts: tuple[int, ...] = ()
     predictor: Fitted[Predictor] | None = None
     calibration: Fitted[Predictor] | None = None
 
@@ -56,22 +59,26 @@ class Model:
 
     def export(self) -> State:
         """Return the state that :meth:`restore` takes."""
-        return attrs.asdict(self, recurse=False)
+        return {
+            "features": self.features,
+            "prior": self.prior,
+            "category_counts": self._category_counts,
+            "predictor": self.predictor,
+            "calibration": self.calibration,
+        }
 
     @classmethod
     def restore(cls, saved: Saved) -> "Model":
         """Rebuild a model, and check that it answers."""
         features = saved.indices("features", [None], below=saved.n_features)
         counts = saved.indices("category_counts", [len(features)], below=2**31, least=-1)
-        prior = saved.floats("prior", [saved.n_classes])
-        saved.require(bool(prior.min() >= 0 and np.isclose(prior.sum(), 1)), "a prior is unsound")
         parts: dict[str, Any] = {
             key: None if saved.state.get(key) is None else saved.get(key, Fitted)
             for key in ("predictor", "calibration")
         }
         model = cls(
             features=tuple(features.tolist()),
-            prior=prior,
+            prior=saved_prior(saved),
             category_counts=tuple(counts.tolist()),
             **parts,
         )
@@ -79,9 +86,9 @@ class Model:
         return model
 
     def _known_categories(self, values: Floats) -> Floats:
-        if max(self.category_counts) < 0:
+        if max(self._category_counts) < 0:
             return values
-        counts = np.array(self.category_counts)
+        counts = np.array(self._category_counts)
         unknown = (counts >= 0) & ((values < 0) | (values >= counts))
         return np.where(unknown, np.nan, values) if unknown.any() else values
 
@@ -111,3 +118,10 @@ class Model:
         spread = np.full((len(proba), len(self.prior)), FLOOR)
         spread[:, present] = proba
         return spread
+
+
+def saved_prior(saved: Saved) -> Floats:
+    """Return the classes' shares from a saved state."""
+    prior = saved.floats("prior", [saved.n_classes])
+    saved.require(bool(prior.min() >= 0 and np.isclose(prior.sum(), 1)), "a prior is unsound")
+    return prior

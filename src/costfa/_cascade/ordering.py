@@ -36,7 +36,11 @@ class OrderContext(Training):
 
 @runtime_checkable
 class FeatureOrderer(Protocol):
-    """Says in what order to buy."""
+    """Says in what order to buy.
+
+    It may also have ``importances(context) -> dict``, best first and free features included,
+    which feature selection calls in place of :meth:`order`.
+    """
 
     def order(self, context: OrderContext, /) -> Sequence[int] | Indices:
         """Return features, first to last. Those left out are never bought."""
@@ -62,7 +66,18 @@ class ListedOrder:
 
 
 def order_context(training: Training, rows: Indices | None = None) -> OrderContext:
-    """Return an orderer's context, with the features that one new case could afford."""
+    """Return an orderer's context, with the features that one new case could afford.
+
+    Parameters
+    ----------
+    training : Training
+    rows : ndarray, optional
+        The cases that the orderer may buy for. The default is all of them.
+
+    Returns
+    -------
+    OrderContext
+    """
     tariff = training.gate.tariff
     free = [j for j in np.flatnonzero(tariff.list_prices == 0).tolist() if tariff.allows([[j]])]
     paid = [j for j in np.flatnonzero(tariff.list_prices).tolist() if tariff.allows([[*free, j]])]
@@ -75,7 +90,18 @@ def order_context(training: Training, rows: Indices | None = None) -> OrderConte
 
 
 def ordered(orderer: Chosen[FeatureOrderer], context: OrderContext) -> list[int]:
-    """Run an orderer, and keep those of its features that it was asked about."""
+    """Run an orderer, and keep those of its features that it was asked about.
+
+    Returns
+    -------
+    list of int
+        Features, first to last.
+
+    Raises
+    ------
+    PluginError
+        If the part fails, or its answer breaks its contract.
+    """
     with Blame(orderer) as blame:
         order = list(orderer.part.order(context))
     size = len(context.gate.names)

@@ -108,6 +108,7 @@ class Method(Protocol):
 
     Its attribute ``honours`` names the goals and parts that it takes into account, such as
     ``{"confidence", "learner"}``. The core refuses any other, and itself holds the hard limits.
+    With ``trains_for_every_goal = True`` it says that ``with_goal`` gives what a new fit would.
     """
 
     def train(self, context: TrainContext, /) -> Policy:

@@ -20,7 +20,7 @@ class SelectContext:
     labels : ndarray of shape (cases,)
         The true classes, as columns of ``proba``.
     threshold : float
-        The confidence that the user asked for.
+        The confidence at which a new case stops at this stage.
     stage : int
         Counted from 0.
     seed : int

@@ -109,12 +109,29 @@ class StopRule(Protocol):
 
 
 def fitted_stop(rule: Chosen[StopRule], context: StopContext) -> Fitted[Stopper]:
-    """Fit a stop rule."""
+    """Fit a stop rule.
+
+    Returns
+    -------
+    Fitted
+        The :class:`Stopper`, ready for :func:`stopped` and for a policy's ``export()``.
+    """
     with Blame(rule):
         return rule.made(rule.part.fit(context))
 
 
 def stopped(stopper: Fitted[Stopper], context: StageContext) -> Mask:
-    """Run a fitted stop rule."""
+    """Run a fitted stop rule.
+
+    Returns
+    -------
+    ndarray of shape (cases,)
+        True for the cases that stop.
+
+    Raises
+    ------
+    PluginError
+        If the part fails, or its answer breaks its contract.
+    """
     with Blame(stopper) as blame:
         return as_mask(stopper.result.stops(context), len(context.proba), blame)

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from costfa._buying.records import Bill, Purchases, handing_back
-from costfa._cascade.goals import GOAL_SETTINGS
+from costfa._cascade.goals import DEFAULT_RISK, GOAL_SETTINGS
 from costfa._compose.config import read_config
 from costfa._compose.parts import check_honoured, resolve
 from costfa._data.arrays import Cells, Floats
@@ -91,7 +91,7 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         budget: float | None = None,
         min_accuracy: float | None = None,
         min_recall: Mapping[Any, float] | None = None,
-        risk: float = 0.05,
+        risk: float = DEFAULT_RISK,
         max_cost: float | None = None,
         max_rounds: int | None = None,
         train_budget: float | None = None,
@@ -143,6 +143,15 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             Unique ids for the source. The default is the pandas index, or else row positions.
         resume : Purchases, optional
             A failed run's ``error.purchases``. They are not bought again, and stay on the bill.
+
+        Returns
+        -------
+        self
+
+        Raises
+        ------
+        CostfaError
+            Its ``purchases``, like those of any exception that ends the run, hold what was bought.
         """
         settings = self.get_params(deep=False)
 
@@ -156,7 +165,17 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def decide(
         self, X: Any, *, source: Any = None, ids: Any = None, resume: Purchases | None = None
     ) -> Decisions:
-        """Decide new cases, and bill them. The parameters are those of :meth:`fit`."""
+        """Decide new cases, and bill them.
+
+        Parameters
+        ----------
+        X, source, ids, resume
+            As for :meth:`fit`. Columns that are not features are passed over.
+
+        Returns
+        -------
+        Decisions
+        """
         with handing_back(resume):
             return self._fitted().decide(X, source, ids, resume)
 
@@ -185,6 +204,10 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             Values that cost nothing. Blanks, and names that are not features, are passed over.
         unavailable : list of str
             Features that cannot be had, and were not paid for.
+
+        Returns
+        -------
+        Need or Decision
         """
         return self._fitted().step(bought, on_file, unavailable)
 
@@ -196,7 +219,22 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         confidence: float | None = None,
         **others: object,
     ) -> Self:
-        """Return a fitted copy whose whole goal is replaced. It buys and refits nothing."""
+        """Return a fitted copy whose whole goal is replaced. It buys and refits nothing.
+
+        Parameters
+        ----------
+        error_cost, budget, confidence : optional
+            As for the constructor.
+
+        Returns
+        -------
+        CostAwareClassifier
+
+        Raises
+        ------
+        SettingError
+            If the method cannot honour the goal, or for any other keyword.
+        """
         if others:
             raise SettingError(
                 f"with_goal takes error_cost, budget or confidence, not {listing(others)}. "
@@ -262,6 +300,13 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 def from_config(path: str | os.PathLike[str]) -> CostAwareClassifier:
     """Return the unfitted classifier that a TOML file describes.
 
-    Its keys are :class:`CostAwareClassifier`'s parameters, and paths are relative to the file.
+    Parameters
+    ----------
+    path : str or path
+        Its keys are :class:`CostAwareClassifier`'s parameters, and paths are relative to it.
+
+    Returns
+    -------
+    CostAwareClassifier
     """
     return CostAwareClassifier(**read_config(path, CostAwareClassifier().get_params()))

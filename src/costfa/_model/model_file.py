@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from costfa._buying.records import Bill
+from costfa._cascade.model import saved_prior
 from costfa._cascade.policy import Policy
 from costfa._compose.parts import DEFAULT_COST_MODEL, by_name, resolve
 from costfa._compose.registry import KINDS, registry
@@ -37,6 +38,11 @@ _MALFORMED = (ModelFileError, PluginError, LookupError, TypeError, ValueError, A
 def save(classifier: CostAwareClassifier, path: str | os.PathLike[str]) -> None:
     """Write a fitted classifier to a model file, whole or not at all.
 
+    Parameters
+    ----------
+    classifier : CostAwareClassifier
+    path : str or path
+
     Raises
     ------
     ModelFileError
@@ -57,6 +63,14 @@ def save(classifier: CostAwareClassifier, path: str | os.PathLike[str]) -> None:
 
 def load(path: str | os.PathLike[str]) -> CostAwareClassifier:
     """Read a model file. Nothing in it is run.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    CostAwareClassifier
 
     Raises
     ------
@@ -204,8 +218,9 @@ class _Loader:
         self._sizes = len(manifest["features"]), len(manifest["classes"])
 
     def classifier(self) -> CostAwareClassifier:
-        saved = Saved(self._reader.unpack(self._reader.manifest, self._unpack_part))
         n_features, n_classes = self._sizes
+        state = self._reader.unpack(self._reader.manifest, self._unpack_part)
+        saved = Saved(state, n_features=n_features, n_classes=n_classes)
         columns = tuple(map(_column, saved.each("features")))
         prices = PriceList(saved.get("prices", dict))
         saved.require(list(prices) == [c.name for c in columns], "prices and features differ")
@@ -215,8 +230,6 @@ class _Loader:
         saved.require(isinstance(policy.result, Policy), "it holds no policy")
         wanted = policy.result.features
         saved.require(all(0 <= j < n_features for j in wanted), "the policy's features are unknown")
-        prior = saved.floats("prior", [n_classes])
-        saved.require(bool(prior.min() >= 0 and np.isclose(prior.sum(), 1)), "a prior is unsound")
         trained = Trained(
             settings=settings,
             columns=columns,
@@ -224,7 +237,7 @@ class _Loader:
             schema=Schema.parse(settings["schema"]),
             tariff=make_tariff(prices, settings),
             classes=_classes(saved),
-            prior=prior,
+            prior=saved_prior(saved),
             may_be_empty=saved.mask("may_be_empty", [n_features]),
             policy=policy,
         )

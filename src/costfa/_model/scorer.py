@@ -46,6 +46,11 @@ def total_cost_scorer(error_cost: float | Mapping[Any, Any]) -> TotalCostScorer:
     ----------
     error_cost : float or dict
         One number, ``{true: cost}`` or ``{true: {predicted: cost}}``.
+
+    Returns
+    -------
+    callable
+        Of ``(estimator, X, y)``.
     """
     if np.ndim(error_cost) == 0 and not isinstance(error_cost, Mapping):  # type: ignore[arg-type]
         amount(error_cost, "error_cost", finite=True)

@@ -94,7 +94,17 @@ class CostAwareSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         ids: Any = None,
         resume: Purchases | None = None,
     ) -> Self:
-        """Rank and choose. The parameters are those of :meth:`CostAwareClassifier.fit`."""
+        """Rank the features, and choose the subset.
+
+        Parameters
+        ----------
+        X, y, source, ids, resume
+            As for :meth:`CostAwareClassifier.fit`.
+
+        Returns
+        -------
+        self
+        """
 
         def work(setup: Setup) -> None:
             learner = setup.context.parts.get("learner", SubsetMethod.learner)
@@ -112,7 +122,10 @@ class CostAwareSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     def transform(self, X: Any) -> Any:
         """Return the chosen columns, as an array or as a frame of X's own library.
 
-        A frame is matched by name, and needs only the chosen columns.
+        Parameters
+        ----------
+        X : frame or array
+            A frame is matched by name, and needs only the chosen columns.
         """
         chosen, table = list(self.get_feature_names_out()), as_table(X)
         names = table.names if table.named and self._named else self._names_by_position(table)
