@@ -19,7 +19,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from costfa._data.files import read_chunks, read_table
+from costfa._data.files import Request, read_chunks, read_table
 
 TARGET = 3.0
 ROWS = 5000
@@ -94,7 +94,7 @@ def race(path: Path, name: str, repeats: int) -> tuple[np.ndarray, np.ndarray]:
 def streaming_peak(path: Path) -> float:
     """Return the most megabytes held at once while streaming a file."""
     tracemalloc.start()
-    for _ in read_chunks(path, size=10_000):
+    for _ in read_chunks(path, Request(), size=10_000):
         pass
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()

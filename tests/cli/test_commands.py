@@ -176,7 +176,7 @@ def test_neither_a_config_nor_its_prices_are_overwritten(run):
     ("fault", "code"), [(KeyboardInterrupt, 130), (costfa.errors.DataError, 2)]
 )
 def test_a_run_that_stops_midway_leaves_no_half_output(fault, code, out, run, monkeypatch):
-    def two_chunks(path, **options):
+    def two_chunks(path, request):
         yield costfa.read_table(path)
         raise fault
 

@@ -43,18 +43,18 @@ class LayoutFlags:
         return Layout(**dataclasses.asdict(self))
 
 
-def read_price_file(path: str, flags: LayoutFlags, expected: Sequence[str] = ()) -> "PriceList":
+def _read_prices(path: str, flags: LayoutFlags, features: Sequence[str]) -> "PriceList":
     """Read a price list. The flags describe DATA, so they count only if it needs them too."""
-    from costfa._data.files import Layout, read_prices
+    from costfa._data.files import Layout, read_prices_of
 
     layout = flags.layout()
     try:
         # UTF-8 is tried in place of a guess, since the user has named the other choice.
-        return read_prices(path, expected=expected, encoding=layout.encoding and "utf-8")
+        return read_prices_of(features, path, Layout(encoding=layout.encoding and "utf-8"))
     except DataError:
         if layout != Layout():
             with contextlib.suppress(DataError):
-                return read_prices(path, expected=expected, **dataclasses.asdict(flags))
+                return read_prices_of(features, path, layout)
         raise
 
 
@@ -67,7 +67,7 @@ def read_training(
 
     schema = Schema.parse(settings.get("schema"))
     if isinstance(settings.get("prices"), str):
-        settings["prices"] = read_price_file(settings["prices"], layout, schema.names())
+        settings["prices"] = _read_prices(settings["prices"], layout, schema.names())
     prices = settings.get("prices")
     return read_cases(
         data,

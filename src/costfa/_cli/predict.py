@@ -40,14 +40,13 @@ def predict(
     layout: LayoutFlags,
 ) -> None:
     """Decide the cases in a table, as CSV: id,label,confidence,cost,bought,reason."""
-    from costfa._data.files import read_chunks
+    from costfa._data.files import Request, read_chunks
     from costfa._model.model_file import load
 
     check_output(out, model, data)
     trained = _reading(load(model)._fitted(), flags)
     ids = [] if id_column is None else [id_column]
-    chunks = read_chunks(
-        data,
+    request = Request(
         schema=trained.typed_schema(),
         text=ids,
         only=[*trained.needed, *ids],
@@ -57,7 +56,7 @@ def predict(
     done, total = 0, Decimal(0)
     unseen: list[str] = []
     with output(out) as file, closing(_Ids()) as seen, progress(f"Reading {data}"):
-        for number, chunk in enumerate(chunks):
+        for number, chunk in enumerate(read_chunks(data, request)):
             names = seen.add(chunk, ids[0]) if ids else range(done, done + len(chunk))
             decisions = trained.decide(chunk, None, None, None)
             unseen = sorted({*unseen, *_unseen(trained, chunk, decisions.bought)})[

@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from costfa._data.files import read_prices
+from costfa._data.files import read_prices_of
 from costfa._data.messages import listing, near_miss, warn
 from costfa._data.prices import PriceList
 from costfa._data.schema import Schema
@@ -22,7 +22,7 @@ def price_list(given: Any, columns: Sequence[str]) -> PriceList:
     if given is None:
         return PriceList(dict.fromkeys(columns, 1))
     if isinstance(given, str | os.PathLike):
-        return read_prices(given, expected=columns)
+        return read_prices_of(columns, given)
     if isinstance(given, Mapping):
         return PriceList(given)
     if np.ndim(given) == 2 and "feature" in (table := as_table(given)).columns:

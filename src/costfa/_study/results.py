@@ -9,9 +9,10 @@ import narwhals as nw
 import numpy as np
 
 from costfa._data.csv_output import inert
-from costfa._data.files import Layout, read_table
+from costfa._data.files import Layout, Request, read_whole
 from costfa._data.files.request import name_key
 from costfa._data.messages import listing, nearest
+from costfa._data.schema import Schema
 from costfa._data.table import Table, as_table
 from costfa._study.inputs import Inputs
 from costfa._study.reading import cell_text
@@ -121,14 +122,14 @@ def read_results(
     """Take rows from a path, a frame, or tuples. Unless ``valued``, they only name values."""
     if isinstance(given, str | os.PathLike):
         text = [inputs.id_column, "id", "feature"]
-        table = read_table(
-            given,
-            schema={"ignore": ignore},
+        request = Request(
+            layout=layout,
+            schema=Schema(ignore=tuple(ignore)),
             text=[name for name in text if name not in inputs.prices],
-            mixed="*",
+            mixed=True,
             expected=[*inputs.prices, *text, "value"],
-            **attrs.asdict(layout),
         )
+        table = read_whole(given, request)
     elif isinstance(given, Table) or nw.dependencies.is_into_dataframe(given):
         table = as_table(given)
     else:

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from costfa._data.cells import holds_categories
-from costfa._data.files import Layout, read_chunks, read_table
+from costfa._data.files import Layout, Request, read_chunks, read_table, read_whole
+from costfa._data.schema import Schema
 from costfa.errors import CostfaWarning, DataError, SettingError
 
 
@@ -63,7 +64,7 @@ def test_the_whole_file_decides_the_type(early, late, expected, save, plain):
     path = save("x,pad\n" + f"{early},{'p' * 40}\n" * 3000 + f"{late},p\n" * 3000)
     values = plain(read_table(path))["x"]
     assert values == [expected] * 3000 + [5 if late == "5" else late] * 3000
-    assert [v for chunk in read_chunks(path, size=700) for v in plain(chunk)["x"]] == values
+    assert [v for chunk in read_chunks(path, Request(), 700) for v in plain(chunk)["x"]] == values
 
 
 @pytest.mark.parametrize(
@@ -108,10 +109,10 @@ def test_text_and_ignored_columns_stay_as_written(how, column):
     ]
 
 
-@pytest.mark.parametrize("names", [["x"], ["*"]])
-def test_lab_results_keep_words_and_get_plain_numbers(names, column):
+def test_lab_results_keep_words_and_get_plain_numbers(save):
     cells = ["1.234,5", "< 0,01", "QNS", "00012", "2.500", "a, b"]
-    assert column(cells, mixed=names) == ["1234.5", "<0.01", "QNS", "00012", "2500", "a, b"]
+    table = read_whole(save("".join(f"{cell};w\n" for cell in ["x", *cells])), Request(mixed=True))
+    assert table["x"].tolist() == ["1234.5", "<0.01", "QNS", "00012", "2500", "a, b"]
 
 
 @pytest.mark.parametrize(("cell", "delimiter"), [("1,234", ";"), ("1.234", ";"), ("1,234", "\t")])
@@ -143,7 +144,7 @@ def test_two_currencies_are_refused(column):
 
 def test_chunks_have_the_size_asked_for_and_pass_over_other_columns(save):
     path = save("n,junk,junk\n" + "".join(f"{n},{n or 'oops'},1\n" for n in range(25_000)))
-    chunks = list(read_chunks(path, only=["n"], schema={"numeric": ["n"]}, size=10_000))
+    chunks = list(read_chunks(path, Request(only=["n"], schema=Schema(numeric=("n",))), 10_000))
     assert [chunk.shape for chunk in chunks] == [(10_000, 1), (10_000, 1), (5000, 1)]
     assert np.array_equal(np.concatenate([chunk["n"] for chunk in chunks]), np.arange(25_000))
     assert chunks[2].lines[0] == 20_002
@@ -151,7 +152,7 @@ def test_chunks_have_the_size_asked_for_and_pass_over_other_columns(save):
 
 def test_chunks_come_before_the_file_is_read_to_its_end(save):
     path = save("a,b\n" + "1,2\n" * 50_000 + "x,2\n")
-    chunks = read_chunks(path, schema={"numeric": ["a", "b"]}, size=100)
+    chunks = read_chunks(path, Request(schema=Schema(numeric=("a", "b"))), 100)
     assert len(next(chunks)) == 100
     with pytest.raises(DataError, match="line 50002"):
         list(chunks)
@@ -159,13 +160,13 @@ def test_chunks_come_before_the_file_is_read_to_its_end(save):
 
 def test_a_streamed_line_of_totals_gets_a_warning(save):
     with pytest.warns(CostfaWarning, match="line 4: 'id' is 'Total'"):
-        list(read_chunks(save("id,x\na,1\nb,2\nTotal,3\n"), text=["id"]))
+        list(read_chunks(save("id,x\na,1\nb,2\nTotal,3\n"), Request(text=["id"])))
 
 
 def test_a_file_with_no_cases_is_one_empty_chunk(save):
-    assert [chunk.shape for chunk in read_chunks(save("a;b\n"), layout=Layout(delimiter=";"))] == [
-        (0, 2)
-    ]
+    assert [
+        chunk.shape for chunk in read_chunks(save("a;b\n"), Request(layout=Layout(delimiter=";")))
+    ] == [(0, 2)]
 
 
 def test_a_lone_column_may_have_decimal_commas(save, plain):

@@ -8,7 +8,7 @@ import unicodedata
 import numpy as np
 import pytest
 
-from costfa._data.files import read_table
+from costfa._data.files import Request, read_table, read_whole
 
 CLEAN = """\
 age,wbc,tsh,town,pain
@@ -124,7 +124,6 @@ def test_lines_count_titles_blanks_and_cells_with_line_ends(save):
 @pytest.mark.parametrize(
     "how",
     [
-        {"expected": ["blood_count"]},
         {"only": ["blood_count", "Other"]},
         {"text": ["blood_count"]},
         {"schema": {"numeric": ["blood_count"]}},
@@ -135,12 +134,15 @@ def test_header_takes_the_expected_spelling(how, save):
 
 
 def test_headers_that_differ_by_case_stay_apart_when_both_are_expected(save, plain):
-    assert plain(read_table(save("T,t\n1,2\n"), expected=["t", "T"])) == {"T": [1], "t": [2]}
+    assert plain(read_whole(save("T,t\n1,2\n"), Request(expected=["t", "T"]))) == {
+        "T": [1],
+        "t": [2],
+    }
 
 
 def test_expected_names_find_the_header_under_a_full_row_of_headings(save):
     path = save("Patient,Blood,Blood\nage,tsh,t3\n1,2,3\n")
-    assert read_table(path, expected=["tsh", "t3"]).names == ("age", "tsh", "t3")
+    assert read_whole(path, Request(expected=["tsh", "t3"])).names == ("age", "tsh", "t3")
 
 
 @pytest.mark.parametrize(
@@ -159,7 +161,7 @@ def test_windows_code_pages(page, words, save):
 
 def test_an_expected_name_settles_the_code_page(save):
     path = save("věk,n\n1,2\n", encoding="cp1250")
-    assert read_table(path, expected=["věk"]).names == ("věk", "n")
+    assert read_whole(path, Request(expected=["věk"])).names == ("věk", "n")
     assert read_table(path, encoding="cp1250").names == ("věk", "n")
 
 

@@ -2,7 +2,7 @@ from decimal import Decimal
 
 import pytest
 
-from costfa._data.files import read_prices
+from costfa._data.files import read_prices, read_prices_of
 from costfa.errors import DataError
 
 PRICES = {
@@ -33,7 +33,7 @@ def summary(prices):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_form_reads_as_the_clean_list(form, save):
-    assert summary(read_prices(save(FORMS[form]), expected=PRICES)) == PRICES
+    assert summary(read_prices_of(PRICES, save(FORMS[form]))) == PRICES
 
 
 def test_amounts_are_exact_and_further_columns_are_kept(save):
@@ -87,7 +87,7 @@ def test_a_turney_folder(name, folder):
 
 def test_a_turney_folder_with_costs_alone(save, tmp_path):
     save("TSH:\t22.78\n", "x.cost")
-    assert read_prices(tmp_path, expected=["tsh"])["tsh"].cost == Decimal("22.78")
+    assert read_prices_of(["tsh"], tmp_path)["tsh"].cost == Decimal("22.78")
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,15 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from costfa._data.files import delimited, formats, read_prices, read_table
+from costfa._data.files import (
+    Layout,
+    Request,
+    delimited,
+    formats,
+    read_prices,
+    read_table,
+    read_whole,
+)
 from costfa._data.files.bulk_numbers import parse_numbers
 from costfa._data.files.spelling import not_plain_words, spelling
 from costfa.errors import DataError
@@ -125,7 +133,9 @@ def test_bulk_and_line_by_line_reading_agree(seed, save, plain, monkeypatch):
 def test_what_is_written_is_read_back(save, plain, cases, marks, encoding):
     rows = [(repr(x).replace(".", marks[1]) if x is not None else "", f"w{w}w") for x, w in cases]
     path = save(written([("x", "w"), *rows], delimiter=marks[0]), encoding=encoding)
-    assert plain(read_table(path, text=["w"], expected=["x"], decimal=marks[1])) == {
+    assert plain(
+        read_whole(path, Request(text=["w"], expected=["x"], layout=Layout(decimal=marks[1])))
+    ) == {
         "x": [x for x, _ in cases],
         "w": [w for _, w in rows],
     }

@@ -5,7 +5,14 @@ import gzip
 import pytest
 
 from costfa._data import limits
-from costfa._data.files import Layout, read_cases, read_chunks, read_table
+from costfa._data.files import (
+    Layout,
+    Request,
+    read_cases,
+    read_chunks,
+    read_table,
+    read_whole,
+)
 from costfa.errors import DataError, SettingError
 
 PACKED = gzip.compress(b"a,b\n" + b"".join(b"%d,%d\n" % (n, n * n) for n in range(500)), mtime=0)
@@ -45,7 +52,7 @@ def test_the_message_names_file_and_cause(content, message, save):
 
 def test_headers_that_become_one_name_are_a_repeat(save):
     with pytest.raises(DataError, match="repeats 'age'"):
-        read_table(save("Age,AGE\n1,2\n"), expected=["age"])
+        read_whole(save("Age,AGE\n1,2\n"), Request(expected=["age"]))
 
 
 def test_a_wrong_path(save, tmp_path):
@@ -87,13 +94,13 @@ def test_size_limits_a_whole_read_but_not_a_stream(pack, save, monkeypatch):
     path = save(pack(b"a,b\n" + b"1,2\n" * 500))
     with pytest.raises(DataError, match="the limit for a file that is read whole"):
         read_table(path)
-    assert sum(map(len, read_chunks(path))) == 500
+    assert sum(map(len, read_chunks(path, Request()))) == 500
 
 
 def test_a_gzip_file_that_unpacks_out_of_proportion(save, monkeypatch):
     monkeypatch.setattr(limits, "GZIP_ALWAYS_BYTES", 10**6)
     with pytest.raises(DataError, match="unpacks to more than 500 times its size"):
-        next(read_chunks(save(gzip.compress(b"1,2\n" * 10**6))))
+        next(read_chunks(save(gzip.compress(b"1,2\n" * 10**6)), Request()))
 
 
 def test_too_many_columns(save):

@@ -6,7 +6,18 @@ and types the columns, so that every format gives the same table.
 
 from costfa._data.files.cases import CaseFile, read_cases
 from costfa._data.files.layout import Layout
-from costfa._data.files.price_lists import read_prices
-from costfa._data.files.tables import read_chunks, read_table
+from costfa._data.files.price_lists import read_prices, read_prices_of
+from costfa._data.files.request import Request
+from costfa._data.files.tables import read_chunks, read_table, read_whole
 
-__all__ = ["CaseFile", "Layout", "read_cases", "read_chunks", "read_prices", "read_table"]
+__all__ = [
+    "CaseFile",
+    "Layout",
+    "Request",
+    "read_cases",
+    "read_chunks",
+    "read_prices",
+    "read_prices_of",
+    "read_table",
+    "read_whole",
+]

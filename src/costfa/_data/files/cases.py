@@ -10,8 +10,9 @@ from costfa._data.arrays import Cells
 from costfa._data.cells import BLANK_CATEGORIES, as_number, fold
 from costfa._data.files.layout import Layout
 from costfa._data.files.opening import FilePath
+from costfa._data.files.request import Request
 from costfa._data.files.suspects import check_features
-from costfa._data.files.tables import read_table
+from costfa._data.files.tables import read_whole
 from costfa._data.files.variants import merge_variants
 from costfa._data.schema import Schema
 from costfa._data.table import Table
@@ -56,25 +57,25 @@ def read_cases(
         raise SettingError(f"{target!r} is named as both the target and the id. Change one.")
     schema, expected = Schema.parse(schema), tuple(expected)
     special = [name for name in (target, id_column) if name is not None]
-    table = read_table(
-        path,
+    request = Request(
+        layout=layout or Layout(),
         schema=schema,
         text=special,
         expected=(*special, *expected),
         only=None if only is None else (*special, *only),
-        **attrs.asdict(layout or Layout()),
     )
+    table = read_whole(path, request)
     features = table.drop(*special)
     if not len(table):
         raise DataError(f"{table.origin} has a header but no cases. Add a line for each case.")
     labels = None if target is None else _labels(table, target, schema)
-    ids = None if id_column is None else checked_ids(table, id_column)
+    ids = None if id_column is None else _ids(table, id_column)
     check_features(features, schema, expected)
     features = attrs.evolve(features, categorical=features.categorical - set(special))
     return CaseFile(features, labels, ids)
 
 
-def checked_ids(table: Table, name: str) -> Cells:
+def _ids(table: Table, name: str) -> Cells:
     """Return a column of text as ids, refusing a blank or repeated one."""
     ids = table[name]
     items = ids.tolist()

@@ -11,7 +11,7 @@ def _mark(given: str | None) -> str | None:
     return _MARKS.get(given.lower(), given) if isinstance(given, str) else given
 
 
-@attrs.frozen(kw_only=True)
+@attrs.frozen
 class Layout:
     """How a file is written. What is None is worked out from the file.
 

@@ -12,9 +12,8 @@ from costfa._data.files.request import Request, name_key
 from costfa._data.files.suspects import is_total
 from costfa._data.files.tables import read_whole
 from costfa._data.files.turney import Entry, is_turney, turney_entries
-from costfa._data.messages import listing, nearest
+from costfa._data.messages import listing
 from costfa._data.prices import PriceList
-from costfa._data.schema import EVERY_COLUMN
 from costfa._data.table import Table
 from costfa.errors import DataError
 
@@ -27,7 +26,6 @@ _PLAIN = re.compile(r"[0-9]+(\.[0-9]+)?")
 def read_prices(
     path: FilePath,
     *,
-    expected: Iterable[str] = (),
     delimiter: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
@@ -45,9 +43,6 @@ def read_prices(
     path : str or path
         A file in any format that :func:`read_table` reads, or a folder with a ``.cost`` or
         ``.expense`` file.
-    expected : list of str
-        Feature names. One in the file that differs only by letter case or spaces takes this
-        spelling.
     delimiter, decimal, encoding, sheet, header_line : optional
         As for :func:`read_table`.
 
@@ -61,21 +56,21 @@ def read_prices(
     costfa.errors.DataError
         If the file cannot be read. The message names the line, the cause and the mend.
     """
-    layout = Layout(
-        delimiter=delimiter,
-        decimal=decimal,
-        encoding=encoding,
-        sheet=sheet,
-        header_line=header_line,
-    )
+    return read_prices_of((), path, Layout(delimiter, decimal, encoding, sheet, header_line))
+
+
+def read_prices_of(
+    features: Iterable[str], path: FilePath, layout: Layout | None = None
+) -> PriceList:
+    """Read a price list, whose names take the letter case and spaces of those in ``features``."""
     request = Request(
-        layout=layout, text=_WORDS, mixed=EVERY_COLUMN, expected=_AMOUNTS, short_rows=True
+        layout=layout or Layout(), text=_WORDS, expected=_AMOUNTS, mixed=True, short_rows=True
     )
     if is_turney(location := Path(path_name(path)).expanduser()):
         entries = turney_entries(location, request)
     else:
         entries = _entries(_with_standard_names(read_whole(path, request)))
-    known = tuple(expected)
+    known = tuple(features)
     spellings = {name_key(name): name for name in known}
     prices: dict[str, Mapping[str, str | None]] = {}
     places: dict[str, str] = {}
@@ -100,14 +95,14 @@ def _with_standard_names(table: Table) -> Table:
         if needed not in names:
             raise DataError(
                 f"{table.origin} has no column {needed!r}; it has {listing(table.names)}. "
-                "A price list needs a header with 'feature' and 'cost'."
+                "A price list needs a header with 'feature' and 'cost', so rename or add one."
             )
     if "group" in names and "discounted_cost" not in names:
         for name in names:
             if name.lower().startswith("disc"):
                 raise DataError(
                     f"{table.origin} has groups and a column {name!r}, which would be passed "
-                    f"over. {nearest('discounted_cost', _AMOUNTS)} Rename it."
+                    "over. Did you mean 'discounted_cost'? Rename it."
                 )
     return table.renamed(names)
 

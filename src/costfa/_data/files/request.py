@@ -19,29 +19,36 @@ def _names_or_all(given: Iterable[str] | None) -> tuple[str, ...] | None:
 
 @attrs.frozen(kw_only=True)
 class Request:
-    """The arguments of :func:`costfa.read_table`, checked.
+    """Which columns to read, and how. A header takes the spelling of any name given here.
 
     Attributes
     ----------
+    layout, schema, text, only
+        As for :func:`costfa.read_table`.
+    expected : tuple of str
+        Further names to look for. None has to be in the file.
+    mixed : bool
+        Columns outside ``text`` may hold both numbers and words, as a lab's results do. They come
+        back as text in which ``1.234,5`` has become ``1234.5``, and ``<0,01`` ``<0.01``.
     streaming : bool
         The file is never held whole, so its size has no limit.
     short_rows : bool
         A line may leave out its last cells, as in a price list typed by hand.
     """
 
-    layout: Layout
+    layout: Layout = attrs.field(factory=Layout)
     schema: Schema = attrs.field(factory=Schema)
     text: tuple[str, ...] = attrs.field(default=(), converter=_names)
-    mixed: tuple[str, ...] = attrs.field(default=(), converter=_names)
     expected: tuple[str, ...] = attrs.field(default=(), converter=_names)
     only: tuple[str, ...] | None = attrs.field(default=None, converter=_names_or_all)
+    mixed: bool = False
     streaming: bool = False
     short_rows: bool = False
 
     @property
     def known(self) -> tuple[str, ...]:
         """Every name that the caller gave. The first spelling of a name wins."""
-        given = (*self.expected, *(self.only or ()), *self.text, *self.mixed, *self.schema.names())
+        given = (*self.expected, *(self.only or ()), *self.text, *self.schema.names())
         return tuple(dict.fromkeys(given))
 
     @property

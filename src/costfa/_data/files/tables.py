@@ -17,9 +17,8 @@ from costfa._data.files.sheet import Sheet
 from costfa._data.files.suspects import is_total
 from costfa._data.files.variants import has_variants, merge_variants
 from costfa._data.messages import warn
-from costfa._data.schema import EVERY_COLUMN, Schema
+from costfa._data.schema import Schema
 from costfa._data.table import Table
-from costfa.errors import SettingError
 
 
 def read_table(
@@ -27,8 +26,6 @@ def read_table(
     *,
     schema: Schema | Mapping[str, Any] | None = None,
     text: Iterable[str] = (),
-    mixed: Iterable[str] = (),
-    expected: Iterable[str] = (),
     only: Iterable[str] | None = None,
     delimiter: str | None = None,
     decimal: str | None = None,
@@ -39,7 +36,8 @@ def read_table(
     """Read a CSV, TSV, xlsx, ARFF or Parquet file. Text files may be gzipped.
 
     The format, encoding, delimiter, decimal mark and header are worked out from the file. Where
-    it is ambiguous, the error names the option that settles it.
+    it is ambiguous, the error names the option that settles it. A header that differs only by
+    letter case or spaces from a name in ``schema``, ``text`` or ``only`` takes that spelling.
 
     Parameters
     ----------
@@ -49,13 +47,6 @@ def read_table(
         and ``read_as``. Ignored columns come back as text, unchecked.
     text : list of str
         Columns to keep as written, bar outer spaces, such as ids.
-    mixed : list of str
-        Columns of both numbers and words, such as a lab's results. They come back as text, with
-        numbers in plain form: ``1.234,5`` becomes ``1234.5``, and ``<0,01`` becomes ``<0.01``.
-        ``"*"`` stands for every column that is not in ``text``.
-    expected : list of str
-        Names to look for. A header that differs from one only by letter case or spaces takes
-        its spelling. So it is with the names in the other parameters; none has to be in the file.
     only : list of str, optional
         The columns to read. The rest are passed over.
     delimiter : str, optional
@@ -80,21 +71,8 @@ def read_table(
     costfa.errors.DataError
         If the file cannot be read. The message names the line, the cause and the mend.
     """
-    layout = Layout(
-        delimiter=delimiter,
-        decimal=decimal,
-        encoding=encoding,
-        sheet=sheet,
-        header_line=header_line,
-    )
-    request = Request(
-        layout=layout,
-        schema=Schema.parse(schema),
-        text=text,
-        mixed=mixed,
-        expected=expected,
-        only=only,
-    )
+    layout = Layout(delimiter, decimal, encoding, sheet, header_line)
+    request = Request(layout=layout, schema=Schema.parse(schema), text=text, only=only)
     return read_whole(path, request)
 
 
@@ -119,34 +97,13 @@ def read_whole(path: FilePath, request: Request) -> Table:
     return attrs.evolve(table, columns={**table.columns, **merged})
 
 
-def read_chunks(
-    path: FilePath,
-    *,
-    schema: Schema | Mapping[str, Any] | None = None,
-    text: Iterable[str] = (),
-    mixed: Iterable[str] = (),
-    expected: Iterable[str] = (),
-    only: Iterable[str] | None = None,
-    layout: Layout | None = None,
-    size: int = 50_000,
-) -> Iterator[Table]:
+def read_chunks(path: FilePath, request: Request, size: int = 50_000) -> Iterator[Table]:
     """Yield a file's cases, ``size`` at a time, in constant memory.
 
-    The parameters are those of :func:`read_table`. A file with no cases yields one empty table.
-    If a column's type is not declared, the file is read twice. Categories keep their letter
-    case, since a model matches them to its own.
+    A file with no cases yields one empty table. If a column's type is not declared, the file is
+    read twice. Categories keep their letter case, since a model matches them to its own.
     """
-    if size < 1:
-        raise SettingError(f"size is {size}. Give a number of cases, from 1.")
-    request = Request(
-        layout=layout or Layout(),
-        schema=Schema.parse(schema),
-        text=text,
-        mixed=mixed,
-        expected=expected,
-        only=only,
-        streaming=True,
-    )
+    request = attrs.evolve(request, streaming=True)
     with opened(path, limited=False) as content:
         with open_sheet(content, request) as sheet:
             reading = _Reading(sheet, request)
@@ -252,6 +209,6 @@ class _Reading:
 def _declared(name: str, sheet: Sheet, request: Request) -> Kind | None:
     if name in request.text or name in request.schema.ignore:
         return Kind.TEXT
-    if name in request.mixed or EVERY_COLUMN in request.mixed:
+    if request.mixed:
         return Kind.MIXED
     return Kind.of(request.schema.is_categorical(name)) or Kind.of(sheet.categorical.get(name))
