@@ -7,6 +7,7 @@ import shlex
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -187,6 +188,15 @@ def test_a_run_that_stops_midway_leaves_no_half_output(fault, code, out, run, mo
     assert folder() == before
 
 
+def read_by(process, pipe):
+    """Open a named pipe once a process is reading it. A plain open would outwait a dead one."""
+    while process.poll() is None:
+        with contextlib.suppress(OSError):
+            return os.fdopen(os.open(pipe, os.O_WRONLY | os.O_NONBLOCK), "w")
+        time.sleep(0.01)
+    pytest.fail(f"The command ended with {process.returncode} before it read {pipe}.")
+
+
 @pytest.mark.skipif(os.name != "posix", reason="it sends a POSIX signal")
 def test_ctrl_c_ends_a_real_process_cleanly(run):
     before = folder()
@@ -197,8 +207,8 @@ def test_ctrl_c_ends_a_real_process_cleanly(run):
             stderr=subprocess.PIPE,
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         ) as process,
-        Path("pipe").open("w"),
-    ):  # which returns once the command is reading it
+        read_by(process, "pipe"),
+    ):
         process.send_signal(signal.SIGINT)
         _, err = process.communicate(timeout=60)
     Path("pipe").unlink()
@@ -268,7 +278,7 @@ def test_a_terminal_shows_progress_and_gets_its_cursor_back_after_ctrl_c(run):
             env=os.environ | {"TERM": "xterm"},
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         ) as process,
-        Path("pipe").open("w"),
+        read_by(process, "pipe"),
     ):
         os.close(terminal)
         process.send_signal(signal.SIGINT)
