@@ -1,18 +1,35 @@
 """List the public surface, one promise a line: python tests/surface.py > tests/surface.txt"""
 
+import ast
 import inspect
 
 import typer
+from sklearn.base import BaseEstimator
 
 import costfa
+from costfa._buying.records import Delivery
+from costfa._cascade.cases import REASONS
 from costfa._cli.app import app
+from costfa._compare.statistics import Estimate
 from costfa._compose.hooks import Hooks
 from costfa._compose.registry import KINDS, registry
+from costfa._data.prices import Price
+from costfa._study.reports import Status
+from costfa._study.study import OrderLine
 
 MODULES = (costfa, costfa.errors, costfa.plugin, costfa.protocols, costfa.testing)
 # costfa makes these for the user, so their constructors are private.
 MADE = {"Bill", "Cases", "Check", "Comparison", "Decision", "Decisions", "Gate", "Model", "Need"}
-MADE |= {"Parts", "Purchases", "Tariff"}
+MADE |= {"Fitted", "OrderContext", "Parts", "PolicyContext", "Purchases", "Tariff"}
+MADE |= {"TrainContext", "Training"}
+# Records that are handed out. Their fields are public, and their classes are not.
+RECORDS = {
+    "costfa.Comparison.paired()": Estimate,
+    "costfa.PriceList[]": Price,
+    "costfa.Purchases.deliveries[]": Delivery,
+    "costfa.Study.ask()[]": OrderLine,
+    "costfa.Study.status()": Status,
+}
 
 
 def parameters(name, function):
@@ -24,13 +41,24 @@ def parameters(name, function):
             yield f"{name}({each.replace(annotation=each.empty)}){place}"
 
 
+def attributes(kind):
+    """Return what a class declares or sets on its instances, fitted attributes among them."""
+    nodes = ast.walk(ast.parse(inspect.getsource(kind)))
+    stored = [n for n in nodes if isinstance(n, ast.Attribute) and isinstance(n.ctx, ast.Store)]
+    on_self = {node.attr for node in stored if ast.unparse(node.value) == "self"}
+    return {*inspect.get_annotations(kind), *on_self}
+
+
 def members(name, kind):
     ours = [base for base in kind.__mro__ if base.__module__.startswith("costfa")]
-    for member in {member for base in ours for member in vars(base)}:
+    found = {member for base in ours for member in (*vars(base), *attributes(base))}
+    if issubclass(kind, BaseEstimator):  # Its parameters are its attributes too.
+        found -= set(kind().get_params())
+    for member in found:
         # scikit-learn adds the set_..._request methods.
         if not member.startswith("_") and not member.endswith("_request"):
             yield f"{name}.{member}"
-            if inspect.isroutine(value := getattr(kind, member)):
+            if inspect.isroutine(value := getattr(kind, member, None)):
                 yield from parameters(f"{name}.{member}", value)
     made = kind.__name__ in MADE or getattr(kind, "_is_protocol", False)
     if not made and any("__init__" in vars(base) for base in ours):
@@ -45,6 +73,11 @@ def python():
                 yield from parameters(name, value)
             elif inspect.isclass(value):
                 yield from members(name, value)
+    for name, record in RECORDS.items():
+        yield from (f"{name}.{field}" for field in attributes(record) if field[0] != "_")
+    yield from (f"reason {reason}" for reason in REASONS)
+    model = parameters("costfa.plugin.Model", costfa.plugin.Model)
+    yield from (line for line in model if "=" not in line)
 
 
 def parts():
