@@ -223,3 +223,16 @@ def test_only_what_was_received_is_corrected_and_only_what_is_pending_is_cancell
     with pytest.raises(DataError, match="has been received and paid for"):
         study.cancel([("00001", "scan"), ("00001", "tsh")])
     assert study.status().cancelled == 0
+
+
+def test_each_change_takes_the_reading_options(study, tmp_path):
+    def file(text):
+        (path := tmp_path / "lab.txt").write_text(text.replace(" ", "~"), "cp1251")
+        return path
+
+    layout = {"delimiter": "~", "decimal": ",", "encoding": "cp1251", "header_line": 1}
+    study.tell(file("id feature value\n00001 tsh 1,250\n"), **layout)
+    assert "00001,tsh,1.25," in study.export()
+    study.correct(file("id feature value\n00001 tsh 2,500\n"), **layout)
+    assert "00001,tsh,2.5," in study.export()
+    assert study.cancel(file("id feature\n00002 tsh\n"), **layout) == 1

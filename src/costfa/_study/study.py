@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self, TypedDict, Unpack
+from typing import Any, Literal, NamedTuple, Self
 
 from costfa._cascade.goals import amount
 from costfa._data.csv_output import csv_bytes
@@ -29,16 +29,6 @@ class OrderLine(NamedTuple):
     price: Decimal
 
 
-class LayoutOptions(TypedDict, total=False):
-    """How a file is written, as :func:`read_table` is told it."""
-
-    delimiter: str | None
-    decimal: str | None
-    encoding: str | None
-    sheet: str | int | None
-    header_line: int | None
-
-
 class Study:
     """Orders values, takes their results, and ends with a model or with decisions.
 
@@ -49,6 +39,10 @@ class Study:
     ----------
     folder : str or path
         Made by :meth:`create` or by ``costfa study init``.
+
+    Attributes
+    ----------
+    folder : Path
     """
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
@@ -88,6 +82,10 @@ class Study:
         **settings
             :class:`CostAwareClassifier`'s parameters. ``train_budget`` is required, and
             ``method`` is ``"frugal"`` by default. With a model, only ``schema`` can be given.
+
+        Returns
+        -------
+        Study
         """
         from costfa._study.starting import to_decide, to_train
 
@@ -102,11 +100,16 @@ class Study:
         return cls(folder)
 
     def ask(self) -> list[OrderLine]:
-        """Return the values to buy, as named tuples of ``id``, ``feature`` and ``price``.
+        """Return the values to buy, as ``costfa study order`` does.
 
         While any of an order is pending, that is what comes back. Otherwise the next order is
-        made and stored. An empty list means that the study is done, and has written
-        ``model.costfa`` or ``decisions.csv``.
+        made and stored.
+
+        Returns
+        -------
+        list of named tuples
+            Each has ``id``, ``feature`` and ``price``. An empty list means that the study is done,
+            and has written ``model.costfa`` or ``decisions.csv``.
         """
         with self._changing() as clerk:
             book = clerk.book
@@ -123,9 +126,13 @@ class Study:
         schema: Any = None,
         blanks: Literal["empty", "pending"] | None = None,
         late: bool = False,
-        **layout: Unpack[LayoutOptions],
+        delimiter: str | None = None,
+        decimal: str | None = None,
+        encoding: str | None = None,
+        sheet: str | int | None = None,
+        header_line: int | None = None,
     ) -> Receipt:
-        """Take some results, all of them or none. Repeating them changes nothing.
+        """Take some results, as ``costfa study ingest`` does: all or none, and each only once.
 
         Parameters
         ----------
@@ -139,19 +146,19 @@ class Study:
             row a case it leaves the value pending.
         late : bool
             Whether to take, and pay for, results that were cancelled.
-        **layout
-            ``delimiter``, ``decimal``, ``encoding``, ``sheet`` and ``header_line``, as for
-            :func:`read_table`.
+        delimiter, decimal, encoding, sheet, header_line : optional
+            How a file is written, as for :func:`read_table`.
 
         Returns
         -------
-        Receipt
+        record
             The counts ``delivered``, ``empty``, ``repeated`` and ``pending``.
         """
         if blanks not in (None, "empty", "pending"):
             raise SettingError(f"blanks is {blanks!r}. Give 'empty' or 'pending'.")
         more = Schema.parse(schema)
-        rows = read_results(results, self._inputs, layout=Layout(**layout), ignore=more.ignore)
+        layout = Layout(delimiter, decimal, encoding, sheet, header_line)
+        rows = read_results(results, self._inputs, layout=layout, ignore=more.ignore)
         with self._changing() as clerk:
             clerk.declare(more)
             return clerk.receive(rows, blanks, late)
@@ -162,30 +169,73 @@ class Study:
         *,
         reason: str | None = None,
         schema: Any = None,
-        **layout: Unpack[LayoutOptions],
+        delimiter: str | None = None,
+        decimal: str | None = None,
+        encoding: str | None = None,
+        sheet: str | int | None = None,
+        header_line: int | None = None,
     ) -> int:
-        """Replace results, given as for :meth:`tell`, and return how many changed.
+        """Replace results that were wrong. The ledger keeps both, and a done study can go on.
 
-        The ledger keeps the old ones too. A study that was done is ready to go on.
+        Parameters
+        ----------
+        results, schema
+            As for :meth:`tell`.
+        reason : str, optional
+            Why, for the ledger.
+        delimiter, decimal, encoding, sheet, header_line : optional
+            How a file is written, as for :func:`read_table`.
+
+        Returns
+        -------
+        int
+            How many results changed.
         """
         more = Schema.parse(schema)
-        rows = read_results(results, self._inputs, layout=Layout(**layout), ignore=more.ignore)
+        layout = Layout(delimiter, decimal, encoding, sheet, header_line)
+        rows = read_results(results, self._inputs, layout=layout, ignore=more.ignore)
         return self._correct(rows, reason, more)
 
     def cancel(
-        self, values: Any, *, reason: str | None = None, **layout: Unpack[LayoutOptions]
+        self,
+        values: Any,
+        *,
+        reason: str | None = None,
+        delimiter: str | None = None,
+        decimal: str | None = None,
+        encoding: str | None = None,
+        sheet: str | int | None = None,
+        header_line: int | None = None,
     ) -> int:
-        """Give up on pending values, and return how many. They cost nothing, and are not reordered.
+        """Give up on pending values. They cost nothing, and are not ordered again.
 
-        ``values`` is a path or a frame with the columns ``id`` and ``feature``, pairs of those,
-        or lines from :meth:`ask`.
+        Parameters
+        ----------
+        values : path, frame, or iterable of (id, feature)
+            A table has the columns ``id`` and ``feature``. Lines from :meth:`ask` will do too.
+        reason : str, optional
+            Why, for the ledger.
+        delimiter, decimal, encoding, sheet, header_line : optional
+            How a file is written, as for :func:`read_table`.
+
+        Returns
+        -------
+        int
+            How many were still pending.
         """
-        rows = read_results(values, self._inputs, layout=Layout(**layout), valued=False)
+        layout = Layout(delimiter, decimal, encoding, sheet, header_line)
+        rows = read_results(values, self._inputs, layout=layout, valued=False)
         with self._changing() as clerk:
             return clerk.cancel(rows, reason)
 
     def set_budget(self, train_budget: float | Decimal) -> None:
-        """Change the limit on the whole bill. A study that was done is ready to go on."""
+        """Change the limit on the whole bill. A study that was done is ready to go on.
+
+        Parameters
+        ----------
+        train_budget : float or Decimal
+            The new total, at least what is spent and committed; ``math.inf`` for no limit.
+        """
         if not self._inputs.trains:
             raise SettingError(
                 "This study decides new cases, so it has no training budget. What a case may "
@@ -203,11 +253,32 @@ class Study:
                 clerk.enter("budget", {"budget": str(budget)})
 
     def status(self) -> Status:
-        """Return the ``state``, the money ``spent``, ``committed`` and ``remaining``, and more."""
+        """Say where the study stands.
+
+        Returns
+        -------
+        record
+            ``state`` is ``"ready"``, ``"waiting"`` or ``"done"``. ``spent``, ``committed``,
+            ``budget`` and ``remaining`` are decimals, the last two None if there is no limit.
+            ``orders``, ``pending``, ``pending_by_feature``, ``delivered``, ``empty`` and
+            ``cancelled`` are counts. ``result`` is the path of what a done study has written, and
+            ``warnings`` lists what the method warned of when it last ran.
+        """
         return status_of(self._place, self._inputs, Book(self._events()))
 
     def export(self, table: Literal["values", "ledger", "cases"] = "values") -> str:
-        """Return CSV text: each ordered value, all that happened, or one row a case."""
+        """Write one of the study's tables.
+
+        Parameters
+        ----------
+        table : {"values", "ledger", "cases"}
+            Each ordered value, all that happened, or one row a case.
+
+        Returns
+        -------
+        str
+            CSV text.
+        """
         if table not in TABLES:
             raise SettingError(f"A study has no table {table!r}. {nearest(table, TABLES)}")
         return csv_bytes(TABLES[table](self._inputs, self._events())).decode()
