@@ -2,8 +2,8 @@
 
 import numbers
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, overload
 
 import attrs
 import narwhals as nw
@@ -65,8 +65,27 @@ class Table:
     def __repr__(self) -> str:
         return f"<Table of {self.n_cases} cases: {listing(self.columns)}>"
 
-    def __getitem__(self, name: str) -> Cells:
-        if name not in self.columns:
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.columns)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Cells:
+        cells = [np.empty((len(self), 0)), *self.columns.values()]
+        return np.asarray(np.column_stack(cells), dtype)
+
+    @overload
+    def __getitem__(self, key: str) -> Cells: ...
+    @overload
+    def __getitem__(self, key: slice | Cells | list[int]) -> "Table": ...
+    def __getitem__(self, key: Any) -> "Cells | Table":
+        """Return a column by its name, or the cases at a slice, some positions or a mask."""
+        if isinstance(key, tuple) and len(key) == 2 and key[1] is Ellipsis:  # scikit-learn's way
+            key = key[0]
+        if isinstance(key, slice) or (np.ndim(key) == 1 and np.asarray(key).dtype.kind in "biu"):
+            return self.take(np.arange(len(self))[key])
+        return self._column(key)
+
+    def _column(self, name: str) -> Cells:
+        if not isinstance(name, str) or name not in self.columns:
             others = [other for other in (*self.names, *self.unread) if other != name]
             raise DataError(
                 f"{self.origin or 'The table'} has no column {name!r}. {nearest(name, others)}"
@@ -76,7 +95,7 @@ class Table:
     def drop(self, *names: str) -> "Table":
         """Return the table without some columns."""
         for name in names:
-            self[name]
+            self._column(name)
         kept = {name: cells for name, cells in self.columns.items() if name not in names}
         return attrs.evolve(self, columns=kept)
 

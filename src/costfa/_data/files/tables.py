@@ -62,9 +62,10 @@ def read_table(
 
     Returns
     -------
-    Table
-        It can be passed wherever a frame can. ``table[name]`` is a column: floats with NaN for
-        blanks, or text with None for them. ``table.drop(name)`` leaves one out.
+    table
+        costfa takes it wherever it takes a frame. ``table[name]`` is a column: floats with NaN for
+        blanks, or text with None for them. ``table[rows]`` keeps some cases, and
+        ``table.drop(*names)`` leaves columns out. It has ``names``, ``shape`` and ``columns``.
 
     Raises
     ------

@@ -1,0 +1,52 @@
+"""What ``read_table`` returns goes where a frame would."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_predict
+from sklearn.pipeline import make_pipeline
+
+import costfa
+from comparing import PRICES, cases
+from costfa.errors import DataError
+
+X, Y = cases(60)
+
+
+@pytest.fixture
+def table(tmp_path):
+    X.to_csv(tmp_path / "cases.csv", index=False)
+    return costfa.read_table(tmp_path / "cases.csv")
+
+
+@pytest.mark.parametrize("rows", [slice(5, 20, 3), [7, 2, -1], np.arange(60) % 7 == 0])
+def test_rows_are_picked_as_pandas_picks_them(rows, table):
+    assert pd.DataFrame(table[rows].columns).to_dict("list") == X.iloc[rows].to_dict("list")
+
+
+def test_it_holds_its_columns_names(table):
+    assert list(table) == list(X)
+    assert "dear" in table
+    with pytest.raises(DataError, match="Did you mean 'dear'"):
+        table["deer"]
+
+
+def test_cross_validation_gives_what_it_gives_for_a_frame(table):
+    classifier = costfa.CostAwareClassifier(PRICES, method="cfa")
+    ours, theirs = (cross_val_predict(classifier, each, Y, cv=3) for each in (table, X))
+    assert ours.tolist() == theirs.tolist()
+
+
+def test_a_selector_can_hand_it_on_to_any_estimator(table):
+    selector = costfa.CostAwareSelector(PRICES, orderer="cheapest-first", budget=1)
+    pipeline = make_pipeline(selector.set_params(learner="naive-bayes"), LogisticRegression())
+    alone = LogisticRegression().fit(X[["age", "cheap"]], Y)
+    np.testing.assert_allclose(pipeline.fit(table, Y)[-1].coef_, alone.coef_)
+
+
+def test_it_can_be_the_price_list(table, tmp_path):
+    pd.Series(PRICES, name="cost").rename_axis("feature").to_csv(tmp_path / "prices.csv")
+    prices = costfa.read_table(tmp_path / "prices.csv")
+    classifier = costfa.CostAwareClassifier(prices, method="single-all").fit(table, Y)
+    assert classifier.training_bill_.total == len(Y) * sum(PRICES.values())
