@@ -14,6 +14,8 @@ from costfa._compare.statistics import Estimate
 from costfa._compose.hooks import Hooks
 from costfa._compose.registry import KINDS, registry
 from costfa._data.prices import Price
+from costfa._data.table import Table
+from costfa._study.changes import Receipt
 from costfa._study.reports import Status
 from costfa._study.study import OrderLine
 
@@ -29,7 +31,19 @@ RECORDS = {
     "costfa.Purchases.deliveries[]": Delivery,
     "costfa.Study.ask()[]": OrderLine,
     "costfa.Study.status()": Status,
+    "costfa.Study.tell()": Receipt,
 }
+# The core works on the same class, and its other members are not public.
+OF_A_TABLE = (
+    "__array__",
+    "__getitem__",
+    "__iter__",
+    "__len__",
+    "columns",
+    "drop",
+    "names",
+    "shape",
+)
 
 
 def parameters(name, function):
@@ -75,6 +89,7 @@ def python():
                 yield from members(name, value)
     for name, record in RECORDS.items():
         yield from (f"{name}.{field}" for field in attributes(record) if field[0] != "_")
+    yield from (f"costfa.read_table().{name}" for name in OF_A_TABLE if name in vars(Table))
     yield from (f"reason {reason}" for reason in REASONS)
     model = parameters("costfa.plugin.Model", costfa.plugin.Model)
     yield from (line for line in model if "=" not in line)
