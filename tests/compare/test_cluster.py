@@ -1,13 +1,17 @@
 """Folds on a real Dask cluster, on this machine."""
 
+import os
+import subprocess
 import sys
 
+import dask
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 
 from comparing import PRICES, cases, compared
-from costfa.errors import SettingError
+from costfa.errors import CostfaError, CostfaWarning, SettingError
+from costfa_plugins.methods.cascades import CFA
 
 LOCAL = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
 # Dask always serves its health checks over HTTP, so that port is held to this machine too.
@@ -35,6 +39,47 @@ def test_two_worker_processes_give_the_same_table(command):
     written = pd.read_csv("there/results.csv")
     figures = written.select_dtypes("number").columns.drop("error")
     pd.testing.assert_frame_equal(written[figures], here.results()[figures], rtol=1e-14, atol=0)
+
+
+def deadly():
+    """Return a method that ends its process. Being local, it travels to a worker by value."""
+
+    class Deadly(CFA):
+        def train(self, context):
+            os._exit(1)
+
+    return Deadly()
+
+
+def test_a_fold_that_kills_its_worker_is_a_failure_and_the_others_are_kept():
+    methods = {"cfa": "cfa", "deadly": deadly()}
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 0}),
+        LocalCluster(n_workers=1, threads_per_worker=1, processes=True, **LOCAL) as cluster,
+        pytest.warns(CostfaWarning, match="A worker process died"),
+    ):
+        found = compared(methods=methods, folds=2, scheduler=cluster.scheduler_address)
+    there, here = found.results(), compared(folds=2).results()
+    assert there.query("method == 'deadly'")["error"].str.contains("Dask cluster's logs").all()
+    kept = there.query("method != 'deadly'")
+    assert kept["accuracy"].tolist() == here["accuracy"].tolist()
+
+
+def test_a_cluster_that_loses_its_last_worker_is_not_waited_for(monkeypatch):
+    monkeypatch.setattr("costfa._compare.cluster._RESTART_SECONDS", 1)
+    with LocalCluster(n_workers=0, processes=True, **LOCAL) as cluster:
+        address = cluster.scheduler_address
+        options = ["--host", "127.0.0.1", "--nthreads", "1", "--no-nanny", "--no-dashboard"]
+        options += ["--dashboard-address", "127.0.0.1:0"]
+        with subprocess.Popen(
+            [sys.executable, "-m", "dask", "worker", address, *options]
+        ) as worker:
+            try:
+                cluster.wait_for_workers(1, timeout=60)
+                with pytest.raises(CostfaError, match=r"Every fold failed.*worker process died"):
+                    compared(methods=[deadly()], scheduler=address)
+            finally:
+                worker.kill()
 
 
 def test_a_cluster_with_no_worker_is_refused_rather_than_waited_for():

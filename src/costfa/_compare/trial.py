@@ -3,7 +3,7 @@
 import threading
 import warnings
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import attrs
 import numpy as np
@@ -16,6 +16,10 @@ from costfa._data.arrays import Cells, Floats, Indices, Mask
 from costfa._data.table import Table
 from costfa._model.classifier import CostAwareClassifier
 from costfa._model.decisions import Decisions
+
+Job: TypeAlias = tuple[Contender, Fold]
+Labelled: TypeAlias = tuple[Table, Cells, Indices]
+"""The cases, the classes, and each case's position among the classes."""
 
 CONFIDENCE_BINS = 10
 _MOST_BASKETS = 100
@@ -64,10 +68,9 @@ class Trial:
     outcomes: Mapping[str, Outcome | str]
 
 
-def run_trial(
-    contender: Contender, fold: Fold, table: Table, classes: Cells, labels: Indices
-) -> Trial:
+def run_trial(contender: Contender, fold: Fold, cases: Labelled) -> Trial:
     """Fit on the other cases, and decide the fold's."""
+    table, classes, labels = cases
     rest = np.delete(np.arange(len(labels)), fold.held_out)
     X, y, new = table.take(rest), classes[labels[rest]], table.take(fold.held_out)
     outcomes: dict[str, Outcome | str] = {}

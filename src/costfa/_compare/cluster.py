@@ -1,0 +1,75 @@
+"""Running trials on a Dask cluster, whose workers may die."""
+
+import pickle
+import time
+import warnings
+from collections import deque
+from collections.abc import Generator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from importlib import import_module
+from typing import Any
+
+from costfa._compare.trial import Job, Labelled, Trial, run_trial
+from costfa.errors import SettingError
+
+_CONNECT_SECONDS = 10
+_POLL_SECONDS = 0.05
+_RESTART_SECONDS = 30.0
+"""How long a cluster that has lost its last worker is given to start another."""
+
+
+def on_cluster(
+    jobs: Sequence[Job], cases: Labelled, scheduler: str
+) -> Generator[Trial, None, None]:
+    """Yield trials as they finish, leaving out those that the cluster loses.
+
+    Dask gives a dead worker's trial to another, until that trial has been on too many dead ones.
+    """
+    if not str(scheduler).strip():
+        raise SettingError("scheduler is blank. Give a Dask scheduler's address, or leave it out.")
+    try:
+        dask = import_module("distributed")
+    except ImportError as error:
+        raise SettingError(
+            "scheduler needs Dask. Install costfa's extra 'dask', or leave scheduler out."
+        ) from error
+    with _connected(dask, scheduler) as client:
+        if not _threads(client):
+            raise SettingError(
+                f"The Dask scheduler at {scheduler} has no worker. Start some with `dask worker`."
+            )
+        with warnings.catch_warnings():
+            # Scattered cases would die with their worker. As a task, they can be made again.
+            warnings.filterwarnings("ignore", "Sending large graph")
+            shared = client.submit(pickle.loads, pickle.dumps(cases), pure=False)
+        waiting, running = deque(jobs), set[Any]()
+        last_worker_seen = time.monotonic()
+        while (waiting or running) and time.monotonic() - last_worker_seen < _RESTART_SECONDS:
+            if threads := _threads(client):
+                last_worker_seen = time.monotonic()
+            # No trial queues on a worker, since Dask blames a death on all that the worker holds.
+            while waiting and len(running) < threads:
+                running.add(client.submit(run_trial, *waiting.popleft(), shared, pure=False))
+            time.sleep(_POLL_SECONDS)
+            for future in [future for future in running if future.done()]:
+                running.remove(future)
+                with suppress(dask.KilledWorker, CancelledError):
+                    yield future.result()
+
+
+def _threads(client: Any) -> int:
+    """Count the workers' threads. A scheduler that has died has none."""
+    with suppress(OSError):
+        return sum(client.nthreads().values()) if client.status == "running" else 0
+    return 0
+
+
+def _connected(dask: Any, scheduler: str) -> Any:
+    try:
+        return dask.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise SettingError(
+            f"Cannot reach a Dask scheduler at {scheduler!r}: {error}. Give the address that "
+            "`dask scheduler` prints, such as tcp://127.0.0.1:8786."
+        ) from error
