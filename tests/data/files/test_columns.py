@@ -176,3 +176,24 @@ def test_a_lone_column_may_have_decimal_commas(save, plain):
         read_table(save("age\n1,61\n2,47\n"))
     with pytest.raises(DataError, match="Name the decimal mark"):
         read_table(save("tsh\n4,500\n7,250\n"))
+
+
+@pytest.mark.parametrize(
+    "above", ["Patients\n", "# a\n# b\n# c\n# d\n", "Ward 3\n\n# a\n# b\nMay\n"]
+)
+def test_a_lone_column_is_found_by_its_name_below_titles_and_comments(above, save, plain):
+    assert plain(read_table(save(above + "id\nA1\nA2\n"), text=["id"])) == {"id": ["A1", "A2"]}
+
+
+@pytest.mark.parametrize("above", ["Thyroid results\n", "# exported in May\n"])
+def test_a_title_above_an_unknown_lone_column_asks_for_the_header_line(above, save, plain):
+    path = save(above + "tsh\n1\n2\n4\n")
+    with pytest.raises(DataError, match=r"line 2: 'tsh' stands between .*--header-line 2"):
+        read_table(path)
+    assert plain(read_table(path, header_line=2)) == {"tsh": [1, 2, 4]}
+
+
+def test_a_lone_column_may_start_with_a_blank_and_be_named_like_a_comment(save, plain):
+    path = save("# of visits\nNA\nQNS\n1\n2\n4\n")
+    table = read_table(path, schema={"missing": ["QNS"]})
+    assert plain(table) == {"# of visits": [None, None, 1, 2, 4]}

@@ -8,10 +8,12 @@ from collections.abc import Iterable, Iterator, Sequence
 import attrs
 
 from costfa._data import limits
+from costfa._data.cells import BLANK_WORDS, fold
 from costfa._data.files.layout import option
 from costfa._data.files.request import Request, count_known, name_key
 from costfa._data.files.sheet import Row
 from costfa._data.files.spelling import spelling
+from costfa._data.schema import EVERY_COLUMN
 from costfa._data.table import column_name
 from costfa.errors import DataError
 
@@ -98,7 +100,7 @@ def find_header(origin: str, sample: Sequence[Row], request: Request) -> Header:
     if stated == 0:
         line, cells = 0, [column_name(at) for at in range(len(rows[0][1]))]
     elif stated is None:
-        line, cells = _likeliest(origin, rows[:SAMPLE_ROWS], request.keys)
+        line, cells = _likeliest(origin, rows[:SAMPLE_ROWS], request)
     else:
         line, cells = next((row for row in rows if row[0] == stated), (stated, []))
     if _has_row_numbers(cells, [row[1] for row in rows if row[0] > line]):
@@ -144,15 +146,19 @@ def _tidy(cell: str) -> str:
     return "" if _UNNAMED.fullmatch(name) else name
 
 
-def _likeliest(origin: str, rows: Sequence[Row], keys: frozenset[str]) -> Row:
+def _likeliest(origin: str, rows: Sequence[Row], request: Request) -> Row:
+    keys = request.keys
     usual = Counter(len(cells) for _, cells in reversed(rows)).most_common(1)[0][0]
     width = max(_filled(cells) for _, cells in rows if len(cells) <= usual)
     wide = [row for row in rows if not _is_title(row[1], width)] or rows
     matches = [count_known(cells, keys) for _, cells in rows]
     named = rows[matches.index(max(matches))]
     # One known name may be a title's word or a case's category, so it needs a header's looks.
-    if max(matches) > 1 or (max(matches) and named in wide[:3] and not _is_numeric(named[1])):
+    early = [row for row in wide if row is named or not _is_comment(row[1])][:3]
+    if max(matches) > 1 or (max(matches) and named in early and not _is_numeric(named[1])):
         return named
+    if width == 1:
+        _refuse_unclear_title(origin, rows, request)
     line, cells = wide[0]
     if _is_numeric(cells) and (above := rows[: rows.index(wide[0])]) and _is_names(above[-1][1]):
         return above[-1]  # it is narrower than the cases, and the first of them will say how
@@ -165,6 +171,21 @@ def _likeliest(origin: str, rows: Sequence[Row], keys: frozenset[str]) -> Row:
             f"is none, {option('header_line', 0)} names the columns x0, x1 and so on."
         )
     return line, cells
+
+
+def _refuse_unclear_title(origin: str, rows: Sequence[Row], request: Request) -> None:
+    """In a lone column, a title above a name looks just like a name above a word."""
+    (first_line, first), *below = [(line, "".join(cells).strip()) for line, cells in rows]
+    values = {*BLANK_WORDS, *request.schema.rewrites(EVERY_COLUMN)}
+    below = [(line, text) for line, text in below if fold(text) not in values]
+    words = [(line, text) for line, text in below if spelling(text) is None]
+    if words and words == below[: len(words)] and len(below) > 2 * len(words):
+        line, text = words[-1]
+        raise DataError(
+            f"{origin}, line {line}: {text!r} stands between {first!r} and a column of numbers. "
+            f"If it is the column's name, pass {option('header_line', line)}. If it is a value, "
+            f"pass {option('header_line', first_line)}."
+        )
 
 
 def _filled(cells: Sequence[str]) -> int:
