@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 
 from costfa._data.cells import is_blank
-from costfa._data.messages import nearest
+from costfa._data.messages import listing
 from costfa._data.table import column_name
 from costfa.errors import DataError
 
@@ -104,7 +104,9 @@ def _price(given: Any, where: str, name: str) -> Price:
         given = {"cost": given}
     line = {str(key): value for key, value in given.items() if not is_blank(value)}
     if "cost" not in given:
-        raise DataError(f"{where}The price of {name!r} has no 'cost'. {nearest('cost', given)}")
+        raise DataError(
+            f"{where}The price of {name!r} has no 'cost', only {listing(given)}. Add it."
+        )
     cost = _amount(line.pop("cost", given["cost"]), f"{where}The cost of {name!r}")
     group = str(line.pop("group")).strip() if "group" in line else None
     discounted = _amount(line.pop("discounted_cost", cost), f"{where}discounted_cost of {name!r}")

@@ -122,3 +122,9 @@ def test_the_unpacked_size_is_limited(book, monkeypatch):
     monkeypatch.setattr(limits, "MAX_WORKBOOK_BYTES", path.stat().st_size)
     with pytest.raises(DataError, match="the limit for a workbook"):
         read_table(path)
+
+
+def test_a_price_sheet_with_other_headings_is_told_which_are_looked_for(book):
+    path = book(cases=CASES, prices=[["Test", "Fee"], ["age", 0], ["tsh", 22]])
+    with pytest.raises(DataError, match=r"none has any of the columns .*'feature'"):
+        read_prices(path)

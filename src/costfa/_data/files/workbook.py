@@ -145,8 +145,11 @@ def _chosen(origin: str, book: _Workbook, request: Request) -> str:
     scores = {title: _score(book.rows(title), request.keys) for title in candidates}
     best = [title for title, score in scores.items() if score == max(scores.values())]
     if len(best) > 1 and any(scores[best[0]]):
+        unmet = request.known and not scores[best[0]][0]
         raise DataError(
-            f"{origin} has tables on the sheets {listing(best)}. Name the one to read, as in "
+            f"{origin} has tables on the sheets {listing(best)}"
+            + (f", and none has any of the columns {listing(request.known)}" if unmet else "")
+            + ". Name the sheet to read, as in "
             f"{option('sheet', best[0])}."
         )
     return best[0]
