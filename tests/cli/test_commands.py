@@ -292,3 +292,11 @@ def test_a_terminal_shows_progress_and_gets_its_cursor_back_after_ctrl_c(run):
     assert b"Reading pipe" in shown
     assert shown.rindex(b"\x1b[?25h") > shown.rindex(b"\x1b[?25l")
     assert b"Traceback" not in shown
+
+
+@pytest.mark.parametrize("name", ["model.costfa", "report.html", "results.csv"])
+def test_the_demo_replaces_no_result_that_is_not_its_own(name, command):
+    Path(name).write_text("a week's work")
+    ran = command("demo", "--out", ".")
+    assert (ran.code, Path(name).read_text()) == (2, "a week's work")
+    assert "would be lost" in ran.err

@@ -123,3 +123,9 @@ def test_bad_input_exits_with_2_and_the_mend(run, command, arguments, message):
     ran = command("study", *arguments)
     assert (ran.code, ran.out) == (2, "")
     assert message in ran.err
+
+
+def test_the_last_order_cannot_replace_the_result_that_it_writes(run):
+    run("ingest", answer(rows(run("order").out)))
+    assert run("order", "--out", "s/model.costfa").code == 2
+    assert status(run)["state"] == "ready"

@@ -14,6 +14,7 @@ from costfa.errors import SettingError
 
 TARGET = "diagnosis"
 FOLDS = 5
+_RESULTS = ("model.costfa", "report.html", "results.csv")
 
 # Invented. Each property of the cell nuclei is measured once, for this fee, and each of its
 # three statistics then costs 1 more.
@@ -43,12 +44,15 @@ def write_demo_files(folder: Path) -> None:
     files = _files()
     if folder.exists() and not folder.is_dir():
         raise SettingError(f"{folder} is a file. Give --out a folder's name.")
-    for name, content in files.items():
-        if (folder / name).exists() and (folder / name).read_bytes() != content:
-            raise SettingError(
-                f"{folder / name} is not the demo's own file, and would be lost. "
-                "Move it, or choose another --out."
-            )
+    there = [name for name in files if (folder / name).exists()]
+    foreign = [name for name in there if (folder / name).read_bytes() != files[name]]
+    if not there:  # so no earlier demo wrote the results either
+        foreign = [name for name in _RESULTS if (folder / name).exists()]
+    if foreign:
+        raise SettingError(
+            f"{folder / foreign[0]} is not the demo's own file, and would be lost. "
+            "Move it, or choose another --out."
+        )
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
         with replacing(folder / name) as file:

@@ -18,8 +18,7 @@ def check_output(out: Path | None, *inputs: object) -> None:
     if out is None:
         return
     for given in inputs:
-        is_file = isinstance(given, str | Path) and Path(given).exists()
-        if is_file and out.exists() and out.samefile(str(given)):
+        if isinstance(given, str | Path) and _is_same(out, Path(given)):
             raise SettingError(f"{out} is also an input, and would be lost. Choose another --out.")
     if out.is_dir():
         raise SettingError(f"{out} is a folder. Give --out a file's name.")
@@ -29,6 +28,12 @@ def check_output(out: Path | None, *inputs: object) -> None:
         )
     if not os.access(out if out.exists() else out.parent, os.W_OK):
         raise SettingError(f"{out} cannot be written. Choose another --out.")
+
+
+def _is_same(one: Path, other: Path) -> bool:
+    if one.exists() and other.exists():
+        return one.samefile(other)
+    return one.resolve() == other.resolve()  # a study's result is written later
 
 
 @contextmanager
