@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
-from costfa._cli.terminal import progress, say, table
-from costfa._data.messages import money
+from costfa._cli.terminal import progress, say
+from costfa._data.messages import aligned, money
 
 
 def demo(
@@ -36,7 +36,7 @@ def demo(
         f"Wisconsin breast-cancer data: {len(train)} cases to train on and {len(new)} held out.\n"
         "The data is real. The prices are illustrative.\n"
     )
-    print(table(rows, right=(1, 2, 3)))
+    print(aligned(rows, right=(1, 2, 3)))
     say(f"\nComparing methods in {FOLDS} folds of the training cases...")
     comparison = compare_methods(out)
     comparison.save(out)

@@ -7,10 +7,16 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Annotated, BinaryIO, TypeAlias
+
+from typer import Option
 
 from costfa._data.atomic import replacing
 from costfa.errors import SettingError
+
+Out: TypeAlias = Annotated[
+    Path | None, Option(metavar="FILE", help="Where to write, in place of standard output.")
+]
 
 
 def check_output(out: Path | None, *inputs: object) -> None:

@@ -1,6 +1,6 @@
 """``costfa plugins``."""
 
-from costfa._cli.terminal import table
+from costfa._data.messages import aligned
 from costfa.errors import PluginError
 
 
@@ -17,6 +17,6 @@ def plugins() -> None:
             found.find(entry.kind, entry.part.name).load()
         except PluginError as error:
             faults.append(str(error))
-    print(table(rows))
+    print(aligned(rows))
     if faults:
         print("\nFailed:", *dict.fromkeys(faults), sep="\n  ")

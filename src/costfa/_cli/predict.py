@@ -5,14 +5,11 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
 from decimal import Decimal
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-from typer import Option
+from typing import TYPE_CHECKING
 
 from costfa._cli.groups import with_groups
 from costfa._cli.inputs import Data, IdColumn, LayoutFlags, ModelFile
-from costfa._cli.outputs import check_output, output
+from costfa._cli.outputs import Out, check_output, output
 from costfa._cli.settings import SchemaFlags
 from costfa._cli.terminal import progress, say
 from costfa._data.csv_output import csv_bytes
@@ -33,9 +30,7 @@ def predict(
     data: Data,
     *,
     id_column: IdColumn = None,
-    out: Annotated[
-        Path | None, Option(metavar="FILE", help="Where to write, in place of standard output.")
-    ] = None,
+    out: Out = None,
     flags: SchemaFlags,
     layout: LayoutFlags,
 ) -> None:

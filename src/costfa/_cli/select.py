@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 from costfa._cli.groups import with_groups
 from costfa._cli.inputs import Data, IdColumn, LayoutFlags, Target, read_training
 from costfa._cli.settings import SchemaFlags, SettingFlags
-from costfa._cli.terminal import progress, say, table
-from costfa._data.messages import listing, money
+from costfa._cli.terminal import progress, say
+from costfa._data.messages import aligned, listing, money
 from costfa.errors import SettingError
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ def _ranking(selector: "CostAwareSelector") -> str:
                 "*" if chosen[j] else "",
             )
         )
-    return table(rows, right=(0, 2, 3, 4, 5))
+    return aligned(rows, right=(0, 2, 3, 4, 5))
 
 
 def _figure(value: float, places: int) -> str:

@@ -11,7 +11,7 @@ from costfa._compare.scores import Results, Score
 from costfa._compare.statistics import Estimate
 from costfa._compare.trial import Outcome
 from costfa._data.csv_output import csv_bytes
-from costfa._data.messages import money
+from costfa._data.messages import aligned, money
 
 Row = dict[str, Any]
 
@@ -124,19 +124,11 @@ def overview(results: Results, finding: Finding) -> list[tuple[str, ...]]:
 def as_text(results: Results, finding: Finding) -> str:
     """Lay the overview out in columns, with its key."""
     lines = overview(results, finding)
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    aligned = (
-        "  ".join(
-            f"{cell:{'<' if at < 3 else '>'}{width}}"
-            for at, (cell, width) in enumerate(zip(line, widths, strict=True))
-        ).rstrip()
-        for line in lines
-    )
     key = (
         "> the pick.  * more accurate than anything cheaper.  change: points of accuracy against\n"
         "buying everything.  per case: mean price of a new case.  training: one fold's total bill."
     )
-    return "\n".join([*aligned, "", key])
+    return f"{aligned(lines, right=range(3, len(lines[0])))}\n\n{key}"
 
 
 def _number(value: float) -> float | None:

@@ -13,7 +13,7 @@ from costfa._data import limits
 from costfa._data.arrays import Cells, Floats, Mask
 from costfa._data.cells import as_number, as_text, fold, holds_categories, is_blank
 from costfa._data.messages import ways_to_read
-from costfa._data.schema import Schema
+from costfa._data.schema import Schema, rewritten
 from costfa._data.table import Table
 from costfa.errors import DataError
 
@@ -53,11 +53,7 @@ class Coder:
         self._codes: dict[str, int] = {}
         self._loose_codes: dict[str, float] = {}
         self._rewrites = schema.rewrites(name)
-        self._numeric_rewrites = {
-            number: math.nan if reading is None else reading
-            for code, reading in self._rewrites.items()
-            if (number := as_number(code)) is not None and not math.isnan(number)
-        }
+        self._numeric_rewrites = schema.numeric_rewrites(name)
 
     @classmethod
     def closed_on(cls, column: Column, schema: Schema) -> "Coder":
@@ -82,7 +78,7 @@ class Coder:
     def unreadable(self, cells: Cells) -> Mask:
         """Mark the values that :meth:`encode` would refuse."""
         categorical = self.guess_type(cells) if self.categorical is None else self.categorical
-        return np.zeros(len(cells), bool) if categorical else np.isinf(self._numbers(cells))
+        return np.zeros(len(cells), bool) if categorical else np.isinf(self.numbers(cells))
 
     def check(self, cells: Cells, place: Callable[[int], str]) -> None:
         """Raise what :meth:`encode` would, but learn nothing."""
@@ -96,7 +92,7 @@ class Coder:
             self.categorical = self.guess_type(cells)
         if self.categorical:
             return self._categories(cells)
-        values = self._numbers(cells)
+        values = self.numbers(cells)
         if (bad := np.isinf(values)).any():
             at = int(bad.argmax())
             raise self._refusal(cells[at], place(at))
@@ -104,20 +100,19 @@ class Coder:
 
     def encode_one(self, cell: object) -> float:
         """Do as :meth:`encode` for one value, without the cost of arrays."""
-        value = self._code(cell) if self.categorical else self._number(cell)
+        value = self._code(cell) if self.categorical else self.number(cell)
         if math.isinf(value):
             raise self._refusal(cell, "this case")
         return value
 
-    def _numbers(self, cells: Cells) -> Floats:
+    def numbers(self, cells: Cells) -> Floats:
+        """Read values as numbers: NaN for a blank, and infinity for what is no number."""
         if cells.dtype == object:
-            return self._each(cells, self._number)
-        given = values = cells.astype(np.float64, copy=False)
-        for code, reading in self._numeric_rewrites.items():
-            values = np.where(given == code, reading, values)
-        return values
+            return self._each(cells, self.number)
+        return rewritten(cells.astype(np.float64, copy=False), self._numeric_rewrites)
 
-    def _number(self, cell: object) -> float:
+    def number(self, cell: object) -> float:
+        """Do as :meth:`numbers` for one value."""
         number = as_number(self._rewritten(cell))
         return _UNREADABLE if number is None else number
 
@@ -128,7 +123,7 @@ class Coder:
         if not self.closed:
             self._check_hashable(cells)
             # Sorted, so that the codes do not depend on the order of the cases.
-            self._learn(sorted({as_text(c) for c in set(cells) if not self._is_blank(c)}))
+            self._learn(sorted({as_text(c) for c in set(cells) if not self.is_blank(c)}))
             if len(self._codes) > limits.MAX_CATEGORIES:
                 raise too_many_categories(self.name, len(self._codes))
         return self._each(cells, self._code)
@@ -141,14 +136,15 @@ class Coder:
                 self._loose_codes[key] = UNSEEN if key in self._loose_codes else float(code)
 
     def _code(self, cell: object) -> float:
-        if self._is_blank(cell):
+        if self.is_blank(cell):
             return math.nan
         text = as_text(cell)
         if text in self._codes:
             return float(self._codes[text])
         return self._loose_codes.get(_loosely(text), UNSEEN)
 
-    def _is_blank(self, cell: object) -> bool:
+    def is_blank(self, cell: object) -> bool:
+        """Say whether a value is blank, or declared to stand for no value."""
         return is_blank(self._rewritten(cell))
 
     def _rewritten(self, cell: object) -> object:

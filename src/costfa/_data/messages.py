@@ -2,7 +2,7 @@
 
 import difflib
 import warnings
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Sequence
 
 from costfa.errors import CostfaWarning
 
@@ -44,6 +44,18 @@ def ways_to_read(text: str, column: str) -> str:
 def money(amount: float) -> str:
     """Write an amount with cents, or with three digits where cents would hide it."""
     return f"{amount:,.2f}" if amount == 0 or abs(amount) >= 0.1 else f"{amount:.3g}"
+
+
+def aligned(rows: Sequence[Sequence[str]], right: Container[int] = ()) -> str:
+    """Lay out rows in columns, aligning those in ``right`` to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join(
+            cell.rjust(width) if at in right else cell.ljust(width)
+            for at, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ).rstrip()
+        for row in rows
+    )
 
 
 def warn(message: str) -> None:

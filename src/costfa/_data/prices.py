@@ -2,6 +2,7 @@
 
 import numbers
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
@@ -128,10 +129,8 @@ def _price(given: Any, where: str, name: str) -> Price:
 def _amount(given: object, what: str) -> Decimal:
     amount = Decimal("NaN")
     if isinstance(given, str | Decimal | numbers.Real) and not isinstance(given, bool):
-        try:
+        with suppress(InvalidOperation):
             amount = Decimal(str(given).strip())
-        except InvalidOperation:
-            amount = Decimal("NaN")
     if not amount.is_finite() or not 0 <= amount <= _DEAREST:
         raise DataError(f"{what} is {given!r}. Give a number from 0 to {_DEAREST:.0e}; 0 is free.")
     return abs(amount)

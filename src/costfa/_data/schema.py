@@ -1,10 +1,13 @@
 """What the user declares about columns."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import attrs
+import numpy as np
 
+from costfa._data.arrays import Floats
 from costfa._data.cells import as_number, as_text, fold
 from costfa._data.messages import nearest
 from costfa.errors import SettingError
@@ -91,9 +94,25 @@ class Schema:
             found |= {fold(code): None for code in self.missing.get(key, ())}
         return found
 
+    def numeric_rewrites(self, column: str) -> dict[float, float]:
+        """Map those of a column's codes that are numbers to their number, or to NaN for a blank."""
+        return {
+            number: math.nan if reading is None else reading
+            for code, reading in self.rewrites(column).items()
+            if (number := as_number(code)) is not None and not math.isnan(number)
+        }
+
     def export(self) -> dict[str, Any]:
         """Return the plain form that :meth:`parse` reads."""
         return {key: value for key, value in attrs.asdict(self).items() if value}
+
+
+def rewritten(given: Floats, rewrites: Mapping[float, float]) -> Floats:
+    """Replace the codes among some numbers, as :meth:`Schema.numeric_rewrites` maps them."""
+    values = given
+    for code, reading in rewrites.items():
+        values = np.where(given == code, reading, values)
+    return values
 
 
 def _texts(given: object) -> tuple[str, ...]:
@@ -110,7 +129,7 @@ def _readings(given: object) -> dict[str, dict[str, float]]:
         column, pairs = (key, value) if isinstance(value, Mapping) else (EVERY_COLUMN, {key: value})
         for text, reading in pairs.items():
             number = as_number(reading)
-            if number is None or not abs(number) < float("inf"):
+            if number is None or not math.isfinite(number):
                 raise SettingError(
                     f"schema's 'read_as' must give a number for {text!r}, {example}. "
                     "To read it as a blank, list it under 'missing'."

@@ -42,7 +42,7 @@ class Feature:
         self.name = name
         self._declared = name in schema.categorical
         self._fixed = name in inputs.categories
-        self._numbers = Coder(name, schema, False)
+        self._coder = Coder(name, schema, False)
         self._given = set(inputs.categories.get(name) or ())
         if self._fixed:
             self.categorical: bool | None = inputs.categories[name] is not None
@@ -50,12 +50,12 @@ class Feature:
             self.categorical = open_coders([name], inputs.table, schema)[0].categorical
             if self.categorical and name in inputs.table.columns:
                 on_file = filter(None, map(cell_text, set(inputs.table[name].tolist())))
-                self._given = {text for text in on_file if not self._numbers._is_blank(text)}
+                self._given = {text for text in on_file if not self._coder.is_blank(text)}
         # A result takes the spelling that its category had first, unless it has a given one.
         self._known = {variant_key(text): text for text in sorted(self._given)}
         self.guessed = False
         if self.categorical is None:
-            numbers = [n for n in map(self._number, set(received)) if not math.isnan(n)]
+            numbers = [n for n in map(self._coder.number, set(received)) if not math.isnan(n)]
             self.guessed = any(map(math.isinf, numbers))
             self.categorical = self.guessed if numbers else None
         for text in dict.fromkeys(received) if self.categorical else ():
@@ -68,7 +68,7 @@ class Feature:
             return None
         if self.categorical:
             return self._category(text)
-        number = self._number(text)
+        number = self._coder.number(text)
         return None if math.isnan(number) else text if math.isinf(number) else number
 
     def same(self, one: str | None, other: str | None) -> bool:
@@ -84,7 +84,7 @@ class Feature:
 
     def reads_alike(self, other: "Feature", cells: Cells) -> bool:
         """Say whether another reader makes the same of some numbers."""
-        both = self._numbers._numbers(cells), other._numbers._numbers(cells)
+        both = self._coder.numbers(cells), other._coder.numbers(cells)
         return np.array_equal(*both, equal_nan=True)
 
     def vet(self, texts: Sequence[str | None]) -> tuple[dict[str, str], str | None]:
@@ -114,11 +114,8 @@ class Feature:
         unseen = "that the model never saw" if self._fixed else "that is new to it"
         return faults, f"{self.name!r} has a category {unseen}: {listing(odd)}." if odd else None
 
-    def _number(self, text: str) -> float:
-        return self._numbers._number(text)
-
     def _category(self, text: str) -> str | None:
-        if self._numbers._is_blank(text):
+        if self._coder.is_blank(text):
             return None
         if text in self._given:
             return text

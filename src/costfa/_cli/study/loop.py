@@ -9,9 +9,9 @@ from typer import Argument, Option
 
 from costfa._cli.groups import with_groups
 from costfa._cli.inputs import LayoutFlags
-from costfa._cli.outputs import output
+from costfa._cli.outputs import Out, output
 from costfa._cli.settings import SchemaFlags
-from costfa._cli.study.shared import Folder, Out, in_full, next_step, open_study
+from costfa._cli.study.shared import Folder, in_full, next_step, open_study
 from costfa._cli.terminal import progress, say
 from costfa._data.csv_output import csv_bytes
 

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 import attrs
 from typer import Argument, Option
 
-from costfa._cli.outputs import output
-from costfa._cli.study.shared import Folder, Out, in_full, next_step, open_study
-from costfa._cli.terminal import table
+from costfa._cli.outputs import Out, output
+from costfa._cli.study.shared import Folder, in_full, next_step, open_study
+from costfa._data.messages import aligned
 
 
 def status(
@@ -31,7 +31,7 @@ def status(
         rows.append((f"{name} values", f"{getattr(now, name):,}"))
     rows += [(f"  {name}", f"{count:,}") for name, count in now.pending_by_feature.items()]
     notes = [f"Warning: {message}" for message in now.warnings]
-    print("\n".join([table(rows, right=(1,)), "", *notes, next_step(study, now)]))
+    print("\n".join([aligned(rows, right=(1,)), "", *notes, next_step(study, now)]))
 
 
 def export(

@@ -5,7 +5,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeAlias
 
-from typer import Argument, Option
+from typer import Argument
 
 from costfa._cli.outputs import check_output
 
@@ -14,9 +14,6 @@ if TYPE_CHECKING:
     from costfa._study.study import Study
 
 Folder: TypeAlias = Annotated[Path, Argument(metavar="DIR", help="The study's folder.")]
-Out: TypeAlias = Annotated[
-    Path | None, Option(metavar="FILE", help="Where to write, in place of standard output.")
-]
 
 
 def open_study(folder: Path, out: Path | None = None) -> "Study":

@@ -14,6 +14,7 @@ from costfa._data.files.request import Request
 from costfa._data.files.sheet import Block
 from costfa._data.files.spelling import Spelling, not_plain_words, spelling
 from costfa._data.messages import ways_to_read
+from costfa._data.schema import rewritten
 from costfa.errors import DataError
 
 _BOUND = re.compile(r"\s*([<>]=?|[≤≥]|)\s*(.*)", re.DOTALL)
@@ -57,11 +58,7 @@ class ColumnReader:
             code: math.nan if reading is None else reading
             for code, reading in request.schema.rewrites(name).items()
         }
-        self._numeric_rewrites = {
-            number: reading
-            for code, reading in self._rewrites.items()
-            if (number := as_number(code)) is not None and not math.isnan(number)
-        }
+        self._numeric_rewrites = request.schema.numeric_rewrites(name)
         self._currency: str | None = None
 
     @property
@@ -81,7 +78,7 @@ class ColumnReader:
         ``bulk`` holds the numbers that the block has read itself, and the rows that it left.
         """
         self._lines = block.lines
-        self._bulk = bulk and self._rewritten(bulk[0])
+        self._bulk = bulk and rewritten(bulk[0], self._numeric_rewrites)
         self._take(block, position, bulk[1] if bulk else np.arange(len(block.lines)))
         if self._tally:
             self._count(self._tally)
@@ -143,12 +140,6 @@ class ColumnReader:
         if self._rewrites and (key := fold(text).replace(",", ".")) in self._rewrites:
             return self._rewrites[key]
         return as_number(text)
-
-    def _rewritten(self, given: Floats) -> Floats:
-        values = given
-        for code, reading in self._numeric_rewrites.items():
-            values = np.where(given == code, reading, values)
-        return values
 
     def _numbers(self) -> Floats:
         if self._bulk is not None and not self._texts:
