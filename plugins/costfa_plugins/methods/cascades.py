@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from typing import Literal
 
 import attrs
 import numpy as np
@@ -86,6 +87,7 @@ class SingleAll(CascadeAll):
     """One model, with everything bought."""
 
     honours = frozenset({"confidence", "learner", "calibrator"})
+    combine: Literal["last"] = attrs.field(default="last", init=False)  # one stage has no vote
 
     def plan(self, context: TrainContext, choice: OrderContext) -> list[list[int]]:
         features = list(choice.free)

@@ -153,3 +153,8 @@ def test_a_plan_that_cannot_fit_the_budget_says_so_before_buying(method):
 def test_a_setting_that_a_method_would_ignore_is_refused(method, setting):
     with pytest.raises(SettingError, match=f"'{method}' cannot honour '{next(iter(setting))}'"):
         cfa(method=method, **setting).fit(*patients())
+
+
+def test_single_all_refuses_a_vote_among_its_one_stage():
+    with pytest.raises(SettingError, match="no option 'combine'"):
+        cfa(method={"name": "single-all", "combine": "vote"}).fit(*patients(40))
