@@ -300,3 +300,19 @@ def test_the_demo_replaces_no_result_that_is_not_its_own(name, command):
     ran = command("demo", "--out", ".")
     assert (ran.code, Path(name).read_text()) == (2, "a week's work")
     assert "would be lost" in ran.err
+
+
+def test_a_name_that_the_outputs_encoding_lacks_is_escaped(command, monkeypatch):
+    labels = np.where(np.arange(len(X)) % 2, "zdravý", "nemocný")
+    costfa.save(costfa.CostAwareClassifier(method="single-all").fit(X, labels), "model")
+    monkeypatch.setattr(sys, "stdout", narrow := io.TextIOWrapper(io.BytesIO(), "ascii"))
+    assert command("show", "model").code == 0
+    narrow.flush()
+    assert rb"zdrav\xfd" in narrow.buffer.getvalue()
+
+
+@pytest.mark.parametrize("group", [[], ["study"]])
+def test_the_list_of_commands_cuts_no_summary_short(group, command):
+    listed = command(*group, "--help").out.partition("Commands:")[2]
+    assert listed
+    assert "..." not in listed

@@ -1,5 +1,6 @@
 """The ``costfa`` command."""
 
+import io
 import os
 import sys
 import warnings
@@ -47,6 +48,8 @@ def _root(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Bad input exits with 2 and a message, and Ctrl-C with 130."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a letter of some name
+        sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings():
         warnings.simplefilter("default", CostfaWarning)
         warnings.showwarning = show_warning

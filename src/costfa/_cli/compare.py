@@ -79,7 +79,7 @@ def compare(
     flags: SweepFlags,
     layout: LayoutFlags,
 ) -> None:
-    """Cross-validate methods over a sweep of goals, and report what each saves and loses."""
+    """Report what buying less would save and lose. It cross-validates methods and goals."""
     from costfa._compare import comparison
     from costfa._compare.contenders import entries, with_shared
     from costfa._data.schema import Schema

@@ -12,7 +12,7 @@ from costfa._data.messages import aligned, money
 def demo(
     out: Annotated[Path, Option(metavar="DIR", help="The folder to write.")] = Path("costfa-demo"),
 ) -> None:
-    """Train on bundled breast-cancer data with illustrative prices, and write a report."""
+    """Try costfa on bundled data. It trains, and writes a report, with illustrative prices."""
     from costfa._cli.demo_files import FOLDS, TARGET, compare_methods, write_demo_files
     from costfa._compare.tables import finding_as_text
     from costfa._data.files import read_table

@@ -23,7 +23,7 @@ def fit(
     flags: SettingFlags,
     layout: LayoutFlags,
 ) -> None:
-    """Train a model on a complete table, billing each value that it reads."""
+    """Train a model on a complete table. Each value that it reads is billed."""
     from costfa._model.classifier import CostAwareClassifier
     from costfa._model.model_file import save
 

@@ -34,7 +34,7 @@ def predict(
     flags: SchemaFlags,
     layout: LayoutFlags,
 ) -> None:
-    """Decide the cases in a table, as CSV: id,label,confidence,cost,bought,reason."""
+    """Decide the cases in a table. It writes CSV: id,label,confidence,cost,bought,reason."""
     from costfa._data.files import Request, read_chunks
     from costfa._model.model_file import load
 

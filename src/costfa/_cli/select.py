@@ -36,7 +36,7 @@ def select(
     flags: SelectFlags,
     layout: LayoutFlags,
 ) -> None:
-    """Rank the features by worth for their price, and mark the subset to buy."""
+    """Rank the features by worth for their price. The subset to buy is marked."""
     from costfa._model.selector import CostAwareSelector
 
     settings = _settings(flags, CostAwareSelector().get_params())

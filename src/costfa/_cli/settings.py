@@ -71,7 +71,8 @@ class SettingFlags(SchemaFlags):
     """One flag for each of the estimator's parameters."""
 
     prices: Annotated[
-        Path | None, Option(metavar="FILE", help="The price list. Without it, all cost 1.")
+        Path | None,
+        Option(metavar="FILE", help="The price list: feature,cost. Without it, all cost 1."),
     ] = None
     config: Annotated[
         Path | None, Option(metavar="FILE", help="A TOML file of these settings.")
@@ -152,7 +153,7 @@ def number(text: str, flag: str) -> float:
     try:
         return float(text)
     except ValueError:
-        raise SettingError(f"{flag} is {text!r}. Give one number, such as 0.9 or 500.") from None
+        raise SettingError(f"{flag} is {text!r}. Give one plain number, as 0.9 or 7000.") from None
 
 
 def _parse(key: str, value: Any) -> Any:

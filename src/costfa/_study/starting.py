@@ -72,8 +72,8 @@ def to_train(X: Any, y: Any, ids: Any, given: Mapping[str, Any], names: tuple[st
     settings |= given
     if settings["train_budget"] is None:
         raise SettingError(
-            "A study spends real money, so it needs a train_budget (--train-budget). "
-            "Give inf for no limit."
+            "A study spends real money, so it needs a train_budget (--train-budget): the most "
+            "that it may spend in all, or inf for no limit. budget is a new case's mean price."
         )
     setup = set_up(settings, X, y, Desk(), ids)
     context, prices = setup.context, setup.context.gate.tariff.prices

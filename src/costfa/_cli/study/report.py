@@ -17,7 +17,7 @@ def status(
     *,
     as_json: Annotated[bool, Option("--json", help="Print it for a program.")] = False,
 ) -> None:
-    """Show the money spent, committed and left, what is pending, and what to do next."""
+    """Show the money, what is pending, and what to do next."""
     study = open_study(folder)
     now = study.status()
     if as_json:

@@ -38,9 +38,9 @@ def next_step(study: "Study", status: "Status | None" = None) -> str:
     status, folder = status or study.status(), shlex.quote(str(study.folder))
     if status.state == "waiting":
         return (
-            f"Waiting for {status.pending:,} values of order {status.orders}. Give their results "
-            f"to `costfa study ingest {folder} FILE`, or give up on some with "
-            f"`costfa study cancel {folder}`."
+            f"Waiting for {status.pending:,} values of order {status.orders}. Give their results, "
+            f"as id,feature,value, to `costfa study ingest {folder} FILE`, or give up on some "
+            f"with `costfa study cancel {folder} --id ID`."
         )
     result = study.folder / study._inputs.result
     if status.state == "done":
