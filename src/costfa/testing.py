@@ -63,6 +63,10 @@ def checks(
         Parameters for the classifier in which the part is tried, such as the method and the goal
         that it needs. ``prices`` must price the features ``age``, ``kind``, ``lab``, ``assay``,
         ``noise`` and ``scan``.
+
+    Yields
+    ------
+    Check
     """
     trial = Trial(resolve(kind, part), part, dict(settings or {}))
     for run in suite(trial.chosen):
@@ -74,7 +78,17 @@ def contract_test(
 ) -> Callable[[Check], None]:
     """Return a pytest test that runs each of :func:`checks` as a case of its own.
 
-    Give it a name that starts with ``test_``. It needs the extra ``costfa[test]``.
+    It needs the extra ``costfa[test]``.
+
+    Parameters
+    ----------
+    kind, part, settings
+        As for :func:`checks`.
+
+    Returns
+    -------
+    function
+        Give it a name that starts with ``test_``.
     """
     import pytest
 

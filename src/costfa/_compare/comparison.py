@@ -46,19 +46,36 @@ class Comparison:
         self.failures = results.failures()
 
     def results(self) -> Any:
-        """Return ``results.csv`` as a frame: a row for each setting and fold."""
+        """Return ``results.csv`` as a frame.
+
+        Returns
+        -------
+        frame
+            A row for each setting and fold, in X's own dataframe library.
+        """
         return self._frame(tables.fold_rows(self._results))
 
     def summary(self) -> Any:
-        """Return a frame with a row for each setting.
+        """Sum each setting up over the folds.
 
-        Each metric's mean comes with its 95% interval, as in ``low_accuracy`` and
-        ``high_accuracy``. ``accuracy_change`` and ``p_value`` are against buying everything.
+        Returns
+        -------
+        frame
+            A row for each setting. Each metric's mean comes with its 95% interval, as in
+            ``low_accuracy`` and ``high_accuracy``. ``accuracy_change`` and ``p_value`` are against
+            buying everything.
         """
         return self._frame(tables.summary_rows(self._results))
 
     def paired(self, first: str, second: str, metric: str = "accuracy") -> Estimate:
         """Test one setting's metric less another's, fold by fold.
+
+        Parameters
+        ----------
+        first, second : str
+            The settings' names.
+        metric : str
+            An accuracy, a recall or a cost, as ``results.csv`` names it.
 
         Returns
         -------
@@ -70,13 +87,17 @@ class Comparison:
         return self._score(first).less(self._score(second), metric)
 
     def plot(self, name: str = "frontier", *, settings: Sequence[str] | None = None) -> "Figure":
-        """Return one of the report's plots, as a matplotlib figure.
+        """Return one of the report's plots.
 
         Parameters
         ----------
         name : {"frontier", "thresholds", "total_cost", "flow", "features", "calibration"}
         settings : list of str, optional
             Those that the last four show. The default is the leading methods' best.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
         """
         from costfa._compare.report import draw
 
@@ -85,7 +106,13 @@ class Comparison:
         return draw(name, self._results, self._finding, chosen)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write ``results.csv`` and ``report.html`` in a folder, which is made if need be."""
+        """Write ``results.csv`` and ``report.html`` in a folder.
+
+        Parameters
+        ----------
+        folder : str or path
+            It is made if need be.
+        """
         from costfa._compare.report import render
 
         Path(folder).mkdir(parents=True, exist_ok=True)
@@ -167,6 +194,10 @@ def compare(
         Any other parameter of :class:`CostAwareClassifier`. ``confidence``, ``error_cost``,
         ``budget``, ``min_accuracy`` and ``learner`` may be lists. Each method gets those that it
         honours, and a default sweep if that leaves it no goal.
+
+    Returns
+    -------
+    Comparison
 
     Raises
     ------
