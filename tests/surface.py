@@ -3,6 +3,7 @@
 import ast
 import inspect
 
+import attrs
 import typer
 from sklearn.base import BaseEstimator
 
@@ -10,13 +11,15 @@ import costfa
 from costfa._buying.records import Delivery
 from costfa._cascade.cases import REASONS
 from costfa._cli.app import app
+from costfa._compare.report import PLOTS
 from costfa._compare.statistics import Estimate
 from costfa._compose.hooks import Hooks
 from costfa._compose.registry import KINDS, registry
 from costfa._data.prices import Price
+from costfa._data.schema import Schema
 from costfa._data.table import Table
 from costfa._study.changes import Receipt
-from costfa._study.reports import Status
+from costfa._study.reports import TABLES, Status
 from costfa._study.study import OrderLine
 
 MODULES = (costfa, costfa.errors, costfa.plugin, costfa.protocols, costfa.testing)
@@ -90,6 +93,9 @@ def python():
     for name, record in RECORDS.items():
         yield from (f"{name}.{field}" for field in attributes(record) if field[0] != "_")
     yield from (f"costfa.read_table().{name}" for name in OF_A_TABLE if name in vars(Table))
+    yield from (f"plot {name}" for name in PLOTS)
+    yield from (f"study table {name}" for name in TABLES)
+    yield from (f"schema key {field.name}" for field in attrs.fields(Schema))
     yield from (f"reason {reason}" for reason in REASONS)
     model = parameters("costfa.plugin.Model", costfa.plugin.Model)
     yield from (line for line in model if "=" not in line)
