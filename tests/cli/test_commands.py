@@ -304,7 +304,8 @@ def test_the_demo_replaces_no_result_that_is_not_its_own(name, command):
 
 def test_a_name_that_the_outputs_encoding_lacks_is_escaped(command, monkeypatch):
     labels = np.where(np.arange(len(X)) % 2, "zdravý", "nemocný")
-    costfa.save(costfa.CostAwareClassifier(method="single-all").fit(X, labels), "model")
+    model = costfa.CostAwareClassifier(method="single-all", confidence=0.5).fit(X, labels)
+    costfa.save(model, "model")
     monkeypatch.setattr(sys, "stdout", narrow := io.TextIOWrapper(io.BytesIO(), "ascii"))
     assert command("show", "model").code == 0
     narrow.flush()

@@ -153,7 +153,7 @@ def number(text: str, flag: str) -> float:
     try:
         return float(text)
     except ValueError:
-        raise SettingError(f"{flag} is {text!r}. Give one plain number, as 0.9 or 7000.") from None
+        raise SettingError(f"{flag} is {text!r}. Give one number, as in 0.9 or 7000.") from None
 
 
 def _parse(key: str, value: Any) -> Any:
