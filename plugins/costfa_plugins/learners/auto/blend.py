@@ -13,7 +13,7 @@ from costfa_plugins.learners.boosted import XGBoost, XGBoostPredictor
 
 _MANY_CASES = 8000
 _MOST_FOR_LINEAR = 5000
-_PULL = 8.0
+_PULL = 4.0
 _SLIGHT = 0.1
 
 
@@ -97,10 +97,10 @@ class AutoLearner:
         smooth, two = Smooth(task), context.n_classes == 2
         members = [
             trees if rounds else None,
-            smooth.cross_fit_linear(folds)
+            smooth.cross_fit_linear()
             if len(folds) < (_MOST_FOR_LINEAR if two else FEW_CASES)
             else None,
-            smooth.cross_fit_kernel(folds) if len(folds) < FEW_CASES or not two else None,
+            smooth.cross_fit_kernel() if len(folds) < FEW_CASES or not two else None,
         ]
         shares, scores = _mix(task, members)
         tree_share, linear_share, kernel_share = shares.tolist()

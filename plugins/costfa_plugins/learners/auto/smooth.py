@@ -1,18 +1,21 @@
 """The blend's smooth members: a logistic regression and a kernel regression."""
 
+from functools import cache
+
 import attrs
 import numpy as np
 
-from costfa.plugin import Floats, Indices, Mask, Saved, State
+from costfa.plugin import Floats, Saved, State
 from costfa_plugins._checks import MODERATE, finite
 from costfa_plugins._numerics import product
 from costfa_plugins.learners._encoding import Encoding
 from costfa_plugins.learners.auto.task import Task
+from costfa_plugins.learners.auto.warp import Warp
 
 _MOST_WEIGHTS = 400
 """Past this many weights, Newton's method takes longer than the trees."""
 _MOST_CENTRES = 400
-_GAMMA = 1.5
+_GAMMA = 1.0
 """Over the total variance of the encoded features."""
 _RIDGE = 0.1
 
@@ -22,6 +25,7 @@ class SmoothPredictor:
     """Log-odds that are linear in the encoded features, and in its nearness to some centres."""
 
     design: Encoding
+    warp: Warp
     linear: Floats
     centres: Floats
     gamma: float
@@ -29,7 +33,7 @@ class SmoothPredictor:
 
     def margins(self, values: Floats) -> Floats:
         """Return log-odds, cases by classes."""
-        table = self.design.apply(values)
+        table = self.warp.apply(self.design.apply(values))
         margins = product(table, self.linear[:-1]) + self.linear[-1]
         if len(self.centres):
             nearness = _nearness(table, self.centres, self.gamma, product(table, self.centres.T))
@@ -38,7 +42,8 @@ class SmoothPredictor:
 
     def export(self) -> State:
         """Return the state that :meth:`restore` reads."""
-        return attrs.asdict(self, recurse=False) | {"design": self.design.export()}
+        parts = {"design": self.design.export(), "warp": self.warp.export()}
+        return attrs.asdict(self, recurse=False) | parts
 
     @classmethod
     def restore(cls, saved: Saved, n_classes: int) -> "SmoothPredictor":
@@ -50,6 +55,7 @@ class SmoothPredictor:
         saved.require(0 < gamma < MODERATE, "'gamma' is out of range")
         return cls(
             design,
+            Warp.restore(saved.nested("warp"), width),
             finite(saved, "linear", [width + 1, n_classes], most=MODERATE),
             centres,
             gamma,
@@ -63,34 +69,43 @@ class Smooth:
     def __init__(self, task: Task) -> None:
         self._task = task
         self._design = Encoding.fit(task.context)
-        self._table = self._design.apply(task.context.values)
+        table = self._design.apply(task.context.values)
+        self._warp = Warp.fit(table[:, : len(self._design.numeric)])
+        self._table = self._warp.apply(table)
         self._targets = np.eye(task.context.n_classes)[task.context.labels]
         spread = float(self._table.var(axis=0).sum())
         self._gamma = _GAMMA / spread if spread else 1.0
 
-    def cross_fit_linear(self, folds: Indices) -> Floats | None:
-        """Return the logistic regression's out-of-fold scores, unless it would be too large."""
-        width = self._table.shape[1]
-        if not 0 < width * (self._targets.shape[1] - 1) <= _MOST_WEIGHTS:
-            return None
-        table = np.column_stack([self._table, np.ones(len(folds))])
-        scores = np.empty_like(self._targets)
-        weights = None
-        for held in (folds == fold for fold in np.unique(folds)):
-            weights = self._logistic(table[~held], ~held, weights)
-            scores[held] = table[held] @ weights
-        return scores
+    def cross_fit_linear(self) -> Floats | None:
+        """Return the logistic regression's score for each case left out, unless it is too large.
 
-    def cross_fit_kernel(self, folds: Indices) -> Floats | None:
-        """Return the kernel regression's out-of-fold scores."""
+        One Newton step back from the fit on all cases stands for the fit without one.
+        """
+        (n, width), k = self._table.shape, self._targets.shape[1]
+        if not 0 < width * (k - 1) <= _MOST_WEIGHTS:
+            return None
+        table, contrasts = np.column_stack([self._table, np.ones(n)]), _contrasts(k)
+        weights, proba, curvature = self._logistic(table)
+        inverse = np.linalg.inv(curvature).reshape(width + 1, -1)
+        leverage = np.einsum("nawb,nw->nab", (table @ inverse).reshape(n, k - 1, -1, k - 1), table)
+        leverage *= self._task.weights[:, None, None]
+        kept = np.eye(k - 1) - leverage @ _spread(proba, contrasts).reshape(leverage.shape)
+        pull = leverage @ ((proba - self._targets) @ contrasts)[:, :, None]
+        shift = pull / kept if k == 2 else np.linalg.solve(kept, pull)
+        return np.asarray(table @ weights + shift[:, :, 0] @ contrasts.T)
+
+    def cross_fit_kernel(self) -> Floats | None:
+        """Return the kernel regression's score for each case left out."""
+        from scipy.linalg.blas import dtrmm
+        from scipy.linalg.lapack import dtrtri
+
         if not self._table.shape[1]:
             return None
-        nearness, gram, pull = self._kernel_system(self._centres())
-        scores = np.empty_like(self._targets)
-        for held in (folds == fold for fold in np.unique(folds)):
-            own_gram, own_pull = self._moments(nearness[held], held)
-            scores[held] = nearness[held] @ np.linalg.solve(gram - own_gram, pull - own_pull)
-        return scores
+        weighted, gram, aims = self._kernel_system(self._centres())
+        whitened = dtrmm(1, dtrtri(np.linalg.cholesky(gram), lower=1)[0], weighted.T, lower=1)
+        leverage = np.einsum("ij,ij->j", whitened, whitened)[:, None]
+        scores = (whitened.T @ (whitened @ aims) - leverage * aims) / (1 - leverage)
+        return np.asarray(scores / np.sqrt(self._task.weights)[:, None])
 
     def fit(self, linear_share: float, kernel_share: float) -> SmoothPredictor:
         """Fit both members on every case, scaled by their shares of the blend."""
@@ -98,19 +113,22 @@ class Smooth:
         linear, centres, kernel = np.zeros((width + 1, k)), np.zeros((0, width)), np.zeros((0, k))
         if linear_share:
             table = np.column_stack([self._table, np.ones(n)])
-            linear = linear_share * self._logistic(table, np.ones(n, bool), None)
+            linear = linear_share * self._logistic(table)[0]
         if kernel_share:
             centres = self._centres()
-            kernel = kernel_share * np.linalg.solve(*self._kernel_system(centres)[1:])
-        return SmoothPredictor(self._design, linear, centres, self._gamma, kernel)
+            weighted, gram, aims = self._kernel_system(centres)
+            kernel = kernel_share * np.linalg.solve(gram, weighted.T @ aims)
+        return SmoothPredictor(self._design, self._warp, linear, centres, self._gamma, kernel)
 
-    def _logistic(self, table: Floats, cases: Mask, weights: Floats | None) -> Floats:
-        """Minimise the ridge-penalised log-loss by Newton's method, with a row for each class."""
+    def _logistic(self, table: Floats) -> tuple[Floats, Floats, Floats]:
+        """Minimise the ridge-penalised log-loss by Newton's method.
+
+        Return the weights, with a column for each class, the probabilities and the curvature.
+        """
         task = self._task
-        targets, case_weights = self._targets[cases], task.weights[cases]
+        targets, case_weights = self._targets, task.weights
         width, k = table.shape[1], targets.shape[1]
-        # Log-odds are fixed only up to a constant, so k - 1 contrasts carry them.
-        contrasts = np.linalg.svd(np.eye(k) - 1 / k)[0][:, : k - 1]
+        contrasts = _contrasts(k)
         penalty = np.repeat([[2.0 if k == 2 else 1.0] * (width - 1) + [0.1]], k - 1, 0).T
 
         def judge(guess: Floats) -> tuple[float, Floats]:
@@ -121,24 +139,24 @@ class Smooth:
             loss = case_weights @ (np.log(total) - (scores * targets.T).sum(axis=0))
             return float(loss + (penalty * guess**2).sum() / 2), (odds / total).T
 
-        guess = np.zeros((width, k - 1)) if weights is None else weights @ contrasts
+        guess = np.zeros((width, k - 1))
         loss, proba = judge(guess)
+        ridge = np.diag(penalty.ravel())
+        curvature = _curvature(table, proba, case_weights, contrasts) + ridge
         for _ in range(25):
             slope = table.T @ ((proba - targets) @ contrasts * case_weights[:, None])
             slope += penalty * guess
-            step = np.linalg.solve(
-                _curvature(table, proba, case_weights, contrasts) + np.diag(penalty.ravel()),
-                slope.ravel(),
-            ).reshape(guess.shape)
+            step = np.linalg.solve(curvature, slope.ravel()).reshape(guess.shape)
             for _ in range(20):
                 if (trial := judge(guess - step))[0] <= loss:
                     break
                 step /= 2
             gain = loss - trial[0]
             guess, (loss, proba) = guess - step, trial
+            curvature = _curvature(table, proba, case_weights, contrasts) + ridge
             if gain < 0.5:
                 break
-        return np.asarray(guess @ contrasts.T)
+        return guess @ contrasts.T, proba, curvature
 
     def _centres(self) -> Floats:
         """Return the means of the cases nearest to each of a random few."""
@@ -152,28 +170,35 @@ class Smooth:
         return np.asarray(sums[counts > 0] / counts[counts > 0, None])
 
     def _kernel_system(self, centres: Floats) -> tuple[Floats, Floats, Floats]:
-        nearness = _nearness(self._table, centres, self._gamma, self._table @ centres.T)
-        gram, pull = self._moments(nearness, np.ones(len(nearness), bool))
+        """Return a ridge regression's weighted inputs, their penalised products, and its aims."""
+        root = np.sqrt(self._task.weights)[:, None]
+        weighted = _nearness(self._table, centres, self._gamma, self._table @ centres.T)
+        weighted *= root
         ridge = _nearness(centres, centres, self._gamma, centres @ centres.T)
-        return nearness, gram + _RIDGE * (ridge + 1e-6 * np.eye(len(centres))), pull
-
-    def _moments(self, nearness: Floats, cases: Mask) -> tuple[Floats, Floats]:
+        gram = weighted.T @ weighted + _RIDGE * (ridge + 1e-5 * np.eye(len(centres)))
         shares = self._targets.mean(axis=0)
-        root = np.sqrt(self._task.weights[cases])[:, None]
-        weighted = nearness * root
         # Scaled so that a small change in a probability is about its change in log-odds.
-        aims = (self._targets[cases] - shares) * root / (shares * (1 - shares)).max()
-        return weighted.T @ weighted, weighted.T @ aims / (2 if len(shares) == 2 else 1)
+        scale = (shares * (1 - shares)).max() * (2 if len(shares) == 2 else 1)
+        return weighted, gram, (self._targets - shares) * root / scale
+
+
+@cache
+def _contrasts(n_classes: int) -> Floats:
+    """Return the directions that carry log-odds, which are fixed only up to a constant."""
+    return np.asarray(np.linalg.svd(np.eye(n_classes) - 1 / n_classes)[0][:, : n_classes - 1])
+
+
+def _spread(proba: Floats, contrasts: Floats) -> Floats:
+    """Return each case's covariance of the contrasts, flattened."""
+    mean = proba @ contrasts
+    outer = (contrasts[:, :, None] * contrasts[:, None, :]).reshape(len(contrasts), -1)
+    return np.asarray(proba @ outer - (mean[:, :, None] * mean[:, None, :]).reshape(len(mean), -1))
 
 
 def _curvature(table: Floats, proba: Floats, weights: Floats, contrasts: Floats) -> Floats:
     """Return the log-loss's second derivatives in the weights, flattened row by row."""
-    n, width = table.shape
-    mean = proba @ contrasts
-    size = contrasts.shape[1]
-    outer = (contrasts[:, :, None] * contrasts[:, None, :]).reshape(len(contrasts), -1)
-    spread = proba @ outer - (mean[:, :, None] * mean[:, None, :]).reshape(n, -1)
-    spread *= weights[:, None]
+    width, size = table.shape[1], contrasts.shape[1]
+    spread = _spread(proba, contrasts) * weights[:, None]
     if size == 1:
         return np.asarray(table.T @ (table * spread))
     blocks = np.stack([(table * column[:, None]).T @ spread for column in table.T])
