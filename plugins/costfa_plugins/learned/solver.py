@@ -18,7 +18,7 @@ _DOUBT_A_ZONE = 25
 """A zone holds at least this many expected errors."""
 _OWN_CUT_OFF = 200
 """Labels given to fewer cases share a cut-off."""
-_FALLEN = 0.25
+_FALLEN = 0.15
 _CLEAR_FOR_A_STAGE = 1.5
 _CLEAR_FOR_A_ZONE = 2.0
 """In standard errors."""

@@ -13,6 +13,7 @@ _MOST_CASES = 4000
 _MOST_CATEGORIES = 32
 _MOST_PRODUCTS = 2e10
 _PRIOR_CASES = 2.0
+_STEADYING = 0.05
 
 
 class Scout:
@@ -89,6 +90,40 @@ class Scout:
                     found.add(feature)
         return found
 
+    def trends(
+        self, proba: Floats, had: Features, features: Sequence[int]
+    ) -> tuple[float, Floats]:
+        """Return the chance that noise would follow a model's errors as well as some features do.
+
+        It is a score test of their ranks and categories, net of what the model has. With it comes
+        each feature's own strength, which is about 1 for noise.
+        """
+        from scipy.special import chdtrc
+
+        rows = self.focus(proba)
+        proba, k = proba[rows], proba.shape[1]
+        weights = (self._bench.weights[rows] / self._bench.weights[rows].mean())[:, None]
+        errors = (np.eye(k)[self._bench.labels[rows]] - proba) * weights
+        # A few rare cases would make the expected variance alone far too sure.
+        variance = (3 * proba * (1 - proba) * weights**2 + errors**2) / 4 + 1e-9
+        known = np.hstack([np.ones((len(rows), 1)), *(self._shape(j, rows) for j in sorted(had))])
+        shapes = [self._shape(j, rows) for j in features]
+        owners = np.repeat(np.arange(len(features)), [shape.shape[1] for shape in shapes])
+        table, width = np.hstack([known, *shapes]), known.shape[1]
+        statistic, freedom, strength = 0.0, 0.0, np.zeros(len(features))
+        for label in range(k == 2, k):
+            gram, pull = table.T @ (table * variance[:, [label]]), table.T @ errors[:, label]
+            gram += _STEADYING * np.eye(len(gram))
+            net = np.linalg.solve(gram[:width, :width], gram[:width, width:]).T
+            gram = gram[width:, width:] - net @ gram[:width, width:]
+            pull, inverse = pull[width:] - net @ pull[:width], np.linalg.inv(gram)
+            statistic += pull @ inverse @ pull
+            freedom += len(gram) - _STEADYING * np.trace(inverse)
+            strength += np.bincount(owners, pull**2 / gram.diagonal(), len(features))
+        share = 1 if k == 2 else (k - 1) / k
+        strength /= np.maximum(np.bincount(owners, minlength=len(features)), 1) * (k - (k == 2))
+        return float(chdtrc(max(freedom * share, 1), statistic * share)), strength
+
     def partners(self, proba: Floats, rows: Indices, had: Features, deep: bool) -> list[list[int]]:
         """Return pairs, and if ``deep`` triples, that tell more together than chance allows."""
         bench = self._bench
@@ -126,6 +161,13 @@ class Scout:
             tails = np.array([0.2, 0.5]) / size
             cuts = np.concatenate([tails, cuts, 1 - tails[::-1]])
         return np.searchsorted(np.append(cuts, 2), self._ranks[feature][rows])
+
+    def _shape(self, feature: int, rows: Indices) -> Floats:
+        """Return a feature as a few columns: its rank, or flags for its commonest categories."""
+        if feature in self._codes:
+            return np.asarray(self._codes[feature][rows, None] == np.arange(1, 4), np.float64)
+        ranks = self._ranks[feature][rows, None]
+        return np.where(ranks > 1, 0, 2 * ranks - 1)
 
     def _signs(self, rows: Indices) -> tuple[Indices, NDArray[np.float32]]:
         """Split each feature in two, or in several ways if it has categories, as centred signs."""

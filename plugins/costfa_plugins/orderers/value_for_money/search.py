@@ -12,6 +12,7 @@ from costfa_plugins.orderers.value_for_money.scout import Scout
 _EXPONENTS = (1, 0.4)
 """Gains are divided by these powers of the price. The second lets dear features in early."""
 _TRIES = 3
+_MOST_TESTED = 300
 _BEYOND_LUCK = 2.5
 """The standard errors by which a feature must help if nothing else shows that it tells."""
 _EARLY = 8
@@ -44,24 +45,16 @@ class Search:
         varied = np.ptp(self._tariff.list_prices[self.features]) > 0
         elimination = Elimination(self.bench, self.free)
         orders = [elimination.order(self.features, each) for each in _EXPONENTS[: 1 + varied]]
-        self.bench.spare_trees([self.free.union(orders[-1][:size]) for size in (2, 4, 7)])
+        self.bench.spare_trees([self.free.union(orders[-1][:size]) for size in (2, 4, 7, 14)])
         chains = [self._forward(exponent) for exponent in _EXPONENTS[: 1 + varied]]
         chains[0] = self._follow(chains[0], orders[0])
         chains += [self._follow([self.free], order[:_EARLY]) for order in orders]
         if varied:
             chains += self._by_price(chains)
-        # Many features that are each too weak to show may still help together.
-        best = max((chain[-1] for chain in chains), key=lambda end: self.bench.gain(self.free, end))
-        everything = best
-        for feature in (*orders[0], *self.features):
-            everything |= {feature} if self.fits(everything | {feature}) else set()
-        everything = self._vetted(best, everything - best)
-        if everything != best and self.helps(
-            best, everything, 0.5 if len(everything - best) >= 10 else 1.5
-        ):
-            chains.append([*next(chain for chain in chains if chain[-1] == best), everything])
-            if chains[0][-1] < everything:
-                chains[0].append(everything)
+        best = min((chain[-1] for chain in chains), key=self.bench.score)
+        if tail := self._tail(best):
+            chains.append([*next(chain for chain in chains if chain[-1] == best), *tail])
+            chains[0] += [stage for stage in tail if chains[0][-1] < stage]
         return chains
 
     def fits(self, features: Features) -> bool:
@@ -107,6 +100,29 @@ class Search:
         # A handful of rare cases can never give many standard errors, however well they are found.
         decisive = self.bench.score(had | more) < 0.6 * self.bench.score(safe)
         return had | more if self.helps(safe, had | more, 1 if decisive else _BEYOND_LUCK) else safe
+
+    def _tail(self, best: Features) -> list[Features]:
+        """Return last stages, of the features that are each too weak to show and are no noise.
+
+        They need not score better than ``best``, whose score its choosing has flattered.
+        """
+        tail, had, level = list[Features](), best, 0.01
+        while rest := [j for j in self.features if j not in had and self.fits(had | {j})]:
+            if len(rest) > _MOST_TESTED:
+                rest = [j for j in rest if j in self._telling][:_MOST_TESTED]
+            if not rest:
+                break
+            alone, net = (self.scout.trends(self.bench.proba(s), s, rest) for s in (self.free, had))
+            if min(alone[0], net[0]) > level:
+                break
+            strength = np.maximum(alone[1], net[1])
+            more = had
+            for at in np.argsort(-strength)[: max(1, (strength > min(4, np.median(strength))).sum())]:
+                more |= {rest[at]} if self.fits(more | {rest[at]}) else set()
+            if self.helps(best, more, -1):
+                tail.append(more)
+            had, level = more, 0.05
+        return tail
 
     def _by_price(self, chains: list[list[Features]]) -> list[list[Features]]:
         """Return detours that, before a dear step, take all that is cheap beside it.
