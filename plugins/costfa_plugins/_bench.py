@@ -117,7 +117,7 @@ class Bench:
             return  # for many cases of two classes, the trees are the fast part
         plain = Bench(self.training, self._samples, self._learner, self._calibrator)
         plain.treeless = math.inf
-        for features in trials:
+        for features in dict.fromkeys(trials):
             gain, error = self._mean(plain._brier(features) - self._brier(features))
             if gain > max(error, _SLIGHT * plain.score(features)):
                 break

@@ -6,10 +6,12 @@ that does not depend on the number of cases.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from costfa.plugin import Floats
+from costfa.plugin import Floats, Indices
 
 TINY = float(np.finfo(np.float64).tiny)
 
@@ -57,6 +59,14 @@ def cross_entropy(scores: Floats, targets: Floats) -> tuple[float, Floats]:
     odds = np.exp(scores)
     total = odds.sum(axis=0)
     return float(np.log(total).sum() - (scores * targets).sum()), odds / total - targets
+
+
+def alike(values: NDArray[np.floating[Any]]) -> tuple[Indices, Indices]:
+    """Number the distinct rows of a table. Return each row's number, and one row for each."""
+    rows = np.ascontiguousarray(values)
+    whole = rows.view(np.dtype((np.void, rows.itemsize * rows.shape[1])))[:, 0]
+    _, examples, numbers = np.unique(whole, return_index=True, return_inverse=True)
+    return numbers, examples
 
 
 def x_log_x(counts: Floats) -> Floats:

@@ -13,6 +13,7 @@ from costfa_plugins.learners.boosted import XGBoost, XGBoostPredictor
 
 _MANY_CASES = 8000
 _MOST_FOR_LINEAR = 5000
+_HANDFUL = 8
 _PULL = 4.0
 _SLIGHT = 0.1
 
@@ -56,19 +57,20 @@ class Recipe:
     """What cross-fitting settled: a learner with nothing left to choose."""
 
     rounds: int
+    ridge: float
     shares: tuple[float, float, float]
     """Of the trees, the logistic regression and the kernel regression."""
     weights: Floats | None = None
 
     def fit(self, context: LearnContext, /) -> BlendPredictor:
         task = Task.of(context, self.weights)
-        tree_share, *smooth_shares = self.shares
+        tree_share, linear_share, kernel_share = self.shares
         return BlendPredictor(
             len(context.columns),
             task.start + task.shift,
             tree_share,
             Trees(task).fit(self.rounds) if tree_share else None,
-            Smooth(task).fit(*smooth_shares) if any(smooth_shares) else None,
+            Smooth(task).fit(linear_share, kernel_share, self.ridge) if linear_share or kernel_share else None,
         )
 
 
@@ -94,17 +96,18 @@ class AutoLearner:
         """Return the recipe that suits these cases, and its out-of-fold probabilities."""
         task = Task.of(context, weights)
         rounds, trees = Trees(task).cross_fit(folds) if self.trees else (0, None)
-        smooth, two = Smooth(task), context.n_classes == 2
-        members = [
-            trees if rounds else None,
-            smooth.cross_fit_linear()
-            if len(folds) < (_MOST_FOR_LINEAR if two else FEW_CASES)
-            else None,
-            smooth.cross_fit_kernel() if len(folds) < FEW_CASES or not two else None,
-        ]
+        few, two = len(folds) < FEW_CASES, context.n_classes == 2
+        ridge, linear, kernel = 0.0, None, None
+        # On many cases of two classes, the trees alone do as well with a handful of features.
+        if few or not two or len(folds) < _MOST_FOR_LINEAR or len(context.columns) > _HANDFUL:
+            smooth = Smooth(task)
+            linear = smooth.cross_fit_linear() if few or two else None
+            if few or not two or not self.trees:
+                ridge, kernel = smooth.cross_fit_kernel()
+        members = [trees if rounds else None, linear, kernel]
         shares, scores = _mix(task, members)
         tree_share, linear_share, kernel_share = shares.tolist()
-        recipe = Recipe(rounds, (tree_share, linear_share, kernel_share))
+        recipe = Recipe(rounds, ridge, (tree_share, linear_share, kernel_share))
         return recipe, softmax((scores + task.start + task.shift).T)
 
     @staticmethod

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from costfa.plugin import Floats, Indices, Mask
+from costfa_plugins._numerics import alike
 from costfa_plugins.learners.auto.task import FEW_CASES, Task
 from costfa_plugins.learners.boosted import (
     Narrowing,
@@ -25,7 +26,10 @@ class Trees:
     def __init__(self, task: Task) -> None:
         self._task = task
         self._narrowing = Narrowing.fit(task.context)
-        self._values = self._narrowing.apply(task.context.values)
+        values = self._narrowing.apply(task.context.values)
+        # Cases with the same values are boosted as one, with their weights added up.
+        self._kind, examples = alike(values)
+        self._distinct = values[examples]
 
     def cross_fit(self, folds: Indices) -> tuple[int, Floats]:
         """Boost every fold in step, and return the best number of rounds with its scores."""
@@ -34,9 +38,10 @@ class Trees:
         task = self._task
         runs = []
         for held in (folds == fold for fold in np.unique(folds)):
-            fit_on, judge_on = self._matrix(~held), self._matrix(held)
+            kinds, places = np.unique(self._kind[held], return_inverse=True)
+            fit_on, judge_on = self._to_fit(~held), self._matrix(kinds)
             booster = xgboost.Booster(self._settings(), [fit_on, judge_on])
-            runs.append((np.flatnonzero(held), fit_on, judge_on, booster))
+            runs.append((np.flatnonzero(held), places, fit_on, judge_on, booster))
         best = np.zeros((len(folds), task.context.n_classes))
         least, best_rounds, rounds = task.loss(best), 0, 0
         first = least
@@ -44,11 +49,11 @@ class Trees:
         while rounds < _MOST_ROUNDS:
             more = max(5, rounds // 4)
             scores = np.empty_like(best)
-            for held, fit_on, judge_on, booster in runs:
+            for held, places, fit_on, judge_on, booster in runs:
                 for number in range(rounds, rounds + more):
                     booster.update(fit_on, number)
                 margins = booster.predict(judge_on, output_margin=True, validate_features=False)
-                scores[held] = by_class(margins - start)
+                scores[held] = by_class(margins - start)[places]
             rounds += more
             gain = least - (loss := task.loss(scores))
             if gain > 0:
@@ -61,7 +66,7 @@ class Trees:
         """Boost on every case."""
         import xgboost
 
-        everyone = self._matrix(np.ones(len(self._values), bool))
+        everyone = self._to_fit(np.ones(len(self._kind), bool))
         booster = xgboost.Booster(self._settings() | settings, [everyone])
         for number in range(rounds):
             booster.update(everyone, number)
@@ -88,12 +93,12 @@ class Trees:
             return np.full(n_cases, start[1] - start[0])
         return np.tile(start, (n_cases, 1))
 
-    def _matrix(self, cases: Mask) -> Any:
-        task = self._task
-        return as_matrix(
-            task.context,
-            self._values[cases],
-            label=task.context.labels[cases],
-            weight=task.weights[cases],
-            base_margin=self._start(int(cases.sum())),
-        )
+    def _to_fit(self, cases: Mask) -> Any:
+        labels, k = self._task.context.labels[cases], self._task.context.n_classes
+        pairs, places = np.unique(self._kind[cases] * k + labels, return_inverse=True)
+        weights = np.bincount(places, self._task.weights[cases])
+        return self._matrix(pairs // k, label=pairs % k, weight=weights)
+
+    def _matrix(self, kinds: Indices, **about: Any) -> Any:
+        start = self._start(len(kinds))
+        return as_matrix(self._task.context, self._distinct[kinds], base_margin=start, **about)
