@@ -19,7 +19,7 @@ _DOUBT_A_ZONE = 25
 _OWN_CUT_OFF = 200
 """Labels given to fewer cases share a cut-off."""
 _FALLEN = 0.15
-_CLEAR_FOR_A_STAGE = 1.5
+_CLEAR_FOR_A_STAGE = 1.0
 _CLEAR_FOR_A_ZONE = 2.0
 """In standard errors."""
 

@@ -12,7 +12,7 @@ from costfa_plugins.learners.auto.trees import Trees
 from costfa_plugins.learners.boosted import XGBoost, XGBoostPredictor
 
 _MANY_CASES = 8000
-_MOST_FOR_LINEAR = 5000
+_PLENTY = 5000
 _HANDFUL = 8
 _PULL = 4.0
 _SLIGHT = 0.1
@@ -96,14 +96,14 @@ class AutoLearner:
         """Return the recipe that suits these cases, and its out-of-fold probabilities."""
         task = Task.of(context, weights)
         rounds, trees = Trees(task).cross_fit(folds) if self.trees else (0, None)
-        few, two = len(folds) < FEW_CASES, context.n_classes == 2
-        ridge, linear, kernel = 0.0, None, None
-        # On many cases of two classes, the trees alone do as well with a handful of features.
-        if few or not two or len(folds) < _MOST_FOR_LINEAR or len(context.columns) > _HANDFUL:
-            smooth = Smooth(task)
-            linear = smooth.cross_fit_linear() if few or two else None
-            if few or not two or not self.trees:
-                ridge, kernel = smooth.cross_fit_kernel()
+        n, two = len(folds), context.n_classes == 2
+        smooth = Smooth(task)
+        # Each member is tried only where it is cheap beside the trees, or likely to add to them.
+        wide = len(context.columns) > _HANDFUL
+        try_linear = n < FEW_CASES or (two and (n < _PLENTY or wide))
+        try_kernel = n < _PLENTY or not two or not self.trees or smooth.width <= _HANDFUL
+        linear = smooth.cross_fit_linear() if try_linear else None
+        ridge, kernel = smooth.cross_fit_kernel() if try_kernel else (0.0, None)
         members = [trees if rounds else None, linear, kernel]
         shares, scores = _mix(task, members)
         tree_share, linear_share, kernel_share = shares.tolist()

@@ -59,26 +59,27 @@ class Smooth:
     def __init__(self, task: Task) -> None:
         self._task = task
         self._encoding = Encoding.fit(task.context)
+        self.width = self._encoding.width
         table = self._encoding.apply(task.context.values)
         self._warp = Warp.fit(table[:, : len(self._encoding.numeric)])
         self._table = self._warp.apply(table)
 
     def cross_fit_linear(self) -> Floats | None:
         """Return the logistic regression's scores for cases left out, unless it is too large."""
-        if not 0 < self._encoding.width * (self._task.context.n_classes - 1) <= MOST_WEIGHTS:
+        if not 0 < self.width * (self._task.context.n_classes - 1) <= MOST_WEIGHTS:
             return None
         return Linear(self._task, self._table).cross_fit()
 
     def cross_fit_kernel(self) -> tuple[float, Floats | None]:
         """Return the kernel regression's best ridge, and its scores for cases left out."""
-        if not self._encoding.width or len(self._table) < LEAST_IN_A_CENTRE:
+        if not self.width or len(self._table) < LEAST_IN_A_CENTRE:
             return 0, None
         return Kernel(self._task, self._table).cross_fit()
 
     def fit(self, linear_share: float, kernel_share: float, ridge: float) -> SmoothPredictor:
         """Fit both members on every case, scaled by their shares of the blend."""
         task, table = self._task, self._table
-        linear = np.zeros((self._encoding.width + 1, task.context.n_classes))
+        linear = np.zeros((self.width + 1, task.context.n_classes))
         if linear_share:
             linear = linear_share * Linear(task, table).weights
         kernel = Kernel(task, table).fit(ridge, kernel_share) if kernel_share else None

@@ -16,7 +16,7 @@ from costfa_plugins.learners.boosted import (
 )
 
 _MOST_ROUNDS = 160
-_WORTHWHILE = 5e-4
+_WORTHWHILE = 4e-4
 """A round must take this share off the loss."""
 
 
@@ -75,12 +75,12 @@ class Trees:
 
     def _settings(self) -> dict[str, Any]:
         context = self._task.context
-        two = context.n_classes == 2
+        two, few = context.n_classes == 2, len(context.labels) < FEW_CASES
         return common_settings(context) | {
             # XGBoost doubles the curvature for many classes, which halves each step.
-            "eta": 0.25 if two else 0.5,
-            "max_depth": 3 if len(context.labels) < FEW_CASES else 5,
-            "reg_lambda": 1,
+            "eta": 0.3 if two else 0.5,
+            "max_depth": 3 if few else 5,
+            "reg_lambda": 4 if two and not few else 1,
             "min_child_weight": 0.1,
             "max_delta_step": 3,
             "base_score": 0.5,
