@@ -23,15 +23,15 @@ def judge(proba: Floats, costs: Floats) -> tuple[Indices, Floats]:
 
 @attrs.frozen(eq=False)
 class Rules:
-    """For each stage and label, zones of doubt. Each leads to a stage; the least stops.
+    """For each stage, side and label, zones of doubt. Each leads to a stage; the least stops.
 
     Attributes
     ----------
     costs : ndarray of shape (classes, classes)
         The errors' relative costs, at most 1.
-    limits : ndarray of shape (stages, classes, zones)
-        Falling. A case is in the first zone whose limit its doubt passes.
-    targets : ndarray of shape (stages, classes, zones + 1)
+    limits : ndarray of shape (stages, sides * classes, zones)
+        The labels of the first side, then of any others. Falling. A case is in the first zone whose limit its doubt passes.
+    targets : ndarray of shape (stages, sides * classes, zones + 1)
         Where each zone leads.
     error_cost : float
         What the dearest error was taken to cost.
@@ -49,6 +49,11 @@ class Rules:
     def reason(self) -> str:
         return "not_worth_more" if self.confidence is None else "confident"
 
+    @property
+    def n_sides(self) -> int:
+        """The most sides that a stage may have."""
+        return int(self.limits.shape[1] // len(self.costs))
+
     def label(self, proba: Floats) -> Indices:
         """Return the labels of least expected cost."""
         return judge(proba, self.costs)[0]
@@ -60,11 +65,13 @@ class Rules:
 
     def onward(self, context: StageContext, /) -> Indices:
         """Return each case's next stage, or -1."""
-        targets = self.lead(context.stage, *judge(context.proba, self.costs))
+        targets = self.lead(context.stage, *judge(context.proba, self.costs), context.side)
         return targets if self.confidence is None else np.where(self.stops(context), STOP, targets)
 
-    def lead(self, stage: int, label: Indices, doubt: Floats) -> Indices:
+    def lead(self, stage: int, label: Indices, doubt: Floats, side: Indices | None) -> Indices:
         """Return where each case's zone leads."""
+        if side is not None:
+            label = label + len(self.costs) * side
         limits = self.limits[stage].T.take(label, axis=1)
         zone = np.add.reduce(doubt <= limits, axis=0, dtype=np.int16)
         return np.asarray(self.targets[stage].take(label * (len(limits) + 1) + zone))
@@ -86,9 +93,10 @@ class Rules:
     def restore(cls, saved: Saved) -> "Rules":
         """Rebuild the rules from a model file."""
         k = saved.n_classes
-        limits = saved.floats("limits", [None, k, None])
-        stages, _, zones = limits.shape
-        targets = saved.indices("targets", [stages, k, zones + 1], below=stages, least=STOP)
+        limits = saved.floats("limits", [None, None, None])
+        stages, lines, zones = limits.shape
+        saved.require(lines >= k and lines % k == 0, "the cut-offs do not match the classes")
+        targets = saved.indices("targets", [stages, lines, zones + 1], below=stages, least=STOP)
         confidence = saved.state.get("confidence")
         return cls(
             finite(saved, "costs", [k, k], most=1),

@@ -35,6 +35,9 @@ class Evidence:
     in_sample : Evidence or None
         Some of the cases as the final models judge them. It flatters their accuracy, but shows
         which side of a cut-off the final models put cases on, and so checks a price.
+    sides : dict of int to ndarray of shape (cases,)
+        Each case's side, from 0, at the stages that fork: those where one value that the cases
+        have tells what is best bought next.
     """
 
     proba: tuple[Floats, ...]
@@ -44,6 +47,7 @@ class Evidence:
     entry_price: float
     full_price: float
     in_sample: "Evidence | None" = None
+    sides: Mapping[int, Indices] = attrs.Factory(dict)
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -72,10 +76,13 @@ class StageContext:
     stage : int
         Counted from 0.
     proba : ndarray of shape (cases, classes)
+    side : ndarray of shape (cases,) or None
+        Each case's side, if the stage forks. See :class:`Evidence`.
     """
 
     stage: int
     proba: Floats
+    side: Indices | None = None
 
 
 class Stopper(Protocol):

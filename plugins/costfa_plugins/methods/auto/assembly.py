@@ -63,14 +63,10 @@ class Assembly:
         """Return a bench for some bought cases."""
         return Bench(self.context, samples, self._learner, self._calibrator)
 
-    def chains(
-        self, bench: Bench, paid: Sequence[int], branch: bool = True
-    ) -> list[list[Features]]:
+    def chains(self, bench: Bench, paid: Sequence[int]) -> list[list[Features]]:
         """Return growing sets of features, from the free ones, in the orderer's orders."""
         if isinstance(self._orderer.part, ValueForMoney):
-            search = Search(bench, self.free, paid)
-            chains = search.chains()
-            return with_branches(chains, search) if branch else chains
+            return Search(bench, self.free, paid).chains()
         choice = attrs.evolve(self._choice, rows=bench.rows, features=tuple(paid))
         order = ordered(self._orderer, choice) if paid else []
         chain, had, tariff = [self.free], self.free, self.context.gate.tariff
@@ -85,9 +81,9 @@ class Assembly:
         """Find the stages, fit their models, and choose the rules for the goal."""
         context = self.context
         goal, tariff = context.goal, context.gate.tariff
-        graph = pruned(Graph.of(self.chains(bench, paid), tariff), bench)
+        graph = pruned(self._graph(bench, paid), bench)
         models = {features: bench.model(features) for features in dict.fromkeys(graph.stages)}
-        judged = Judged.of(bench, models)
+        judged = Judged.of(bench, graph, models)
         evidence = judged.evidence(graph, tariff)
         ladder = None
         if goal.certified and isinstance(self._rule.part, Learned):
@@ -110,6 +106,12 @@ class Assembly:
             return certified(policy, context, held_out, ladder)
         return attrs.evolve(policy, unmet=report.shortfall(policy, evidence, goal))
 
+    def _graph(self, bench: Bench, paid: Sequence[int]) -> Graph:
+        if not isinstance(self._orderer.part, ValueForMoney):
+            return Graph.of(self.chains(bench, paid), self.context.gate.tariff)
+        search = Search(bench, self.free, paid)
+        return with_branches(search.chains(), search)
+
     def _try_stop_rule(self) -> None:
         """Fit the stop rule on the prior alone, so that a goal it cannot take shows up now."""
         context = self.context
@@ -117,7 +119,7 @@ class Assembly:
         prior = np.tile(np.bincount(context.labels) / len(weights), (len(weights), 1))
         graph = Graph((frozenset(),), ({},))
         evidence = graph.evidence(
-            {frozenset(): prior}, context.labels, weights, context.gate.tariff
+            {frozenset(): prior}, {}, context.labels, weights, context.gate.tariff
         )
         stop = StopContext(goal=context.goal, classes=context.classes, evidence=evidence)
         fitted_stop(self._rule, stop)

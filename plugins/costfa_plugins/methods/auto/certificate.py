@@ -80,6 +80,7 @@ def certified(
     constraints = constraints_of(goal)
     sizes = [int(each.among(truth).sum()) for each in constraints]
     answers: dict[int, Floats] = {}
+    sides = policy.graph.sides(context.gate, held_out)
 
     def held_out_proba(stage: int, rows: Indices) -> Floats:
         if stage not in answers:
@@ -88,7 +89,7 @@ def certified(
         return answers[stage][rows]
 
     def right_answers(candidate: Branching) -> list[int]:
-        right = walk(candidate, len(held_out), held_out_proba).labels == truth
+        right = walk(candidate, len(held_out), held_out_proba, sides).labels == truth
         return [int(right[each.among(truth)].sum()) for each in constraints]
 
     best = None

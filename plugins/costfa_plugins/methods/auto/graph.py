@@ -6,8 +6,9 @@ from itertools import pairwise
 import attrs
 import numpy as np
 
-from costfa.plugin import Evidence, Floats, Indices, Tariff
+from costfa.plugin import Evidence, Floats, Gate, Indices, Tariff
 from costfa_plugins._bench import Features
+from costfa_plugins.methods.auto.fork import Fork
 
 _MOST_WAYS = 6
 
@@ -17,11 +18,12 @@ class Graph:
     """Each stage's features, and the later stages that it can lead to, the usual one first.
 
     Under hard limits, several stages may have the same features, reached with more or less room
-    to spare.
+    to spare. The stages of the sets in ``forks`` part their cases into sides.
     """
 
     stages: tuple[Features, ...]
     onward: tuple[Mapping[int, float], ...]
+    forks: Mapping[Features, Fork] = attrs.Factory(dict)
 
     @classmethod
     def of(cls, chains: Sequence[Sequence[Features]], tariff: Tariff) -> "Graph":
@@ -63,15 +65,26 @@ class Graph:
             {number[to]: price for to, price in self.onward[old].items() if to in number}
             for old in number
         ]
-        return Graph(tuple(self.stages[old] for old in number), tuple(onward))
+        stages = tuple(self.stages[old] for old in number)
+        branching = {stage for stage, ways in zip(stages, onward, strict=True) if len(ways) > 1}
+        forks = {stage: fork for stage, fork in self.forks.items() if stage in branching}
+        return Graph(stages, tuple(onward), forks)
+
+    def sides(self, gate: Gate, rows: Indices) -> dict[Features, Indices]:
+        """Return some training cases' sides at each fork."""
+        return {
+            features: fork.side(gate.values(rows, [fork.feature])[:, 0])
+            for features, fork in self.forks.items()
+        }
 
     def evidence(
-        self, proba: Mapping[Features, Floats], labels: Indices, weights: Floats, tariff: Tariff
+        self, proba: Mapping[Features, Floats], sides: Mapping[Features, Indices], labels: Indices, weights: Floats, tariff: Tariff
     ) -> Evidence:
         """Return what a stop rule is fitted on."""
         return Evidence(
             proba=tuple(proba[features] for features in self.stages),
             onward=self.onward,
+            sides={at: sides[each] for at, each in enumerate(self.stages) if each in self.forks},
             labels=labels,
             weights=weights,
             entry_price=tariff.price(sorted(self.stages[0])),

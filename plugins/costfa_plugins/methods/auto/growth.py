@@ -2,17 +2,22 @@
 
 from typing import TypeAlias
 
+import attrs
 import numpy as np
 
 from costfa.plugin import Evidence, Floats
 from costfa_plugins._bench import Bench, Features
 from costfa_plugins.learned.solver import Solver, relative, sweep
 from costfa_plugins.methods.auto.graph import Graph
+from costfa_plugins.methods.auto.side_ways import SideWays, side_ways
 from costfa_plugins.orderers.value_for_money.search import Search
 
 _DEEPEST = 8
 _LEAST_REACH = 0.02
 _SIDE_WORTH = 10
+_FEW_TO_BRANCH = 1000
+_ALWAYS_SCOUTED = 2
+_FORK_REACH = 0.5
 
 Offers: TypeAlias = dict[tuple[Features, ...], float]
 """Short chains whose second set is new, and how promising each is."""
@@ -21,21 +26,39 @@ Offers: TypeAlias = dict[tuple[Features, ...], float]
 def evidence_of(graph: Graph, bench: Bench) -> Evidence:
     """Return the bench's judgement of a graph's stages."""
     proba = {features: bench.proba(features) for features in graph.stages}
-    return graph.evidence(proba, bench.labels, bench.weights, bench.training.gate.tariff)
+    gate = bench.training.gate
+    sides = graph.sides(gate, bench.rows)
+    return graph.evidence(proba, sides, bench.labels, bench.weights, gate.tariff)
 
 
-def with_branches(chains: list[list[Features]], search: Search) -> list[list[Features]]:
+def with_branches(chains: list[list[Features]], search: Search) -> Graph:
     """Add short cuts and side ways near the start, where most of the money is spent."""
     bench, chains = search.bench, list(chains)
+    found: dict[Features, SideWays] = {}
+
+    def joined() -> Graph:
+        forks = {stage: ways.fork for stage, ways in found.items() if ways.fork}
+        return attrs.evolve(Graph.of(chains, bench.training.gate.tariff), forks=forks)
+
     rounds, size = (6, 10) if bench.treeless > 3 else (5, 7)  # sets without trees are quick to try
-    for _ in range(1 if len(bench.rows) < 1000 else rounds):
-        graph = Graph.of(chains, bench.training.gate.tariff)
+    for done in range(rounds):
+        graph = joined()
+        if done and len(bench.rows) < _FEW_TO_BRANCH and not graph.forks:
+            break
         reach = _reach(evidence_of(graph, bench), None, 10).mean(axis=0)
         offers: Offers = {}
         for number, stage in enumerate(graph.stages):
-            if len(stage - search.free) <= _DEEPEST and reach[number] >= _LEAST_REACH:
-                found = _short_cuts(graph, number, search) | _side_ways(graph, number, search)
-                offers |= {chain: worth * reach[number] for chain, worth in found.items()}
+            depth, onward = len(stage - search.free), list(graph.onward[number])
+            reached = depth <= _DEEPEST and reach[number] >= _LEAST_REACH
+            # A feature that only tells what to buy next draws no case until its fork is found.
+            if onward and stage not in found and (reached or depth <= _ALWAYS_SCOUTED):
+                found[stage] = side_ways(search, stage, graph.stages[onward[0]] - stage)
+            ways, share = found.get(stage, SideWays()), reach[number] * reached
+            if ways.fork:
+                share = max(share, _FORK_REACH / max(depth, 1))
+            if share:
+                own = _short_cuts(graph, number, search) | _side_ways(graph, stage, ways, search)
+                offers |= {chain: worth * share for chain, worth in own.items()}
         taken: dict[Features, list[Features]] = {}
         for chain in sorted(offers, key=lambda chain: -offers[chain]):
             if chain[1] not in graph.stages and len(taken) < size:
@@ -43,7 +66,7 @@ def with_branches(chains: list[list[Features]], search: Search) -> list[list[Fea
         if not taken:
             break
         chains += taken.values()
-    return chains
+    return joined()
 
 
 def _short_cuts(graph: Graph, number: int, search: Search) -> Offers:
@@ -58,14 +81,13 @@ def _short_cuts(graph: Graph, number: int, search: Search) -> Offers:
     return offers
 
 
-def _side_ways(graph: Graph, number: int, search: Search) -> Offers:
-    """Offer features that suit the cases of some label better than the usual next one."""
-    stage, offers = graph.stages[number], Offers()
-    for usual in list(graph.onward[number])[:1]:
-        for feature, lead in search.side_ways(stage, graph.stages[usual] - stage).items():
-            side = stage | {feature}
-            back = sorted((each for each in graph.stages if side < each), key=len)[:1]
-            offers[stage, side, *back] = _SIDE_WORTH * lead / len(side - search.free)
+def _side_ways(graph: Graph, stage: Features, ways: SideWays, search: Search) -> Offers:
+    """Offer a stage with each feature that suits some cases, and a way back from it."""
+    offers: Offers = {}
+    for feature, lead in ways.leads.items():
+        side = stage | {feature}
+        back = sorted((each for each in graph.stages if side < each), key=len)[:1]
+        offers[stage, side, *back] = _SIDE_WORTH * lead / len(side - search.free)
     return offers
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from costfa.plugin import Evidence, Floats, Indices, Model, Saved, State, Tariff
 from costfa_plugins._bench import Bench, Features, Sample, thinned
 from costfa_plugins._checks import finite
+from costfa_plugins.methods.auto.fork import MOST_SIDES
 from costfa_plugins.methods.auto.graph import Graph
 
 _MOST_IN_SAMPLE = 2000
@@ -20,12 +21,13 @@ class Judged:
     """Each model's probabilities for the same cases. Half precision keeps the file small."""
 
     proba: Mapping[Features, NDArray[np.float16]]
+    sides: Mapping[Features, Indices]
     labels: Indices
     weights: Floats
     in_sample: "Judged | None" = None
 
     @classmethod
-    def of(cls, bench: Bench, models: Mapping[Features, Model]) -> "Judged":
+    def of(cls, bench: Bench, graph: Graph, models: Mapping[Features, Model]) -> "Judged":
         """Take the bench's answers, and the final models' own for some of its cases."""
         training = bench.training
         everyone = Sample(frozenset(), bench.rows, bench.weights)
@@ -35,8 +37,9 @@ class Judged:
             values = training.gate.values(some.rows, model.features)
             own[features] = model.predict_proba(values).astype(np.float16)
             held_out[features] = bench.proba(features).astype(np.float16)
-        in_sample = cls(own, training.labels[some.rows], some.weights / some.weights.sum())
-        return cls(held_out, bench.labels, bench.weights, in_sample)
+        weights, gate = some.weights / some.weights.sum(), training.gate
+        in_sample = cls(own, graph.sides(gate, some.rows), training.labels[some.rows], weights)
+        return cls(held_out, graph.sides(gate, bench.rows), bench.labels, bench.weights, in_sample)
 
     @cached_property
     def prior(self) -> Floats:
@@ -50,18 +53,23 @@ class Judged:
         for features, stored in self.proba.items():
             full = stored.astype(np.float64)
             proba[features] = full / (full @ np.ones(full.shape[1]))[:, None]
-        evidence = graph.evidence(proba, self.labels, self.weights, tariff)
+        evidence = graph.evidence(proba, self.sides, self.labels, self.weights, tariff)
         in_sample = None if self.in_sample is None else self.in_sample.evidence(graph, tariff)
         return attrs.evolve(evidence, in_sample=in_sample)
 
-    def export(self, sets: Sequence[Features]) -> State:
+    def export(self, sets: Sequence[Features], forking: Sequence[Features]) -> State:
         """Return the state that :meth:`restore` reads."""
         proba = np.stack([self.proba[features] for features in sets])
-        in_sample = self.in_sample and self.in_sample.export(sets)
-        return attrs.asdict(self, recurse=False) | {"proba": proba, "in_sample": in_sample}
+        in_sample = self.in_sample and self.in_sample.export(sets, forking)
+        sides = np.array([self.sides[features] for features in forking], np.int8)
+        return attrs.asdict(self, recurse=False) | {
+            "proba": proba,
+            "sides": sides.reshape(-1, len(self.labels)),
+            "in_sample": in_sample,
+        }
 
     @classmethod
-    def restore(cls, saved: Saved, sets: Sequence[Features]) -> "Judged":
+    def restore(cls, saved: Saved, sets: Sequence[Features], forking: Sequence[Features]) -> "Judged":
         """Rebuild the answers from a model file."""
         labels = saved.indices("labels", [None], saved.n_classes)
         weights = finite(saved, "weights", labels.shape, most=1, positive=True)
@@ -69,6 +77,7 @@ class Judged:
         sound = len(labels) and 0 <= proba.min() <= proba.max() <= 1 and proba.max(axis=2).min() > 0
         saved.require(bool(sound), "'proba' is out of range")
         nested = saved.state.get("in_sample") is not None
-        in_sample = cls.restore(saved.nested("in_sample"), sets) if nested else None
+        in_sample = cls.restore(saved.nested("in_sample"), sets, forking) if nested else None
         by_set = dict(zip(sets, proba.astype(np.float16), strict=True))
-        return cls(by_set, labels, weights, in_sample)
+        sides = saved.indices("sides", [len(forking), len(labels)], MOST_SIDES)
+        return cls(by_set, dict(zip(forking, sides, strict=True)), labels, weights, in_sample)

@@ -29,6 +29,7 @@ from costfa.plugin import (
 from costfa_plugins._bench import Features
 from costfa_plugins.learned.rules import STOP
 from costfa_plugins.methods.auto import report
+from costfa_plugins.methods.auto.fork import MOST_SIDES, Fork
 from costfa_plugins.methods.auto.graph import Graph
 from costfa_plugins.methods.auto.judged import Judged
 
@@ -129,9 +130,9 @@ class Branching(Policy):
             return np.asarray(proba.argmax(axis=1))
         return np.asarray((proba @ self.error_cost).argmin(axis=1))
 
-    def onward(self, stage: int, proba: Floats) -> Indices:
+    def onward(self, stage: int, proba: Floats, side: Indices | None) -> Indices:
         """Return each case's next stage, or -1."""
-        context, ways = StageContext(stage=stage, proba=proba), self.graph.onward[stage]
+        context, ways = StageContext(stage=stage, proba=proba, side=side), self.graph.onward[stage]
         if not ways:
             return np.full(len(proba), STOP)
         if hasattr(self.stopper.result, "onward"):
@@ -160,14 +161,15 @@ class Branching(Policy):
         return report.describe(self, context)
 
     def export(self) -> State:
-        sets = list(self.models)
+        sets, forks = list(self.models), self.graph.forks
         return attrs.asdict(self, recurse=False) | {
             "graph": [
                 {"model": sets.index(features), "to": list(ways), "prices": list(ways.values())}
                 for features, ways in zip(self.graph.stages, self.graph.onward, strict=True)
             ],
             "models": [{"features": sorted(s), "model": self.models[s].export()} for s in sets],
-            "judged": self.judged.export(sets),
+            "forks": [{"model": sets.index(s), **fork.export()} for s, fork in forks.items()],
+            "judged": self.judged.export(sets, list(forks)),
             "passed_over": np.array(self.passed_over),
         }
 
@@ -189,13 +191,20 @@ class Branching(Policy):
         saved.require(bool(stages), "the policy has no stage")
         k, state = saved.n_classes, saved.state
         stopper: Fitted[Any] = saved.get("stopper", Fitted)
+        forks = {
+            sets[int(each.indices("model", [], len(sets)))]: Fork.restore(each)
+            for each in saved.each("forks")
+        }
+        most = getattr(stopper.result, "n_sides", MOST_SIDES)
+        sound = all(fork.feature in had and fork.n_sides <= most for had, fork in forks.items())
+        saved.require(sound, "a fork does not match its stage")
         if hasattr(stopper.result, "leads"):
             led = all(stopper.result.leads(at) <= ways.keys() for at, ways in enumerate(onward))
             saved.require(led, "the stop rule does not match the stages")
         return cls(
-            graph=Graph(stages, tuple(onward)),
+            graph=Graph(stages, tuple(onward), forks),
             models=models,
-            judged=Judged.restore(saved.nested("judged"), sets),
+            judged=Judged.restore(saved.nested("judged"), sets, list(forks)),
             stopper=stopper,
             error_cost=None if state["error_cost"] is None else saved.floats("error_cost", [k, k]),
             n_features=saved.n_features,
@@ -215,7 +224,9 @@ class Branching(Policy):
         model = self.models[features]
         proba = model.predict_proba(cases.values(rows, model.features))
         cases.answer(rows, proba, self.label(proba))
-        targets = self.onward(stage, proba)
+        fork = self.graph.forks.get(features)
+        side = None if fork is None else fork.side(cases.values(rows, [fork.feature])[:, 0])
+        targets = self.onward(stage, proba, side)
         moves = []
         for target in np.bincount(targets + 1).nonzero()[0].tolist():
             (here,) = (targets == (target := target - 1)).nonzero()

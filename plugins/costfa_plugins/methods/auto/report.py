@@ -1,5 +1,6 @@
 """A branching policy in words."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from costfa.plugin import Evidence, Goal, PolicyContext, money
 from costfa_plugins.learned.rules import STOP, Rules
 from costfa_plugins.learned.solver import Solver, relative, sweep
+from costfa_plugins.methods.auto.fork import Fork
 from costfa_plugins.methods.auto.walk import Walk, walk_evidence
 
 if TYPE_CHECKING:
@@ -32,11 +34,11 @@ def shortfall(policy: "Branching", evidence: Evidence, goal: Goal) -> str | None
 
 
 def describe(policy: "Branching", context: PolicyContext) -> str:
-    """Return the estimates, the steps to follow, and the frontier."""
+    """Return the estimates, the stages to follow, and the frontier."""
     evidence = policy.evidence(context.tariff)
     walked = walk_evidence(policy, evidence)
     sections = [policy.certificate, _estimates(evidence, walked, context)]
-    sections += [_steps(policy, evidence, walked, context), _frontier(evidence, context)]
+    sections += [_stages(policy, evidence, walked, context), _frontier(evidence, context)]
     return "\n\n".join(section for section in sections if section)
 
 
@@ -56,7 +58,7 @@ def _estimates(evidence: Evidence, walked: Walk, context: PolicyContext) -> str:
     )
 
 
-def _steps(policy: "Branching", evidence: Evidence, walked: Walk, context: PolicyContext) -> str:
+def _stages(policy: "Branching", evidence: Evidence, walked: Walk, context: PolicyContext) -> str:
     graph = policy.graph
     number = {stage: at for at, stage in enumerate(policy.reachable, start=1)}
 
@@ -67,16 +69,16 @@ def _steps(policy: "Branching", evidence: Evidence, walked: Walk, context: Polic
         if target == STOP:
             return "stop"
         adds, price = graph.stages[target] - graph.stages[stage], graph.onward[stage][target]
-        return f"get {names(adds)} for {money(price)} and go to step {number[target]}"
+        return f"get {names(adds)} for {money(price)} and go to stage {number[target]}"
 
-    lines = ["At each step, the model gives an answer and its confidence in it."]
+    lines = ["At each stage, the model gives an answer and its confidence in it."]
     if isinstance(policy.stopper.result, Rules):
         lines += _how_it_answers(policy.stopper.result, context.classes)
     for stage in policy.reachable:
         rows = walked.visitors.get(stage, np.empty(0, np.intp))
         stop_share = evidence.weights @ (walked.stage == stage)
         lines.append(
-            f"Step {number[stage]}, knowing {names(graph.stages[stage])}. "
+            f"Stage {number[stage]}, knowing {names(graph.stages[stage])}. "
             f"{evidence.weights[rows].sum():.0%} of cases come here; {stop_share:.0%} stop here."
         )
         rule, ways = policy.stopper.result, graph.onward[stage]
@@ -86,17 +88,41 @@ def _steps(policy: "Branching", evidence: Evidence, walked: Walk, context: Polic
             when = rule.describe() if hasattr(rule, "describe") else "the stop rule says so"
             lines.append(f"  Stop if {when}; otherwise {action(stage, next(iter(ways)))}.")
         elif not graph.stages[stage]:
-            target = int(policy.onward(stage, evidence.proba[stage][:1])[0])
+            target = int(policy.onward(stage, evidence.proba[stage][:1], None)[0])
             lines.append(f"  Always {action(stage, target)}.")
         else:
-            answers: dict[str, list[str]] = {}
-            for label, name in enumerate(context.classes):
-                zones = [f"{when}{action(stage, to)}" for when, to in _zones(rule, stage, label)]
-                answers.setdefault("; ".join(zones), []).append(name)
-            for words, labels in answers.items():
-                whose = f"If the answer is {' or '.join(labels)}" if len(answers) > 1 else "Then"
-                lines.append(f"  {whose}: {words}.")
+            lines += _choices(rule, stage, graph.forks.get(graph.stages[stage]), action, context)
     return "\n".join(lines)
+
+
+def _choices(
+    rules: Rules,
+    stage: int,
+    fork: Fork | None,
+    action: Callable[[int, int], str],
+    context: PolicyContext,
+) -> list[str]:
+    """Say what is done at a stage for each side, answer and confidence."""
+    sides: dict[tuple[str, ...], list[int]] = {}
+    for side in range(fork.n_sides if fork else 1):
+        answers: dict[str, list[str]] = {}
+        for label, name in enumerate(context.classes):
+            zones = [f"{when}{action(stage, to)}" for when, to in _zones(rules, stage, side, label)]
+            answers.setdefault("; ".join(zones), []).append(name)
+        lines = [
+            f"For the answer {' or '.join(labels)}: {words}."
+            if len(answers) > 1
+            else f"{words[0].upper()}{words[1:]}."
+            for words, labels in answers.items()
+        ]
+        sides.setdefault(tuple(lines), []).append(side)
+    if fork is None or len(sides) == 1:
+        return [f"  {line}" for line in next(iter(sides))]
+    said = []
+    for own, alike in sides.items():
+        said.append(f"  Where {context.names[fork.feature]} is {fork.condition(alike)}:")
+        said += [f"    {line}" for line in own]
+    return said
 
 
 def _how_it_answers(rules: Rules, classes: tuple[str, ...]) -> list[str]:
@@ -119,15 +145,16 @@ def _how_it_answers(rules: Rules, classes: tuple[str, ...]) -> list[str]:
     return lines
 
 
-def _zones(rules: Rules, stage: int, label: int) -> list[tuple[str, int]]:
+def _zones(rules: Rules, stage: int, side: int, label: int) -> list[tuple[str, int]]:
     """Return each zone's condition in words, from the most doubtful, and where it leads."""
     costs = np.delete(rules.costs[:, label], label)
     as_confidence = np.ptp(costs) == 0 and costs[0] > 0 and rules.costs[label, label] == 0
     floor = -np.inf if rules.confidence is None else 1 - rules.confidence
     zones: list[tuple[float, int]] = []
     above = np.inf
-    limits = [*np.maximum(rules.limits[stage, label], floor), -np.inf]
-    for limit, target in zip(limits, rules.targets[stage, label].tolist(), strict=True):
+    line = side * len(rules.costs) + label
+    limits = [*np.maximum(rules.limits[stage, line], floor), -np.inf]
+    for limit, target in zip(limits, rules.targets[stage, line].tolist(), strict=True):
         if limit < above:
             if zones and zones[-1][1] == target:
                 zones.pop()
@@ -152,8 +179,9 @@ def _frontier(evidence: Evidence, context: PolicyContext) -> str:
     solver = Solver(evidence, costs)
     plain = np.array_equal(costs, 1 - np.eye(len(costs)))
     lines = [
-        "The frontier, estimated in the same way. with_goal moves along it without refitting.",
-        f"{'error_cost' if plain else 'dearest error':>14}  {'mean price':>10}  accuracy",
+        "The frontier, estimated in the same way: what another error_cost would give."
+        + ("" if plain else " It is that of the costliest error, with the others in proportion."),
+        f"{'error_cost':>14}  {'mean price':>10}  accuracy",
     ]
     last = -np.inf
     for rules in solver.solve([float(f"{cost:.2g}") for cost in sweep(evidence, 20)]):

@@ -1,12 +1,13 @@
 """Running a policy on cases whose values or answers are already at hand."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 import attrs
 import numpy as np
 
 from costfa.plugin import Evidence, Floats, Indices
+from costfa_plugins._bench import Features
 
 if TYPE_CHECKING:
     from costfa_plugins.methods.auto.policy import Branching
@@ -23,7 +24,7 @@ class Walk:
     visitors: dict[int, Indices]
 
 
-def walk(policy: "Branching", n_cases: int, proba_at: Callable[[int, Indices], Floats]) -> Walk:
+def walk(policy: "Branching", n_cases: int, proba_at: Callable[[int, Indices], Floats], sides: Mapping[Features, Indices]) -> Walk:
     """Take cases through the stages. Prices leave out that of the first stage."""
     at, labels = np.zeros((2, n_cases), np.intp)
     confidence, price = np.zeros((2, n_cases))
@@ -34,7 +35,8 @@ def walk(policy: "Branching", n_cases: int, proba_at: Callable[[int, Indices], F
             proba = proba_at(stage, rows)
             labels[rows] = policy.label(proba)
             confidence[rows] = proba[np.arange(len(rows)), labels[rows]]
-            targets = policy.onward(stage, proba)
+            side = sides.get(policy.graph.stages[stage])
+            targets = policy.onward(stage, proba, None if side is None else side[rows])
             for later, step in ways.items():
                 at[rows[targets == later]] = later
                 price[rows[targets == later]] += step
@@ -43,4 +45,5 @@ def walk(policy: "Branching", n_cases: int, proba_at: Callable[[int, Indices], F
 
 def walk_evidence(policy: "Branching", evidence: Evidence) -> Walk:
     """Take the evidence's cases through the stages."""
-    return walk(policy, len(evidence.labels), lambda stage, rows: evidence.proba[stage][rows])
+    sides = {policy.graph.stages[stage]: side for stage, side in evidence.sides.items()}
+    return walk(policy, len(evidence.labels), lambda at, rows: evidence.proba[at][rows], sides)

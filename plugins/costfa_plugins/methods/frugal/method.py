@@ -75,7 +75,7 @@ class _Run:
         bench = self._bench([(self._features, pilot)])
         if len(bench.rows) < 2:
             return self._finish([])
-        chains = self._assembly.chains(bench, self._paid, branch=False)
+        chains = self._assembly.chains(bench, self._paid)
         self._reckon(np.repeat(bench.proba(chains[0][-1]), _times(bench.weights), axis=0))
         if self._money() < 0.15 * self._spent:
             return self._finish([(self._features, self._buy_last(everyone, pilot, pilot))])

@@ -57,7 +57,7 @@ class Scout:
             for feature in offer:
                 own_bins = self._bins(feature, rows, size if len(offer) == 1 else 2)
                 bins = bins * (own_bins.max() + 1) + own_bins
-            others = (_members(bins).T @ own)[bins] - own
+            others = (members(bins).T @ own)[bins] - own
             room = others[:, k:] + _PRIOR_CASES
             factor = np.maximum(room + others[:, :k], 0.3) / room
             mended = proba * (np.sqrt(factor) if k == 2 else factor)
@@ -82,7 +82,7 @@ class Scout:
         for feature in features:
             for size in (2, 5):
                 bins = np.unique(self._bins(feature, rows, size), return_inverse=True)[1]
-                sums, expected, seen = np.hsplit(_members(bins).T @ own, 3)
+                sums, expected, seen = np.hsplit(members(bins).T @ own, 3)
                 variance = np.maximum(expected, seen / 2) + 0.25
                 sums = sums - sums.sum(axis=0) * variance / variance.sum(axis=0)
                 statistic = (sums**2 / variance).sum() * (k - 1) / k
@@ -148,10 +148,10 @@ class Scout:
             power = np.triu(power, 1) * (owners[first:, None] != owners[first:])
             chance = 2 * np.log(20.0 * width ** (2 if lead is None else 3)) + 2 * lent.shape[1]
             for a, b in np.argwhere(power > chance) + first:
-                members = {*owners[[a, b]], *(() if lead is None else owners[[lead]])}
-                if not members <= had:
-                    found.append((power[a - first, b - first], sorted(map(int, members))))
-        return [members for _, members in sorted(found, reverse=True)[:6]]
+                group = {*owners[[a, b]], *(() if lead is None else owners[[lead]])}
+                if not group <= had:
+                    found.append((power[a - first, b - first], sorted(map(int, group))))
+        return [group for _, group in sorted(found, reverse=True)[:6]]
 
     def _bins(self, feature: int, rows: Indices, size: int) -> Indices:
         if feature in self._codes:
@@ -180,11 +180,12 @@ class Scout:
         return np.array([j for j, _ in splits], np.intp), signs / signs.std(axis=0)
 
 
-def _members(bins: Indices) -> Any:
+def members(bins: Indices, n_bins: int | None = None) -> Any:
     """Return a sparse matrix of cases by bins."""
     from scipy.sparse import csr_array
 
-    return csr_array((np.ones(len(bins)), bins, np.arange(len(bins) + 1)))
+    shape = len(bins), n_bins or int(bins.max()) + 1
+    return csr_array((np.ones(len(bins)), bins, np.arange(len(bins) + 1)), shape)
 
 
 def _ranks(values: Floats) -> Floats:

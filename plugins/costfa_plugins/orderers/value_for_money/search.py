@@ -36,7 +36,7 @@ class Search:
         self.scout = Scout(bench, [*free, *features])
         self._tariff = bench.training.gate.tariff
         self._scouted: dict[Features, list[tuple[Features, float, float]]] = {}
-        self._telling = self.scout.telling(bench.proba(free), features, 0.01)
+        self.telling = self.scout.telling(bench.proba(free), features, 0.01)
 
     def chains(self) -> list[list[Features]]:
         """Return the chains, the most trusted first. Each starts at the free features."""
@@ -61,41 +61,20 @@ class Search:
         """Say whether a new case could have some features within the hard limits."""
         return self._tariff.allows([sorted(features)])
 
+    def price(self, offer: Features, had: Features) -> float:
+        """Return what more features cost, never quite nothing, since gains are divided by it."""
+        return max(self._tariff.price(sorted(offer), after=had), self._tariff.full_price * 1e-6)
+
     def helps(self, before: Features, after: Features, errors: float = 1) -> bool:
         """Say whether more features do better by more than some standard errors."""
         gain, error = self.bench.gain(before, after)
         return gain > errors * error + 1e-5
 
-    def side_ways(self, had: Features, usual: Features) -> dict[int, float]:
-        """Return features that clearly beat the usual ones for the cases of some label.
-
-        With each comes its lead there, as a share of the whole gain.
-        """
-        proba = self.bench.proba(had)
-        rows = self.scout.focus(proba)
-        left = [j for j in sorted((self._telling | usual) - had) if self.fits(had | {j})]
-        if len(rows) < 100 or len(left) < 2 or not usual.intersection(left):
-            return {}
-        gains = self.scout.gains(proba, rows, [[j] for j in left])
-        gains /= [self._price(frozenset([j]), had) for j in left]
-        base = max(
-            (at for at, j in enumerate(left) if j in usual), key=lambda at: gains[:, at].sum()
-        )
-        label, leads = proba[rows].argmax(axis=1), dict[int, float]()
-        for each in np.unique(label):
-            lead = gains[label == each] - gains[label == each][:, [base]]
-            sure = lead.sum(axis=0) - 2 * np.linalg.norm(lead - lead.mean(axis=0), axis=0)
-            if sure.max() > 0:
-                feature = left[int(sure.argmax())]
-                leads[feature] = leads.get(feature, 0) + float(sure.max())
-        whole = max(float(gains[:, base].sum()), 0) + sum(leads.values())
-        return {feature: lead / whole for feature, lead in leads.items()}
-
     def _vetted(self, had: Features, more: Features) -> Features:
         """Add features to a set, less any that may be noise. Of many tries, some help by luck."""
-        self._telling |= self.scout.telling(self.bench.proba(had), more - self._telling, 0.004)
-        safe = had | (more & self._telling)
-        if more <= self._telling:
+        self.telling |= self.scout.telling(self.bench.proba(had), more - self.telling, 0.004)
+        safe = had | (more & self.telling)
+        if more <= self.telling:
             return safe
         # A handful of rare cases can never give many standard errors, however well they are found.
         decisive = self.bench.score(had | more) < 0.6 * self.bench.score(safe)
@@ -109,7 +88,7 @@ class Search:
         tail, had, level = list[Features](), best, 0.01
         while rest := [j for j in self.features if j not in had and self.fits(had | {j})]:
             if len(rest) > _MOST_TESTED:
-                rest = [j for j in rest if j in self._telling][:_MOST_TESTED]
+                rest = [j for j in rest if j in self.telling][:_MOST_TESTED]
             if not rest:
                 break
             alone, net = (self.scout.trends(self.bench.proba(s), s, rest) for s in (self.free, had))
@@ -134,7 +113,7 @@ class Search:
             extra: Features = frozenset()
             detour = [self.free]
             for had, after in pairwise(chain[:_EARLY]):
-                step = self._price(after - had, had)
+                step = self.price(after - had, had)
                 cheap = self._cheap(had | extra, step / 5) - after
                 if cheap and had != self.free and self.helps(had | extra, had | extra | cheap, 0):
                     extra |= cheap
@@ -148,9 +127,9 @@ class Search:
     def _cheap(self, had: Features, money: float) -> Features:
         """Return the most promising features that a sum of money buys."""
         cheap: Features = frozenset()
-        scouted = [each for each in self._scout(had) if each[0] <= self._telling]
+        scouted = [each for each in self._scout(had) if each[0] <= self.telling]
         for offer, _, _ in sorted(scouted, key=lambda each: -each[1] / (each[2] or 1)):
-            if self._price(cheap | offer, had) <= money and self.fits(had | cheap | offer):
+            if self.price(cheap | offer, had) <= money and self.fits(had | cheap | offer):
                 cheap |= offer
         return cheap
 
@@ -174,7 +153,7 @@ class Search:
 
             def worth(offer: Features, had: Features = had) -> float:
                 gain, error = self.bench.gain(had, had | offer)
-                return float((gain - error) / self._price(offer, had) ** exponent)
+                return float((gain - error) / self.price(offer, had) ** exponent)
 
             chain.append(had | max(found, key=worth))
 
@@ -185,7 +164,7 @@ class Search:
             offer, gain, error = scouted
             sure = gain - error
             if sure > 0:
-                return True, sure / self._price(offer, had) ** exponent
+                return True, sure / self.price(offer, had) ** exponent
             return False, gain / (error or 1)
 
         offers = [each[0] for each in sorted(self._scout(had), key=rank, reverse=True)]
@@ -216,7 +195,7 @@ class Search:
                     if len(new) > 1 and gain < 1.5 * apart:
                         continue  # they do as well one at a time
                     if gain > 1.5 * error and len(offer) > 1:
-                        self._telling |= new
+                        self.telling |= new
                     if error > 1e-9 or gain > 1e-9:
                         best[new] = max(best.get(new, (-np.inf, 0)), (float(gain), float(error)))
             self._scouted[had] = [(new, *scores) for new, scores in best.items()]
@@ -244,5 +223,3 @@ class Search:
                 waiting, misses = waiting | batch, misses + 1
         return chain
 
-    def _price(self, offer: Features, had: Features) -> float:
-        return max(self._tariff.price(sorted(offer), after=had), self._tariff.full_price * 1e-6)

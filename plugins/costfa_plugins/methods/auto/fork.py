@@ -1,0 +1,74 @@
+"""Parting a stage's cases by one value that they have, where it tells what to buy next."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+import attrs
+import numpy as np
+
+from costfa.plugin import Floats, Indices, Saved, State
+from costfa_plugins._checks import finite
+
+MOST_SIDES = 5
+
+
+@attrs.frozen(eq=False)
+class Fork:
+    """Puts each case on a side, by the bin that one feature's value falls in.
+
+    Attributes
+    ----------
+    feature : int
+    cuts : ndarray
+        Rising. A number's bin is that of the first cut which it does not pass.
+    categories : tuple of str
+        If the feature has them, each is a bin.
+    sides : ndarray
+        Of each bin, and last of a blank or of any other category.
+    """
+
+    feature: int
+    cuts: Floats
+    categories: tuple[str, ...]
+    sides: Indices
+
+    @property
+    def n_sides(self) -> int:
+        """The number of sides."""
+        return int(self.sides.max()) + 1
+
+    def side(self, values: Floats) -> Indices:
+        """Return each case's side, given its value of the feature."""
+        if self.categories:
+            bins = np.where((values >= 0) & (values < len(self.categories)), values, -1)
+        else:
+            bins = np.where(np.isnan(values), -1, np.searchsorted(self.cuts, values))
+        return self.sides[bins.astype(np.intp)]
+
+    def condition(self, sides: Sequence[int]) -> str:
+        """Finish the sentence "The feature is" for the cases on some sides."""
+        *meant, blank = np.isin(self.sides, sides).tolist()
+        if self.categories:
+            words = [name for name, own in zip(self.categories, meant, strict=True) if own]
+            return " or ".join(words + ["anything else"] * blank)
+        words, cuts = [], self.cuts.tolist()
+        for own, run in groupby(range(len(cuts) + 1), key=meant.__getitem__):
+            bins = list(run)
+            over = [f"over {cuts[bins[0] - 1]:.12g}"] if bins[0] else []
+            at_most = [f"at most {cuts[bins[-1]]:.12g}"] if bins[-1] < len(cuts) else []
+            words += [" and ".join(over + at_most) or "any number"] if own else []
+        return ", or ".join(words + ["empty"] * blank)
+
+    def export(self) -> State:
+        """Return the state that :meth:`restore` reads."""
+        return attrs.asdict(self, recurse=False) | {"categories": list(self.categories)}
+
+    @classmethod
+    def restore(cls, saved: Saved) -> "Fork":
+        """Rebuild a fork from a model file."""
+        cuts, categories = finite(saved, "cuts", [None]), saved.get("categories", list)
+        saved.require(bool((cuts[:-1] < cuts[1:]).all()), "a fork's cuts do not rise")
+        saved.require(all(isinstance(name, str) for name in categories), "a category is not text")
+        sides = saved.indices("sides", [(len(categories) or len(cuts) + 1) + 1], MOST_SIDES)
+        feature = int(saved.indices("feature", [], saved.n_features))
+        return cls(feature, cuts, tuple(categories), sides)
