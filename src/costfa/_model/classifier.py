@@ -265,6 +265,9 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             f"{money(bill.mean)}. All {len(trained.names)} features cost "
             f"{money(tariff.full_price)} a case.",
         ]
+        given = {name: trained.settings.get(name) for name in GOAL_SETTINGS}
+        if goal := [f"{name}={value}" for name, value in given.items() if value is not None]:
+            lines.append(f"The goal is {', '.join(goal)}.")
         if tariff.max_cost is not None:
             lines.append(f"No case costs more than {money(tariff.max_cost)}.")
         if tariff.max_rounds is not None:

@@ -69,8 +69,10 @@ class Recipe:
             len(context.columns),
             task.start + task.shift,
             tree_share,
-            Trees(task).fit(self.rounds) if tree_share else None,
-            Smooth(task).fit(linear_share, kernel_share, self.ridge) if linear_share or kernel_share else None,
+            Trees(task).fit_well(self.rounds) if tree_share else None,
+            Smooth(task).fit(linear_share, kernel_share, self.ridge)
+            if linear_share or kernel_share
+            else None,
         )
 
 

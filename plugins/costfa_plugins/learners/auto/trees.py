@@ -16,6 +16,7 @@ from costfa_plugins.learners.boosted import (
 )
 
 _MOST_ROUNDS = 160
+_MANY_FEATURES = 12
 _WORTHWHILE = 4e-4
 """A round must take this share off the loss."""
 
@@ -61,6 +62,13 @@ class Trees:
             if gain < _WORTHWHILE * more * (least + first / 10):
                 break
         return best_rounds, best
+
+    def fit_well(self, rounds: int) -> XGBoostPredictor:
+        """Boost on every case. With many features, smaller steps make the fit less of a gamble."""
+        context = self._task.context
+        if context.n_classes > 2 or len(context.columns) <= _MANY_FEATURES:
+            return self.fit(rounds)
+        return self.fit(int(3.5 * rounds), eta=0.1, colsample_bynode=0.4)
 
     def fit(self, rounds: int, **settings: Any) -> XGBoostPredictor:
         """Boost on every case."""

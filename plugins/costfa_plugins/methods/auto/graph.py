@@ -78,7 +78,12 @@ class Graph:
         }
 
     def evidence(
-        self, proba: Mapping[Features, Floats], sides: Mapping[Features, Indices], labels: Indices, weights: Floats, tariff: Tariff
+        self,
+        proba: Mapping[Features, Floats],
+        sides: Mapping[Features, Indices],
+        labels: Indices,
+        weights: Floats,
+        tariff: Tariff,
     ) -> Evidence:
         """Return what a stop rule is fitted on."""
         return Evidence(

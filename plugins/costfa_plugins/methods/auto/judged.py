@@ -69,7 +69,9 @@ class Judged:
         }
 
     @classmethod
-    def restore(cls, saved: Saved, sets: Sequence[Features], forking: Sequence[Features]) -> "Judged":
+    def restore(
+        cls, saved: Saved, sets: Sequence[Features], forking: Sequence[Features]
+    ) -> "Judged":
         """Rebuild the answers from a model file."""
         labels = saved.indices("labels", [None], saved.n_classes)
         weights = finite(saved, "weights", labels.shape, most=1, positive=True)

@@ -37,9 +37,26 @@ def describe(policy: "Branching", context: PolicyContext) -> str:
     """Return the estimates, the stages to follow, and the frontier."""
     evidence = policy.evidence(context.tariff)
     walked = walk_evidence(policy, evidence)
-    sections = [policy.certificate, _estimates(evidence, walked, context)]
+    sections = [
+        policy.certificate,
+        _default(policy, context.goal),
+        _estimates(evidence, walked, context),
+    ]
     sections += [_stages(policy, evidence, walked, context), _frontier(evidence, context)]
     return "\n\n".join(section for section in sections if section)
+
+
+def _default(policy: "Branching", goal: Goal) -> str | None:
+    given = (goal.confidence, goal.error_cost, goal.budget)
+    if (
+        goal.certified
+        or any(each is not None for each in given)
+        or not isinstance(policy.stopper.result, Rules)
+    ):
+        return None
+    return (
+        "No goal was given, so this is the cheapest policy that is about as accurate as the best."
+    )
 
 
 def _estimates(evidence: Evidence, walked: Walk, context: PolicyContext) -> str:

@@ -95,7 +95,9 @@ def _best(sums: Floats, errors: float) -> tuple[Indices, Floats]:
     totals, squares = np.split(sums[..., :-1], 2, axis=-1)
     spread = squares - totals**2 / np.maximum(sums[..., -1:], 1)
     sure = totals - errors * np.sqrt(np.maximum(spread, 0))
-    return sure.argmax(axis=-1), np.where(sums[..., -1] < _FEWEST_TO_LEAD, 0, sure.max(axis=-1).clip(0))
+    return sure.argmax(axis=-1), np.where(
+        sums[..., -1] < _FEWEST_TO_LEAD, 0, sure.max(axis=-1).clip(0)
+    )
 
 
 def _best_runs(sums: Floats) -> tuple[Indices, Floats]:

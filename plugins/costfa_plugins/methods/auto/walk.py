@@ -24,7 +24,12 @@ class Walk:
     visitors: dict[int, Indices]
 
 
-def walk(policy: "Branching", n_cases: int, proba_at: Callable[[int, Indices], Floats], sides: Mapping[Features, Indices]) -> Walk:
+def walk(
+    policy: "Branching",
+    n_cases: int,
+    proba_at: Callable[[int, Indices], Floats],
+    sides: Mapping[Features, Indices],
+) -> Walk:
     """Take cases through the stages. Prices leave out that of the first stage."""
     at, labels = np.zeros((2, n_cases), np.intp)
     confidence, price = np.zeros((2, n_cases))

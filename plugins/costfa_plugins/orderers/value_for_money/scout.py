@@ -90,9 +90,7 @@ class Scout:
                     found.add(feature)
         return found
 
-    def trends(
-        self, proba: Floats, had: Features, features: Sequence[int]
-    ) -> tuple[float, Floats]:
+    def trends(self, proba: Floats, had: Features, features: Sequence[int]) -> tuple[float, Floats]:
         """Return the chance that noise would follow a model's errors as well as some features do.
 
         It is a score test of their ranks and categories, net of what the model has. With it comes

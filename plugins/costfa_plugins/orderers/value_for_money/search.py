@@ -96,7 +96,9 @@ class Search:
                 break
             strength = np.maximum(alone[1], net[1])
             more = had
-            for at in np.argsort(-strength)[: max(1, (strength > min(4, np.median(strength))).sum())]:
+            for at in np.argsort(-strength)[
+                : max(1, (strength > min(4, np.median(strength))).sum())
+            ]:
                 more |= {rest[at]} if self.fits(more | {rest[at]}) else set()
             if self.helps(best, more, -1):
                 tail.append(more)
@@ -222,4 +224,3 @@ class Search:
             else:
                 waiting, misses = waiting | batch, misses + 1
         return chain
-

@@ -16,18 +16,18 @@ def model():
 
 
 def followed(model, words, case):
-    """Buy as the printed steps say, asking the model only for its answer so far."""
-    steps = re.split(r"\nStep \d+, knowing ", words.split("\n\nThe frontier")[0])
+    """Buy as the printed stages say, asking the model only for its answer so far."""
+    steps = re.split(r"\nStage \d+, knowing ", words.split("\n\nThe frontier")[0])
     step, had = 1, {"age": case["age"]}
     while True:
         now = model.step(had, unavailable=[name for name in case if name not in had])
         lines = steps[step].splitlines()[1:]
-        line = next(x for x in lines if "answer is" not in x or now.label in x.split(":")[0])
+        line = next(x for x in lines if "the answer" not in x or now.label in x.split(":")[0])
         for zone in line.split("; "):
             cut_off = re.search(r"confidence is below ([\d.]*\d)", zone)
             if not cut_off or now.confidence < float(cut_off[1]):
                 break
-        if not (move := re.search(r"get (.*) for \S+ and go to step (\d+)", zone)):
+        if not (move := re.search(r"get (.*) for \S+ and go to stage (\d+)", zone)):
             return set(had)
         had |= {name: case[name] for name in move[1].split(", ")}
         step = int(move[2])
