@@ -157,6 +157,18 @@ def _add_model(path, table, target, settings):
     path.with_suffix(".json").write_text(json.dumps(answers(classifier, X[TRAINING:])) + "\n")
 
 
+def _add_forking_model(path):
+    """Its cases are many, and the ward says which test tells."""
+    rng = np.random.default_rng(1)
+    X = pd.DataFrame(rng.normal(size=(600, len(PRICES))).round(2), columns=list(PRICES))
+    X["ward"] = rng.choice(["east", "north", "west"], len(X))
+    y = np.where(X["tsh"].where(X["ward"] == "east", X["t4"]) > 0, "sick", "well")
+    classifier = costfa.CostAwareClassifier(PRICES, learner="j48", error_cost=40).fit(X, y)
+    assert "Where ward is east" in classifier.describe()
+    costfa.save(classifier, path)
+    path.with_suffix(".json").write_text(json.dumps(answers(classifier, cases()[TRAINING:])) + "\n")
+
+
 def _add_uses(path):
     classifier = costfa.load(path)
     goals = [goal for goal in GOALS if _takes(classifier, goal)]
@@ -200,6 +212,9 @@ def _add_what_is_missing():
     for name, target, settings in _recipes():
         if not (path := HOME / "models" / f"{name}.costfa").exists():
             _add_model(path, table, target, settings)
+    if not (path := HOME / "models" / "method.auto.fork.costfa").exists():
+        _add_forking_model(path)
+    for path in (HOME / "models").glob("*.costfa"):
         if has_uses(path) and not path.with_suffix(".uses.json").exists():
             _add_uses(path)
     for settings in ({"method": "cfa"}, {"method": "frugal", "error_cost": 200}):

@@ -30,7 +30,8 @@ class Rules:
     costs : ndarray of shape (classes, classes)
         The errors' relative costs, at most 1.
     limits : ndarray of shape (stages, sides * classes, zones)
-        The labels of the first side, then of any others. Falling. A case is in the first zone whose limit its doubt passes.
+        The labels of the first side, then of any others. Limits fall, and a case is in the first
+        zone whose limit its doubt passes.
     targets : ndarray of shape (stages, sides * classes, zones + 1)
         Where each zone leads.
     error_cost : float

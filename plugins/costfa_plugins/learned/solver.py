@@ -19,8 +19,9 @@ _DOUBT_A_ZONE = 25
 """A zone holds at least this many expected errors."""
 _OWN_CUT_OFF = 200
 """Labels given to fewer cases share a cut-off."""
-_FALLEN = 0.15
-_APART = 0.9
+_FALLEN = 0.25
+_ALIKE = 0.9
+_A_CROWD = 30
 _CLEAR_FOR_A_STAGE = 1.0
 _CLEAR_FOR_A_ZONE = 2.0
 """In standard errors."""
@@ -94,13 +95,12 @@ class _Side:
     def _group(self, labels: Indices, cases: slice) -> _Group:
         doubt = self._doubt[cases]
         inner = np.flatnonzero(doubt[:-1] > doubt[1:] * (1 + 1e-6) + 1e-9) + 1
-        running = np.concatenate([[0], np.cumsum(doubt)])
         # Between doubts that barely differ, the final model would not cut where its folds' did.
-        below = (running[-1] - running[inner]) / (len(doubt) - inner)
-        inner = inner[below < _APART * running[inner] / inner]
+        if len(doubt) >= _A_CROWD and doubt[-len(doubt) // 10] > _ALIKE * doubt[len(doubt) // 10]:
+            inner = inner[:0]
         cuts = np.concatenate([[0], inner, [len(doubt)]])
         limits = np.concatenate([[np.inf], (doubt[inner - 1] + doubt[inner]) / 2, [-np.inf]])
-        mass = running[cuts]
+        mass = np.concatenate([[0], np.cumsum(doubt)])[cuts]
         count = int(np.clip(mass[-1] // _DOUBT_A_ZONE, 1, _ZONES))
         starts = np.searchsorted(mass, np.arange(count) / count * mass[-1])
         return _Group(labels, cases, cuts, limits, np.unique([*starts, len(cuts) - 1]))

@@ -1,11 +1,15 @@
 """The learner ``auto``."""
 
+import attrs
 import numpy as np
 import pytest
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from costfa.plugin import Saved
 from costfa_plugins.learners.auto import AutoLearner
+from costfa_plugins.learners.auto.kernel import Kernel
+from costfa_plugins.learners.auto.linear import Linear
+from costfa_plugins.learners.auto.task import Task
 from plugins.learners.cases import assert_probabilities, context_of, mixed
 from plugins.learners.test_every_learner import AWKWARD
 
@@ -29,6 +33,61 @@ def test_its_probabilities_are_near_the_true_ones(shape):
     values, labels, chance = drawn(shape, 2000)
     proba = AutoLearner().fit(context_of(values[:1000], labels[:1000])).predict_proba(values[1000:])
     assert np.abs(proba[:, 1] - chance[1000:]).mean() < (0.03 if shape == "noise" else 0.08)
+
+
+def test_a_long_tail_does_not_sway_the_smooth_members():
+    values, labels, chance = drawn("a slope", 2300)
+    values = np.exp(2 * values)
+    predictor = AutoLearner(trees=False).fit(context_of(values[:300], labels[:300]))
+    assert np.abs(predictor.predict_proba(values[300:])[:, 1] - chance[300:]).mean() < 0.08
+
+
+@pytest.mark.parametrize("k", [2, 3])
+def test_the_logistic_regression_judges_a_case_as_a_fit_without_it_does(k):
+    rng = np.random.default_rng(0)
+    labels = np.arange(60) % k
+    table = rng.normal(size=(60, 5)) + 0.8 * np.eye(5)[labels]
+    task = Task.of(context_of(table, labels), None)
+    without = []
+    for case, row in enumerate(table):
+        rest = attrs.evolve(task, weights=np.arange(60) != case)
+        without.append(np.append(row, 1) @ Linear(rest, table).weights)
+    whole = Linear(task, table)
+    in_sample = np.column_stack([table, np.ones(60)]) @ whole.weights
+    true, ours, flattered = (softmax(s, axis=1) for s in (without, whole.cross_fit(), in_sample))
+    assert np.abs(ours - true).mean() < np.abs(flattered - true).mean() / 5
+
+
+def test_the_kernel_regression_learns_nothing_of_a_case_from_its_own_label():
+    values, labels, _ = drawn("a ring", 240)
+    other = np.flatnonzero(labels != labels[0])[-1]
+    changed = labels.copy()
+    changed[[0, other]] = labels[[other, 0]]
+    kernels = [
+        Kernel(Task.of(context_of(values, each), None), values) for each in (labels, changed)
+    ]
+    (ridge, before), (same_ridge, after) = (kernel.cross_fit() for kernel in kernels)
+    assert ridge == same_ridge
+    fitted = [kernel.fit(ridge, 1).margins(values[:1]) for kernel in kernels]
+    assert np.abs(before[0] - after[0]).max() < np.abs(fitted[0] - fitted[1]).max() / 5
+
+
+def test_no_kernel_centre_is_a_training_case():
+    rng = np.random.default_rng(0)
+    table = rng.standard_t(2, size=(600, 12))
+    centres = Kernel(Task.of(context_of(table, np.arange(600) % 2), None), table).fit(1, 1).centres
+    assert len(centres) == 100
+    assert np.abs(table[:, None] - centres).max(axis=2).min() > 0.01
+
+
+def test_a_sharp_threshold_is_placed_closely():
+    errors = []
+    for seed in range(4):
+        values = np.random.default_rng(seed).random((24_000, 2))
+        labels = ((values[:, 0] > 0.3137) & (values[:, 1] < 0.7719)).astype(int)
+        predictor = AutoLearner().fit(context_of(values[:4000], labels[:4000]))
+        errors.append(predictor.predict_proba(values[4000:]).argmax(axis=1) != labels[4000:])
+    assert np.mean(errors) < 0.002  # XGBoost's usual 256 bins give 0.003
 
 
 def test_weights_undo_a_draw_that_favoured_a_class():

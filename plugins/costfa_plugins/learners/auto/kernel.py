@@ -96,8 +96,8 @@ def _centres(task: Task, table: Floats) -> Floats:
     distances += (seeds**2).sum(axis=1)
     nearest = distances.argmin(axis=1)
     counts = np.bincount(nearest, minlength=size)
-    centres = np.column_stack([np.bincount(nearest, column, size) for column in table.T])
-    centres /= np.maximum(counts, 1)[:, None]
+    sums = np.column_stack([np.bincount(nearest, column, size) for column in table.T])
+    centres = sums / np.maximum(counts, 1)[:, None]
     (lonely,) = ((counts > 0) & (counts < LEAST_IN_A_CENTRE)).nonzero()
     around = distances[:, lonely].T + (table**2).sum(axis=1)
     neighbours = around.argpartition(LEAST_IN_A_CENTRE - 1, axis=1)[:, :LEAST_IN_A_CENTRE]

@@ -17,6 +17,7 @@ from costfa_plugins.learners.boosted import (
 
 _MOST_ROUNDS = 160
 _MANY_FEATURES = 12
+_FEW_TREES = 150
 _WORTHWHILE = 4e-4
 """A round must take this share off the loss."""
 
@@ -64,11 +65,15 @@ class Trees:
         return best_rounds, best
 
     def fit_well(self, rounds: int) -> XGBoostPredictor:
-        """Boost on every case. With many features, smaller steps make the fit less of a gamble."""
-        context = self._task.context
-        if context.n_classes > 2 or len(context.columns) <= _MANY_FEATURES:
-            return self.fit(rounds)
-        return self.fit(int(3.5 * rounds), eta=0.1, colsample_bynode=0.4)
+        """Boost on every case, more finely than the folds could afford.
+
+        More bins place a sharp threshold better, and smaller steps make the fit less of a gamble.
+        """
+        context, settings = self._task.context, self._settings()
+        if context.n_classes == 2 and len(context.columns) > _MANY_FEATURES:
+            return self.fit(int(3.5 * rounds), eta=settings["eta"] / 3, colsample_bynode=0.4)
+        slower = 2 if rounds * context.n_classes <= _FEW_TREES else 1
+        return self.fit(slower * rounds, eta=settings["eta"] / slower, max_bin=1024)
 
     def fit(self, rounds: int, **settings: Any) -> XGBoostPredictor:
         """Boost on every case."""

@@ -1,5 +1,6 @@
 """Growing the graph where cases flow, and cutting it back to what some goal would use."""
 
+from collections.abc import Iterable
 from typing import TypeAlias
 
 import attrs
@@ -40,23 +41,27 @@ def with_branches(chains: list[list[Features]], search: Search) -> Graph:
         forks = {stage: ways.fork for stage, ways in found.items() if ways.fork}
         return attrs.evolve(Graph.of(chains, bench.training.gate.tariff), forks=forks)
 
+    def scout(graph: Graph, numbers: Iterable[int]) -> None:
+        for number in numbers:
+            stage, onward = graph.stages[number], list(graph.onward[number])
+            if onward and stage not in found:
+                found[stage] = side_ways(search, stage, graph.stages[onward[0]] - stage)
+
     rounds, size = (6, 10) if bench.treeless > 3 else (5, 7)  # sets without trees are quick to try
     for done in range(rounds):
         graph = joined()
-        if done and len(bench.rows) < _FEW_TO_BRANCH and not graph.forks:
+        depth = np.array([len(stage - search.free) for stage in graph.stages])
+        # A feature that only tells what to buy next draws no case until its fork is found.
+        scout(graph, np.flatnonzero(depth <= _ALWAYS_SCOUTED))
+        if done and len(bench.rows) < _FEW_TO_BRANCH and not any(w.fork for w in found.values()):
             break
         reach = _reach(evidence_of(graph, bench), None, 10).mean(axis=0)
+        reach *= (depth <= _DEEPEST) & (reach >= _LEAST_REACH)
+        scout(graph, np.flatnonzero(reach))
         offers: Offers = {}
         for number, stage in enumerate(graph.stages):
-            depth, onward = len(stage - search.free), list(graph.onward[number])
-            reached = depth <= _DEEPEST and reach[number] >= _LEAST_REACH
-            # A feature that only tells what to buy next draws no case until its fork is found.
-            if onward and stage not in found and (reached or depth <= _ALWAYS_SCOUTED):
-                found[stage] = side_ways(search, stage, graph.stages[onward[0]] - stage)
-            ways, share = found.get(stage, SideWays()), reach[number] * reached
-            if ways.fork:
-                share = max(share, _FORK_REACH / max(depth, 1))
-            if share:
+            ways = found.get(stage, SideWays())
+            if share := max(reach[number], _FORK_REACH / max(depth[number], 1) * bool(ways.fork)):
                 own = _short_cuts(graph, number, search) | _side_ways(graph, stage, ways, search)
                 offers |= {chain: worth * share for chain, worth in own.items()}
         taken: dict[Features, list[Features]] = {}

@@ -126,12 +126,12 @@ def _choices(
         for label, name in enumerate(context.classes):
             zones = [f"{when}{action(stage, to)}" for when, to in _zones(rules, stage, side, label)]
             answers.setdefault("; ".join(zones), []).append(name)
-        lines = [
-            f"For the answer {' or '.join(labels)}: {words}."
-            if len(answers) > 1
-            else f"{words[0].upper()}{words[1:]}."
-            for words, labels in answers.items()
-        ]
+        lines = [f"For the answer {' or '.join(own)}: {words}." for words, own in answers.items()]
+        if len(answers) == 1:
+            (words,) = answers
+            lines = [
+                f"Always {words}." if words[:3] == "get" else f"{words[0].upper()}{words[1:]}."
+            ]
         sides.setdefault(tuple(lines), []).append(side)
     if fork is None or len(sides) == 1:
         return [f"  {line}" for line in next(iter(sides))]

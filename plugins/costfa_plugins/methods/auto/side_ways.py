@@ -47,9 +47,11 @@ def side_ways(search: Search, had: Features, usual: Features) -> SideWays:
     moments = np.hstack([lead, lead**2, np.ones((len(rows), 1))])
 
     offers, sure = _best(members(proba[rows].argmax(axis=1)).T @ moments, _CLEAR_FOR_A_LABEL)
-    leads, fork = np.bincount(offers, sure, len(left)), None
+    leads, fork = np.asarray(np.bincount(offers, sure, len(left)), np.float64), None
     usual_gain = max(float(gains[:, base].sum()), 0)
-    to_beat = max(_WORTH_A_FORK * leads.sum(), _LEAST_SHARE * usual_gain)
+    # Answers that are hardly better than a guess part the cases by luck, so a fork is sounder.
+    worth = _WORTH_A_FORK if bench.score(had) < 0.98 * bench.score(()) else 0.5
+    to_beat = max(worth * leads.sum(), _LEAST_SHARE * usual_gain)
     tried = sorted(had) if len(bench.rows) >= _FEWEST_TO_FORK else []
     for feature, column in zip(tried, gate.columns(tried), strict=True):
         values = gate.values(bench.rows[rows], [feature])[:, 0]
@@ -82,7 +84,7 @@ def _parted(bins: Fork, values: Floats, moments: Floats) -> tuple[Fork, Floats]:
     offers, sure = _best(sums, _CLEAR_FOR_A_SIDE)
     if not bins.categories:
         offers[:-1], sure[:-1] = _best_runs(sums[:-1])
-    leads = np.bincount(offers, sure, moments.shape[1] // 2)
+    leads = np.asarray(np.bincount(offers, sure, moments.shape[1] // 2), np.float64)
     leads[np.argsort(-leads, kind="stable")[MOST_SIDES - 1 :]] = 0
     wanted = np.where((leads[offers] > 0) & (sure > 0), offers, -1)
     met = sums[:, -1] > 0

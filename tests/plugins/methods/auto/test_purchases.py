@@ -59,6 +59,15 @@ def test_useless_features_are_not_bought_even_when_nearly_free():
     assert sum(share for name, share in shares.items() if "noise" in name) == 0
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_features_too_weak_to_show_alone_are_bought_where_errors_are_dear(seed):
+    gaps = {"blood": 1} | {f"weak{j}": 0.25 for j in range(30)}
+    model = auto(dict.fromkeys(gaps, 1), error_cost=10_000).fit(*world(600, seed, gaps))
+    new, truth = world(5000, 9, gaps)
+    # All of them, rightly weighed, give 0.80; blood with ten others gives 0.74.
+    assert (model.predict(new) == truth).mean() > 0.76
+
+
 def test_features_that_tell_only_together_are_found():
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(1600, 8)), columns=list("abcdefgh"))
     y = (X["c"] > 0) ^ (X["f"] > 0)

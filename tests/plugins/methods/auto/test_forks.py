@@ -1,0 +1,85 @@
+"""Where one value says which other matters, ``auto`` lets it choose what is bought next."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import costfa
+from clinic import Lab
+from plugins.methods.worlds import auto, estimates, world
+
+PRICES = {"sign": 1, "blood": 10, "urine": 10, "scan": 10}
+TESTS = ["blood", "urine", "scan"]
+
+
+def switched(n, seed, text):
+    """Return cases, their labels, and which test tells for each. A blank sign means the scan."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.normal(size=(n, 3)), columns=TESTS)
+    which = rng.integers(3, size=n)
+    sign = np.array(["cough", "thirst", ""])[which] if text else 100 * (which + rng.random(n))
+    X.insert(0, "sign", pd.Series(sign).where(which < 2))
+    sick = 6 * X[TESTS].to_numpy()[np.arange(n), which] + rng.logistic(size=n) > 0
+    return X, np.where(sick, "sick", "well"), which
+
+
+@pytest.fixture(scope="module", params=[False, True], ids=["number", "category"])
+def fitted(request):
+    model = auto(PRICES, error_cost=100).fit(*switched(1600, 0, request.param)[:2])
+    return model, *switched(1500, 1, request.param)
+
+
+def test_a_case_buys_the_one_test_that_tells_for_it(fitted):
+    model, new, truth, which = fitted
+    decisions = model.decide(new)
+    assert (decisions.bought[:, 1:] == np.eye(3)[which]).all(axis=1).mean() > 0.9
+    assert (decisions.label == truth).mean() > 0.88  # at most 0.91 can be had
+    assert estimates(model)[0] == pytest.approx(decisions.cost.mean(), rel=0.05)
+
+
+def test_the_printed_conditions_give_each_case_its_first_test(fitted):
+    model, new, _, _ = fitted
+    stage = model.describe().split("knowing sign. ")[1].split("\nStage ")[0]
+    choices = re.findall(r"Where sign is (.*):\n +Always get (\w+) ", stage)
+    assert sorted(test for _, test in choices) == sorted(TESTS)
+
+    def holds(condition, sign):
+        if pd.isna(sign):
+            return condition.endswith(("empty", "anything else"))
+        if isinstance(sign, str):
+            return sign in condition.split(" or ")
+        ranges = re.findall(r"(?:over ([\d.]+))?(?: and )?(?:at most ([\d.]+))?", condition)
+        return any(float(a or "-inf") < sign <= float(b or "inf") for a, b in ranges if a or b)
+
+    for sign in new["sign"][:200]:
+        need = model.step({"sign": None if pd.isna(sign) else sign})
+        assert need.features == [test for when, test in choices if holds(when, sign)]
+
+
+def test_steps_a_source_and_a_saved_copy_all_take_the_same_ways(fitted, tmp_path):
+    model, new, _, _ = fitted
+    new, decisions = new[:60], model.decide(new[:60])
+    costfa.save(model, tmp_path / "m.costfa")
+    again = costfa.load(tmp_path / "m.costfa").with_goal(error_cost=100)
+    np.testing.assert_array_equal(again.decide(new[[]], source=Lab(new)).bought, decisions.bought)
+    for case, cost in zip(new.to_dict("records"), decisions.cost, strict=True):
+        had = {}
+        while isinstance(said := model.step(had), costfa.Need):
+            had |= {name: None if pd.isna(case[name]) else case[name] for name in said.features}
+        assert said.cost == cost
+
+
+def test_a_certificate_is_for_the_ways_that_the_fork_gives():
+    X, y, _ = switched(3000, 0, text=True)
+    model = auto(PRICES, min_accuracy=0.85).fit(X, y)
+    new, truth, _ = switched(3000, 1, text=True)
+    decisions = model.decide(new)
+    assert model.goal_met_
+    assert (decisions.label == truth).mean() > 0.85
+    assert decisions.cost.mean() < 13  # two tests would cost 21
+
+
+def test_there_is_no_fork_where_every_test_tells_the_same_of_everyone():
+    assert "Where " not in auto(error_cost=100).fit(*world(2000)).describe()
