@@ -19,6 +19,7 @@ from costfa.errors import CostfaWarning
 
 NAMES = ["pima", "liver", "heart", "hepatitis", "thyroid", "nhanes1_mortality"]
 LEARNERS = {
+    "auto": "auto",
     "naive-bayes": "naive-bayes",
     "discrete-naive-bayes": "discrete-naive-bayes",
     "j48": "j48",

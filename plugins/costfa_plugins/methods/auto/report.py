@@ -71,7 +71,9 @@ def _estimates(evidence: Evidence, walked: Walk, context: PolicyContext) -> str:
         f"Estimated for new cases: a mean price of {money(price)}, and an accuracy of "
         f"{accuracy:.3f} (standard error {error:.3f}).\nRecall: {', '.join(recalls)}.\n"
         f"These come from cross-validation on {len(weights):,} training cases that also chose the "
-        "policy, so they tend to flatter it. They are no guarantee."
+        "policy, so they flatter it, often by one or two standard errors. Plan on an accuracy "
+        f"nearer {max(accuracy - 1.5 * error, 0):.3f}. Only min_accuracy and min_recall give a "
+        "guarantee."
     )
 
 

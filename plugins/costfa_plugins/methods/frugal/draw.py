@@ -24,6 +24,10 @@ class Draw:
         self._context, self.rows = context, rows
         self._labels = context.labels[rows]
         counts = np.bincount(self._labels)
+        # For a recall only its class is held out, and the rest must stand for those cases too.
+        # An accuracy is tested on the held-out labels themselves, so they may not be counted.
+        by_class = context.goal.min_accuracy is None
+        self._class_sizes = np.bincount(context.labels) if by_class else counts
         luck = np.random.default_rng([context.seed, 3]).random(len(context.labels))[rows]
         turn = np.lexsort((luck, self._labels))
         # Evenly spaced within each class, so that a class is never missed by bad luck.
@@ -78,8 +82,7 @@ class Draw:
         """Return the drawn cases, weighted so that each class stands for all of its cases."""
         drawn = self._numbers < chances
         labels, weights = self._labels[drawn], 1 / chances[drawn]
-        everyone = np.bincount(self._context.labels)
-        weights *= everyone[labels] / np.bincount(labels, weights)[labels]
+        weights *= self._class_sizes[labels] / np.bincount(labels, weights)[labels]
         return Sample(features, self.rows[drawn], weights)
 
     def samples(self, tiers: Sequence[tuple[Features, Floats]]) -> list[Sample]:
