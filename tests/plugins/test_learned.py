@@ -8,6 +8,7 @@ import pytest
 from clinic import cfa, patients
 from costfa.errors import SettingError
 from costfa.plugin import Evidence, Goal, StageContext, StopContext
+from costfa_plugins.learned.constraints import Ladder
 from costfa_plugins.learned.rule import Learned
 from costfa_plugins.learned.solver import Solver, relative
 
@@ -86,6 +87,13 @@ def test_what_a_case_costs_whatever_its_label_changes_no_choice():
     costs, dearest = relative(np.array([[5.0, 15], [47, 7]]), 2)
     np.testing.assert_array_equal(costs, [[0, 0.25], [1, 0]])
     assert dearest == 40
+
+
+def test_a_recall_is_first_tested_with_a_margin_though_the_evidence_shows_no_miss():
+    chances = np.concatenate([np.full(100, 0.99), np.full(10, 0.1), np.full(890, 1e-5)])
+    evidence = evidence_of([np.full(1000, 0.1), chances], (chances > 0.5) * 1, ({1: 1.0}, {}))
+    rungs = Ladder(evidence, Goal(min_recall={1: 0.9})).rungs([50])
+    assert [rung.labels.sum() for rung in rungs] == [110, 100]
 
 
 def test_a_method_without_evidence_is_told_which_to_use():

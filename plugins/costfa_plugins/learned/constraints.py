@@ -10,6 +10,8 @@ from costfa_plugins.learned.choice import as_good_as_best
 from costfa_plugins.learned.solver import Outcome, Solver, relative, sweep
 
 _EMPHASES = (2, 4, 8, 20, 50, 150, 500)
+_FOR_SAFETY = 0.02
+"""The accuracy that the first rules to be tested may give up for a surer recall."""
 _FEWEST = 15
 """Fewer cases of a class cannot show that stopping early is safe, so all that helps is bought."""
 _RUNGS = np.arange(5, -0.01, -0.25)
@@ -105,7 +107,24 @@ class Ladder:
         for need in np.unique(np.minimum(_RUNGS, slack.max()))[::-1]:
             if (outcome := self._preferred(slack >= need)) not in rungs:
                 rungs.append(outcome)
-        return rungs
+        wary = self._wariest(slack >= min(_RUNGS[0], slack.max()), rungs[0])
+        return rungs if wary is rungs[0] else [wary, *rungs]
+
+    def _wariest(self, allowed: Mask, first: Outcome) -> Outcome:
+        """Return rules that give the constrained labels more freely than the first rung does.
+
+        That rung was chosen for just meeting its estimate, and if it fails nothing is certified.
+        """
+        evidence, named = self._evidence, list(self._goal.min_recall or ())
+        if self._goal.min_accuracy is not None or len(named) == len(self._costs):
+            return first
+
+        def wrong(outcome: Outcome) -> float:
+            return float(evidence.weights @ (outcome.labels != evidence.labels))
+
+        most = wrong(first) + _FOR_SAFETY
+        near = [o for o, ok in zip(self._outcomes, allowed, strict=True) if ok and wrong(o) <= most]
+        return max([first, *near], key=lambda o: evidence.weights @ np.isin(o.labels, named))
 
     def _slack(self, sizes: list[int]) -> Floats:
         least = np.array([constraint.least for constraint in self._constraints])
