@@ -1,9 +1,6 @@
 """What the user wants, checked."""
 
-import math
-import numbers
 from collections.abc import Mapping, Sequence
-from decimal import Decimal
 from typing import Any
 
 import attrs
@@ -12,6 +9,7 @@ import numpy as np
 from costfa._data.arrays import Floats, Indices
 from costfa._data.cells import as_text, fold
 from costfa._data.messages import listing, nearest
+from costfa._data.numbers_given import amount, share
 from costfa.errors import SettingError
 
 GOAL_SETTINGS = ("confidence", "error_cost", "budget", "min_accuracy", "min_recall")
@@ -81,30 +79,6 @@ def parse_goal(settings: Mapping[str, Any], classes: Sequence[str]) -> Goal:
     return Goal(**given, risk=risk)
 
 
-def share(given: object, name: str) -> float:
-    """Check a number from 0 to 1."""
-    number = _number(given)
-    if not 0 <= number <= 1:
-        example = f"{number / 100:g}" if 1 < number <= 100 else "0.9"
-        raise SettingError(f"{name} is {given!r}. Give a number from 0 to 1, such as {example}.")
-    return number
-
-
-def amount(given: object, name: str, *, finite: bool = False) -> float:
-    """Check an amount of money."""
-    number = _number(given)
-    if not number >= 0 or (finite and math.isinf(number)):
-        raise SettingError(f"{name} is {given!r}. Give an amount of money: a number, at least 0.")
-    return number
-
-
-def count(given: object, name: str) -> int:
-    """Check a whole number."""
-    if not (_number(given) >= 0 and _number(given).is_integer()):
-        raise SettingError(f"{name} is {given!r}. Give a whole number, at least 0.")
-    return int(_number(given))
-
-
 def cost_matrix(given: Any, classes: Sequence[str]) -> Floats:
     """Read ``error_cost``: a number, ``{true: cost}``, ``{true: {predicted: cost}}`` or rows."""
     k = len(classes)
@@ -151,8 +125,3 @@ def _recalls(given: object, classes: Sequence[str]) -> dict[int, float]:
         class_position(label, classes, "min_recall"): share(recall, f"min_recall for {label!r}")
         for label, recall in given.items()
     }
-
-
-def _number(given: object) -> float:
-    is_number = isinstance(given, numbers.Real | Decimal) and not isinstance(given, bool)
-    return float(given) if is_number else math.nan  # type: ignore[arg-type]

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from costfa._cascade.goals import cost_matrix, count, share
+from costfa._cascade.goals import cost_matrix
 from costfa._compare import tables
 from costfa._compare.contenders import entries, line_up, sweep, with_shared, yardsticks
 from costfa._compare.finding import Finding, find
@@ -16,6 +16,7 @@ from costfa._compare.scores import Results, Score, scores_of
 from costfa._compare.statistics import Estimate
 from costfa._data.atomic import replacing
 from costfa._data.messages import nearest, warn
+from costfa._data.numbers_given import count, share
 from costfa._data.table import make_frame
 from costfa._model.classifier import CostAwareClassifier
 from costfa.errors import CostfaError, SettingError

@@ -6,10 +6,10 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
-from costfa._cascade.goals import amount, count, share
 from costfa._compose.parts import resolve
 from costfa._compose.registry import KINDS
 from costfa._data.messages import nearest
+from costfa._data.numbers_given import amount, count, share
 from costfa._data.prices import PriceList
 from costfa._data.schema import Schema
 from costfa.errors import DataError, SettingError

@@ -6,8 +6,9 @@ from typing import Any
 import attrs
 import numpy as np
 
-from costfa._cascade.goals import amount, cost_matrix
+from costfa._cascade.goals import cost_matrix
 from costfa._data.cells import as_text
+from costfa._data.numbers_given import amount
 from costfa.errors import SettingError
 
 

@@ -12,7 +12,7 @@ from costfa._buying.exact_tariff import ExactTariff
 from costfa._buying.gatekeeper import Gatekeeper
 from costfa._buying.records import Bill, handing_back
 from costfa._buying.sources import as_source
-from costfa._cascade.goals import amount, count, parse_goal
+from costfa._cascade.goals import parse_goal
 from costfa._cascade.policy import Policy, TrainContext
 from costfa._compose.parts import check_honoured, chosen_parts, resolve, resolve_cost_model
 from costfa._compose.sklearn_learner import SklearnLearner
@@ -21,6 +21,7 @@ from costfa._data.blame import Blame
 from costfa._data.cells import as_text
 from costfa._data.codebook import open_coders
 from costfa._data.labels import encode_labels
+from costfa._data.numbers_given import amount, count
 from costfa._data.prices import PriceList
 from costfa._data.schema import Schema
 from costfa._data.table import Table, as_table

@@ -7,10 +7,10 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
-from costfa._cascade.goals import amount
 from costfa._data.csv_output import csv_bytes
 from costfa._data.files import Layout
 from costfa._data.messages import nearest, warn
+from costfa._data.numbers_given import amount
 from costfa._data.schema import Schema
 from costfa._study.book import Book, exact
 from costfa._study.changes import Clerk, Receipt
