@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from costfa.plugin import Evidence, Floats, Indices, Model, Saved, State, Tariff
 from costfa_plugins._bench import Bench, Features, Sample, thinned
 from costfa_plugins._checks import finite
-from costfa_plugins.methods.auto.fork import MOST_SIDES
+from costfa_plugins.methods.auto.fork import MOST_SIDES, Fork
 from costfa_plugins.methods.auto.graph import Graph
 
 _MOST_IN_SAMPLE = 2000
@@ -70,7 +70,7 @@ class Judged:
 
     @classmethod
     def restore(
-        cls, saved: Saved, sets: Sequence[Features], forking: Sequence[Features]
+        cls, saved: Saved, sets: Sequence[Features], forks: Mapping[Features, Fork]
     ) -> "Judged":
         """Rebuild the answers from a model file."""
         labels = saved.indices("labels", [None], saved.n_classes)
@@ -79,7 +79,9 @@ class Judged:
         sound = len(labels) and 0 <= proba.min() <= proba.max() <= 1 and proba.max(axis=2).min() > 0
         saved.require(bool(sound), "'proba' is out of range")
         nested = saved.state.get("in_sample") is not None
-        in_sample = cls.restore(saved.nested("in_sample"), sets, forking) if nested else None
+        in_sample = cls.restore(saved.nested("in_sample"), sets, forks) if nested else None
         by_set = dict(zip(sets, proba.astype(np.float16), strict=True))
-        sides = saved.indices("sides", [len(forking), len(labels)], MOST_SIDES)
-        return cls(by_set, dict(zip(forking, sides, strict=True)), labels, weights, in_sample)
+        sides = saved.indices("sides", [len(forks), len(labels)], MOST_SIDES)
+        sound = all(sides.max(axis=1) < [fork.n_sides for fork in forks.values()])
+        saved.require(sound, "a case is on a side that its fork lacks")
+        return cls(by_set, dict(zip(forks, sides, strict=True)), labels, weights, in_sample)

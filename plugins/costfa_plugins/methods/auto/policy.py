@@ -198,13 +198,17 @@ class Branching(Policy):
         most = getattr(stopper.result, "n_sides", MOST_SIDES)
         sound = all(fork.feature in had and fork.n_sides <= most for had, fork in forks.items())
         saved.require(sound, "a fork does not match its stage")
+        judged = Judged.restore(saved.nested("judged"), sets, forks)
+        # Rules for a new goal have only as many sides as these cases show.
+        met = all(judged.sides[had].max() + 1 == fork.n_sides for had, fork in forks.items())
+        saved.require(met, "a fork has a side without cases")
         if hasattr(stopper.result, "leads"):
             led = all(stopper.result.leads(at) <= ways.keys() for at, ways in enumerate(onward))
             saved.require(led, "the stop rule does not match the stages")
         return cls(
             graph=Graph(stages, tuple(onward), forks),
             models=models,
-            judged=Judged.restore(saved.nested("judged"), sets, list(forks)),
+            judged=judged,
             stopper=stopper,
             error_cost=None if state["error_cost"] is None else saved.floats("error_cost", [k, k]),
             n_features=saved.n_features,

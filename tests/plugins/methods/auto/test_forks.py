@@ -1,5 +1,6 @@
 """Where one value says which other matters, ``auto`` lets it choose what is bought next."""
 
+import io
 import re
 
 import numpy as np
@@ -8,6 +9,8 @@ import pytest
 
 import costfa
 from clinic import Lab
+from costfa.errors import ModelFileError
+from model_files import add_array, opened, write
 from plugins.methods.worlds import auto, estimates, world
 
 PRICES = {"sign": 1, "blood": 10, "urine": 10, "scan": 10}
@@ -69,6 +72,36 @@ def test_steps_a_source_and_a_saved_copy_all_take_the_same_ways(fitted, tmp_path
         while isinstance(said := model.step(had), costfa.Need):
             had |= {name: None if pd.isna(case[name]) else case[name] for name in said.features}
         assert said.cost == cost
+
+
+def policy_state(node):
+    """Return the part of a manifest that holds the forks."""
+    if "forks" in node:
+        return node
+    inner = (policy_state(each) for each in node.values() if isinstance(each, dict))
+    return next(filter(None, inner), None)
+
+
+@pytest.mark.parametrize(
+    ("holder", "change"),
+    [
+        (lambda state: state["forks"][0], lambda sides: sides[1:]),
+        (lambda state: state["forks"][0], lambda sides: sides + 1),
+        (lambda state: state["forks"][0], np.zeros_like),
+        (lambda state: state["judged"], lambda sides: np.full_like(sides, 4)),
+        (lambda state: state["judged"], np.zeros_like),
+        (lambda state: state["judged"]["in_sample"], lambda sides: np.full_like(sides, 4)),
+    ],
+)
+def test_a_file_whose_sides_do_not_match_its_forks_is_refused(fitted, holder, change, tmp_path):
+    costfa.save(fitted[0], path := tmp_path / "m.costfa")
+    manifest, members = opened(path)
+    part = holder(policy_state(manifest))
+    sides = np.load(io.BytesIO(members[part["sides"]["$array"]]))
+    part["sides"] = add_array(members, change(sides))
+    write(path, manifest, members)
+    with pytest.raises(ModelFileError, match="is damaged"):
+        costfa.load(path)
 
 
 def test_a_certificate_is_for_the_ways_that_the_fork_gives():
