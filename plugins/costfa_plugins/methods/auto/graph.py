@@ -58,6 +58,13 @@ class Graph:
         onward = [{number[to]: price for to, price in steps[key].items()} for key in keys]
         return cls(tuple(key[0] for key in keys), tuple(onward))
 
+    def usual_way(self) -> list[int]:
+        """Return the stages of a case that never stops and never branches off."""
+        way = [0]
+        while onward := self.onward[way[-1]]:
+            way.append(next(iter(onward)))
+        return way
+
     def only(self, kept: Iterable[int]) -> "Graph":
         """Return the graph of some stages."""
         number = {old: new for new, old in enumerate(sorted(kept))}

@@ -104,11 +104,7 @@ def pruned(graph: Graph, bench: Bench) -> Graph:
     if shares.max() > 2 * shares[shares > 0].min():  # a goal may well favour the rare classes
         rarity = (1 - np.eye(len(shares))) / np.maximum(shares, shares[shares > 0].min())[:, None]
         reach = np.maximum(reach, _reach(evidence, rarity, 8).max(axis=0))
-    kept = set(np.flatnonzero(reach).tolist())
-    stage = 0
-    while graph.onward[stage]:
-        kept.add(stage := next(iter(graph.onward[stage])))
-    return graph.only(kept)
+    return graph.only({*np.flatnonzero(reach).tolist(), *graph.usual_way()})
 
 
 def _reach(evidence: Evidence, error_cost: Floats | None, count: int) -> Floats:

@@ -79,7 +79,7 @@ def _estimates(evidence: Evidence, walked: Walk, context: PolicyContext) -> str:
 
 def _stages(policy: "Branching", evidence: Evidence, walked: Walk, context: PolicyContext) -> str:
     graph = policy.graph
-    number = {stage: at for at, stage in enumerate(policy.reachable, start=1)}
+    number = {stage: at for at, stage in enumerate(_followed(policy), start=1)}
 
     def names(features: frozenset[int]) -> str:
         return ", ".join(context.names[j] for j in sorted(features)) or "nothing"
@@ -93,7 +93,7 @@ def _stages(policy: "Branching", evidence: Evidence, walked: Walk, context: Poli
     lines = ["At each stage, the model gives an answer and its confidence in it."]
     if isinstance(policy.stopper.result, Rules):
         lines += _how_it_answers(policy.stopper.result, context.classes)
-    for stage in policy.reachable:
+    for stage in number:
         rows = walked.visitors.get(stage, np.empty(0, np.intp))
         stop_share = evidence.weights @ (walked.stage == stage)
         lines.append(
@@ -112,6 +112,13 @@ def _stages(policy: "Branching", evidence: Evidence, walked: Walk, context: Poli
         else:
             lines += _choices(rule, stage, graph.forks.get(graph.stages[stage]), action, context)
     return "\n".join(lines)
+
+
+def _followed(policy: "Branching") -> list[int]:
+    """Return the stages to describe. A rule that only stops cases keeps to the usual way."""
+    if hasattr(policy.stopper.result, "onward"):
+        return policy.reachable
+    return policy.graph.usual_way()
 
 
 def _choices(
@@ -138,7 +145,8 @@ def _choices(
     if fork is None or len(sides) == 1:
         return [f"  {line}" for line in next(iter(sides))]
     said = []
-    for own, alike in sides.items():
+    # "Anything else" is plain only after the other conditions.
+    for own, alike in sorted(sides.items(), key=lambda each: fork.sides[-1] in each[1]):
         said.append(f"  Where {context.names[fork.feature]} is {fork.condition(alike)}:")
         said += [f"    {line}" for line in own]
     return said

@@ -61,6 +61,24 @@ def test_the_printed_conditions_give_each_case_its_first_test(fitted):
         assert need.features == [test for when, test in choices if holds(when, sign)]
 
 
+@pytest.mark.parametrize("other", TESTS)
+def test_anything_else_is_the_last_condition_of_a_stage(other):
+    X, y, which = switched(900, 0, text=True)
+    X["sign"] = pd.Series(np.array(TESTS)[which]).where(which != TESTS.index(other))
+    words = auto(PRICES, error_cost=100).fit(X, y).describe()
+    assert "anything else" in words
+    for stage in words.split("\nStage "):
+        assert "Where " not in stage.partition("anything else")[2]
+
+
+def test_a_rule_that_only_stops_is_described_along_the_one_way_that_it_takes():
+    X, y, _ = switched(800, 0, text=False)
+    words = auto(PRICES, stop_rule="confidence", confidence=0.9).fit(X, y).describe()
+    stages = re.findall(r"\nStage (\d+),", words)
+    assert len(stages) > 2
+    assert re.findall(r"go to stage (\d+)", words) == stages[1:]
+
+
 def test_steps_a_source_and_a_saved_copy_all_take_the_same_ways(fitted, tmp_path):
     model, new, _, _ = fitted
     new, decisions = new[:60], model.decide(new[:60])
