@@ -95,10 +95,9 @@ class Search:
             if min(alone[0], net[0]) > level:
                 break
             strength = np.maximum(alone[1], net[1])
+            n_strong = max(1, (strength > min(4, np.median(strength))).sum())
             more = had
-            for at in np.argsort(-strength)[
-                : max(1, (strength > min(4, np.median(strength))).sum())
-            ]:
+            for at in np.argsort(-strength)[:n_strong]:
                 more |= {rest[at]} if self.fits(more | {rest[at]}) else set()
             if self.helps(best, more, -1):
                 tail.append(more)
