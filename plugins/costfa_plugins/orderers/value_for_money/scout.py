@@ -122,6 +122,18 @@ class Scout:
         strength /= np.maximum(np.bincount(owners, minlength=len(features)), 1) * (k - (k == 2))
         return float(chdtrc(max(freedom * share, 1), statistic * share)), strength
 
+    def unexplained(self, had: Features, features: Sequence[int], share: float) -> list[int]:
+        """Return the features of whose variance those had explain no more than a share."""
+        rows = np.flatnonzero(self._luck * len(self._luck) < _MOST_CASES)
+        known = np.hstack([np.ones((len(rows), 1)), *(self._shape(j, rows) for j in sorted(had))])
+        fit = np.linalg.solve(known.T @ known + _STEADYING * np.eye(known.shape[1]), known.T)
+        shapes = ((j, self._shape(j, rows)) for j in features)
+        return [
+            j
+            for j, shape in shapes
+            if (shape - known @ (fit @ shape)).var(0).sum() >= (1 - share) * shape.var(0).sum()
+        ]
+
     def partners(self, proba: Floats, rows: Indices, had: Features, deep: bool) -> list[list[int]]:
         """Return pairs, and if ``deep`` triples, that tell more together than chance allows."""
         bench = self._bench

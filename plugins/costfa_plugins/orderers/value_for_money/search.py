@@ -13,6 +13,10 @@ _EXPONENTS = (1, 0.4)
 """Gains are divided by these powers of the price. The second lets dear features in early."""
 _TRIES = 3
 _MOST_TESTED = 300
+_ECHO, _NEAR_COPY = 0.5, 0.75
+"""Shares of a feature's variance that those already had explain."""
+_STRONG = 4
+"""One noise feature in twenty has such a strength."""
 _BEYOND_LUCK = 2.5
 """The standard errors by which a feature must help if nothing else shows that it tells."""
 _EARLY = 8
@@ -71,10 +75,10 @@ class Search:
         return gain > errors * error + 1e-5
 
     def _vetted(self, had: Features, more: Features) -> Features:
-        """Add features to a set, less any that may be noise. Of many tries, some help by luck."""
+        """Add features to a set, less any that may be noise or copies, since some help by luck."""
         self.telling |= self.scout.telling(self.bench.proba(had), more - self.telling, 0.004)
-        safe = had | (more & self.telling)
-        if more <= self.telling:
+        safe = had.union(self.scout.unexplained(had, sorted(more & self.telling), _NEAR_COPY))
+        if more <= safe:
             return safe
         # A handful of rare cases can never give many standard errors, however well they are found.
         decisive = self.bench.score(had | more) < 0.6 * self.bench.score(safe)
@@ -87,22 +91,35 @@ class Search:
         """
         tail, had, level = list[Features](), best, 0.01
         while rest := [j for j in self.features if j not in had and self.fits(had | {j})]:
+            rest = self.scout.unexplained(had, rest, _ECHO)
             if len(rest) > _MOST_TESTED:
                 rest = [j for j in rest if j in self.telling][:_MOST_TESTED]
             if not rest:
                 break
-            alone, net = (self.scout.trends(self.bench.proba(s), s, rest) for s in (self.free, had))
-            if min(alone[0], net[0]) > level:
-                break
-            strength = np.maximum(alone[1], net[1])
-            n_strong = max(1, (strength > min(4, np.median(strength))).sum())
-            more = had
-            for at in np.argsort(-strength)[:n_strong]:
-                more |= {rest[at]} if self.fits(more | {rest[at]}) else set()
+            chance, strength = self.scout.trends(self.bench.proba(had), had, rest)
+            if chance <= level:
+                n_strong = max((strength > _STRONG).sum(), len(rest) // 3, 1)
+            else:
+                # The few errors that remain cannot show what many features add, but labels can.
+                strength = self.scout.trends(self.bench.proba(self.free), self.free, rest)[1]
+                if (n_strong := (strength > _STRONG).sum()) <= 1 + len(rest) / 8:
+                    break
+            more = self._with(had, [rest[at] for at in np.argsort(-strength)[:n_strong]])
             if self.helps(best, more, -1):
                 tail.append(more)
             had, level = more, 0.05
+        # The test sees only straight trends, and echoes may yet tell together. They must show it.
+        had = tail[-1] if tail else best
+        whole = self._with(had, sorted(self.telling - had))
+        if whole != had and self.helps(had, whole, 0.5 if len(whole - had) >= 3 else 2):
+            tail.append(whole)
         return tail
+
+    def _with(self, had: Features, features: Sequence[int]) -> Features:
+        """Add, in turn, each feature that the hard limits leave room for."""
+        for feature in features:
+            had |= {feature} if self.fits(had | {feature}) else set()
+        return had
 
     def _by_price(self, chains: list[list[Features]]) -> list[list[Features]]:
         """Return detours that, before a dear step, take all that is cheap beside it.

@@ -68,6 +68,18 @@ def test_features_too_weak_to_show_alone_are_bought_where_errors_are_dear(seed):
     assert (model.predict(new) == truth).mean() > 0.76
 
 
+@pytest.mark.parametrize("blur", [0, 0.5])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_dear_copy_is_not_bought_even_for_cases_that_stay_unsure(seed, blur):
+    X, y = world(2000, seed, {"age": 1.2, "blood": 0.8, "urine": 0.4, "noise": 0})
+    X["copy"] = X["age"] + blur * np.random.default_rng(9).normal(size=len(X))
+    with pytest.warns(CostfaWarning, match="never reach"):
+        model = auto([1, 2, 3, 3, 50], confidence=0.9).fit(X[:1000], y[:1000])
+    shares = shares_bought(model, X[1000:])
+    assert shares["blood"] > 0.5
+    assert shares["copy"] == 0
+
+
 def test_features_that_tell_only_together_are_found():
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(1600, 8)), columns=list("abcdefgh"))
     y = (X["c"] > 0) ^ (X["f"] > 0)
