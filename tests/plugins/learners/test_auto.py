@@ -72,6 +72,15 @@ def test_the_kernel_regression_learns_nothing_of_a_case_from_its_own_label():
     assert np.abs(before[0] - after[0]).max() < np.abs(fitted[0] - fitted[1]).max() / 5
 
 
+def test_the_kernel_regression_counts_every_case_of_a_large_table():
+    rng = np.random.default_rng(0)
+    table = rng.normal(size=(50_000, 1))
+    labels = (np.arange(50_000) >= 25_000) & (table[:, 0] > 0)  # the first half has no such case
+    task = Task.of(context_of(table, labels.astype(int)), None)
+    margins = Kernel(task, table).fit(0.04, 1).margins(np.array([[-1.0], [1.0]]))
+    assert softmax(margins + task.start, axis=1)[:, 1] == pytest.approx([0.02, 0.5], abs=0.05)
+
+
 def test_no_kernel_centre_is_a_training_case():
     rng = np.random.default_rng(0)
     table = rng.standard_t(2, size=(600, 12))

@@ -15,6 +15,8 @@ _GAMMA = 1.0
 """Over the total variance of the table."""
 _RIDGES = (1.0, 0.2, 0.04, 0.008, 0.0016)
 _SOFTNESS = 0.05
+_AT_ONCE = 20_000
+"""The most cases whose nearness to every centre is held in memory, in a final fit."""
 
 
 @attrs.frozen(eq=False)
@@ -57,22 +59,27 @@ class Kernel:
         self._gamma = _GAMMA / spread if spread else 1.0
         self._centres = centres = _centres(task, table)
         self._root = np.sqrt(task.weights)[:, None]
-        self._inputs = _nearness(table, centres, self._gamma, table @ centres.T)
-        self._inputs *= self._root
-        self._gram = self._inputs.T @ self._inputs
+        self._table = table
         self._penalty = _nearness(centres, centres, self._gamma, centres @ centres.T)
         self._penalty += 1e-5 * np.eye(len(centres))
         targets = np.eye(task.context.n_classes)[task.context.labels]
         self._prior = targets.mean(axis=0)
         self._aims = (targets - self._prior) * self._root
 
+    def _inputs(self, cases: slice) -> Floats:
+        table = self._table[cases]
+        inputs = _nearness(table, self._centres, self._gamma, table @ self._centres.T)
+        inputs *= self._root[cases]
+        return inputs
+
     def cross_fit(self) -> tuple[float, Floats]:
         """Return the ridge that does best on cases left out one at a time, and their scores."""
         from scipy.linalg import eigh
 
-        sizes, directions = eigh(self._gram, self._penalty, check_finite=False)
+        inputs = self._inputs(slice(None))
+        sizes, directions = eigh(inputs.T @ inputs, self._penalty, check_finite=False)
         told = sizes > _RIDGES[-1] / 20  # the ridge leaves nothing of the others
-        turned = self._inputs @ directions[:, told]
+        turned = inputs @ directions[:, told]
         pull, kept = turned.T @ self._aims, 1 / np.add.outer(_RIDGES, sizes[told])
         fits = np.hsplit(turned @ np.hstack([pull * each[:, None] for each in kept]), len(kept))
         leverages = (np.square(turned, out=turned) @ kept.T).T[:, :, None]
@@ -82,7 +89,12 @@ class Kernel:
 
     def fit(self, ridge: float, share: float) -> KernelPredictor:
         """Fit on every case."""
-        weights = np.linalg.solve(self._gram + ridge * self._penalty, self._inputs.T @ self._aims)
+        gram, pull = ridge * self._penalty, np.zeros((len(self._centres), len(self._prior)))
+        for start in range(0, len(self._table), _AT_ONCE):
+            inputs = self._inputs(cases := slice(start, start + _AT_ONCE))
+            gram += inputs.T @ inputs
+            pull += inputs.T @ self._aims[cases]
+        weights = np.linalg.solve(gram, pull)
         return KernelPredictor(self._centres, self._gamma, weights, self._prior, share)
 
 
@@ -91,7 +103,8 @@ def _centres(task: Task, table: Floats) -> Floats:
     context, (n, width) = task.context, table.shape
     outnumbered = n - int(np.bincount(context.labels).max())
     size = max(2, min(max(400, 30 * context.n_classes), 60 * width, n // 6, outnumbered // 2, 1000))
-    seeds = table[np.random.default_rng(context.seed).permutation(n)[:size]]
+    turn = np.random.default_rng(context.seed).permutation(n)
+    seeds, table = table[turn[:size]], table[np.sort(turn[:_AT_ONCE])]
     distances = table @ (-2 * seeds.T)
     distances += (seeds**2).sum(axis=1)
     nearest = distances.argmin(axis=1)
