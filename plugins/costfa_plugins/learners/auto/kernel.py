@@ -94,7 +94,7 @@ class Kernel:
             inputs = self._inputs(cases := slice(start, start + _AT_ONCE))
             gram += inputs.T @ inputs
             pull += inputs.T @ self._aims[cases]
-        weights = np.linalg.solve(gram, pull)
+        weights = np.asarray(np.linalg.solve(gram, pull), np.float64)
         return KernelPredictor(self._centres, self._gamma, weights, self._prior, share)
 
 
