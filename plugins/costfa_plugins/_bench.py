@@ -121,6 +121,8 @@ class Bench:
             gain, error = self._mean(plain._brier(features) - self._brier(features))
             if gain > max(error, _SLIGHT * plain.score(features)):
                 break
+            if (told := plain.gain((), features))[0] <= told[1]:
+                continue  # features that tell nothing say nothing of what trees would add
             self.treeless = len(features) if features != trials[-1] or not few else math.inf
         self._fitted |= {s: fit for s, fit in plain._fitted.items() if len(s) <= self.treeless}
 
