@@ -16,6 +16,11 @@ from costfa_plugins.learners._walker import Walker
 if TYPE_CHECKING:
     from xgboost import Booster, DMatrix
 
+FEWEST_IN_SETS = 4
+"""From this many categories on, a split parts them into two sets, and not one from the rest.
+
+XGBoost's own default depends on its release.
+"""
 _FEW_CASES = 2000
 _LARGEST = 1e37
 _FRACTION = attrs.validators.and_(POSITIVE, attrs.validators.le(1))
@@ -159,6 +164,7 @@ def common_settings(context: LearnContext) -> dict[str, Any]:
         "objective": "binary:logistic" if k == 2 else "multi:softprob",
         "num_class": 0 if k == 2 else k,
         "tree_method": "hist",
+        "max_cat_to_onehot": FEWEST_IN_SETS,
         "seed": context.seed % 2**31,
         # Threads add gradients in an order of their own, which can turn a tied split.
         "nthread": 1,

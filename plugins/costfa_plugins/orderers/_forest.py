@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from costfa.plugin import Floats, Indices, LearnContext, Mask
+from costfa_plugins.learners.boosted import FEWEST_IN_SETS
 
 Codes: TypeAlias = NDArray[np.float32]
 
@@ -90,6 +91,7 @@ def grow(
     settings = {
         "tree_method": "hist",
         "max_depth": 0,
+        "max_cat_to_onehot": FEWEST_IN_SETS,
         "reg_lambda": 0,
         "base_score": 0,
         # XGBoost rounds the count down, and ignores the weights if it is asked for every feature.

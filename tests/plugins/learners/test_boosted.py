@@ -13,7 +13,11 @@ def test_it_agrees_with_xgboosts_own_classifier(k):
     context, new = mixed(300, k, missing=0.1), mixed(100, k, missing=0.1, seed=1).values
     options = {"n_estimators": 15, "learning_rate": 0.2, "max_depth": 4, "reg_lambda": 2.0}
     reference = xgboost.XGBClassifier(
-        **options, feature_types=list("qqqcc"), enable_categorical=True, n_jobs=1
+        **options,
+        feature_types=list("qqqcc"),
+        enable_categorical=True,
+        max_cat_to_onehot=4,
+        n_jobs=1,
     ).fit(context.values, context.labels)
     proba = XGBoost(**options).fit(context).predict_proba(new)
     np.testing.assert_allclose(proba, reference.predict_proba(new), atol=1e-6)

@@ -245,3 +245,9 @@ def test_a_bad_option_is_named(option):
     classifier = costfa.CostAwareClassifier(method="cfa", orderer={"name": "fcs-rf", **option})
     with pytest.raises(SettingError, match=next(iter(option))):
         classifier.fit(*twins())
+
+
+def test_one_split_can_part_any_categories():
+    codes = np.arange(200) % 8
+    (tree,) = grow(learning(codes[:, None].astype(float), codes % 2, [0]), np.ones(1), 1)
+    assert len(tree.left) == 3
