@@ -6,7 +6,7 @@ import pytest
 from scipy.special import expit, softmax
 
 from costfa.plugin import Saved
-from costfa_plugins.learners.auto import AutoLearner
+from costfa_plugins.learners.auto import AutoLearner, Recipe
 from costfa_plugins.learners.auto.kernel import Kernel
 from costfa_plugins.learners.auto.linear import Linear
 from costfa_plugins.learners.auto.task import Task
@@ -97,6 +97,15 @@ def test_a_sharp_threshold_is_placed_closely():
         predictor = AutoLearner().fit(context_of(values[:4000], labels[:4000]))
         errors.append(predictor.predict_proba(values[4000:]).argmax(axis=1) != labels[4000:])
     assert np.mean(errors) < 0.002  # XGBoost's usual 256 bins give 0.003
+
+
+@pytest.mark.parametrize("shares", [[0.85, 0.15], [0.75, 0.2, 0.05]])
+def test_the_trees_keep_each_class_at_its_share(shares):
+    rng = np.random.default_rng(0)
+    labels = rng.choice(len(shares), 2000, p=shares)
+    context = context_of(labels + rng.normal(size=2000), labels)
+    proba = Recipe(10, 0.0, (0.8, 0.0, 0.0)).fit(context).predict_proba(context.values)
+    assert proba.mean(axis=0) == pytest.approx(shares, abs=0.025)
 
 
 def test_weights_undo_a_draw_that_favoured_a_class():

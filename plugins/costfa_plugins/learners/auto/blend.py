@@ -67,7 +67,7 @@ class Recipe:
         tree_share, linear_share, kernel_share = self.shares
         return BlendPredictor(
             len(context.columns),
-            task.start + task.shift,
+            (1 - tree_share) * task.start + task.shift,  # the trees bring their share of the start
             tree_share,
             Trees(task).fit_well(self.rounds) if tree_share else None,
             Smooth(task).fit(linear_share, kernel_share, self.ridge)

@@ -1,8 +1,10 @@
 """The blend's boosted trees, which run for as many rounds as help out of fold."""
 
+import json
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from costfa.plugin import Floats, Indices, Mask
 from costfa_plugins._numerics import alike
@@ -47,7 +49,6 @@ class Trees:
         best = np.zeros((len(folds), task.context.n_classes))
         least, best_rounds, rounds = task.loss(best), 0, 0
         first = least
-        start = self._start(1)
         while rounds < _MOST_ROUNDS:
             more = max(5, rounds // 4)
             scores = np.empty_like(best)
@@ -55,7 +56,7 @@ class Trees:
                 for number in range(rounds, rounds + more):
                     booster.update(fit_on, number)
                 margins = booster.predict(judge_on, output_margin=True, validate_features=False)
-                scores[held] = by_class(margins - start)[places]
+                scores[held] = (by_class(margins) - task.start)[places]
             rounds += more
             gain = least - (loss := task.loss(scores))
             if gain > 0:
@@ -76,7 +77,7 @@ class Trees:
         return self.fit(slower * rounds, eta=settings["eta"] / slower, max_bin=1024)
 
     def fit(self, rounds: int, **settings: Any) -> XGBoostPredictor:
-        """Boost on every case."""
+        """Boost on every case. The margins include the task's start."""
         import xgboost
 
         everyone = self._to_fit(np.ones(len(self._kind), bool))
@@ -90,21 +91,23 @@ class Trees:
         context = self._task.context
         two, few = context.n_classes == 2, len(context.labels) < FEW_CASES
         return common_settings(context) | {
-            # XGBoost doubles the curvature for many classes, which halves each step.
+            # XGBoost overstates the curvature for many classes, which shortens each step.
             "eta": 0.3 if two else 0.5,
             "max_depth": 3 if few else 5,
             "reg_lambda": 4 if two and not few else 1,
             "min_child_weight": 0.1,
             "max_delta_step": 3,
-            "base_score": 0.5,
+            "base_score": self._base_score(),
             "colsample_bynode": 0.6 if len(context.columns) > 4 else 1,
         }
 
-    def _start(self, n_cases: int) -> Floats:
+    def _base_score(self) -> str:
+        """Return the task's start as XGBoost takes it.
+
+        Given a ``base_margin`` instead, XGBoost 3.5 runs all the earlier trees again every round.
+        """
         start = self._task.start
-        if len(start) == 2:
-            return np.full(n_cases, start[1] - start[0])
-        return np.tile(start, (n_cases, 1))
+        return json.dumps([expit(start[1] - start[0])] if len(start) == 2 else start.tolist())
 
     def _to_fit(self, cases: Mask) -> Any:
         labels, k = self._task.context.labels[cases], self._task.context.n_classes
@@ -113,5 +116,4 @@ class Trees:
         return self._matrix(pairs // k, label=pairs % k, weight=weights)
 
     def _matrix(self, kinds: Indices, **about: Any) -> Any:
-        start = self._start(len(kinds))
-        return as_matrix(self._task.context, self._distinct[kinds], base_margin=start, **about)
+        return as_matrix(self._task.context, self._distinct[kinds], **about)
