@@ -77,11 +77,13 @@ class Rules:
         zone = np.add.reduce(doubt <= limits, axis=0, dtype=np.int16)
         return np.asarray(self.targets[stage].take(label * (len(limits) + 1) + zone))
 
-    def leads(self, stage: int) -> set[int]:
-        """Return the stages to which some case may be sent from this one."""
-        limits = self.limits[stage]
+    def leads(self, stage: int, side: int | None = None) -> set[int]:
+        """Return the stages to which some case may be sent from this one, or from one side."""
+        k = len(self.costs)
+        lines = slice(None) if side is None else slice(side * k, (side + 1) * k)
+        limits = self.limits[stage, lines]
         open_zones = limits < np.column_stack([np.full(len(limits), np.inf), limits[:, :-1]])
-        return set(self.targets[stage, :, :-1][open_zones].tolist()) - {STOP}
+        return set(self.targets[stage, lines, :-1][open_zones].tolist()) - {STOP}
 
     def expected_cost(self, proba: Floats) -> Floats:
         """Return what each case's error is expected to cost, in money."""

@@ -9,6 +9,7 @@ from costfa.plugin import Evidence, Goal, PolicyContext, money
 from costfa_plugins.learned.rules import STOP, Rules
 from costfa_plugins.learned.solver import Solver, relative, sweep
 from costfa_plugins.methods.auto.fork import Fork
+from costfa_plugins.methods.auto.open_sides import open_sides
 from costfa_plugins.methods.auto.walk import Walk, walk_evidence
 
 if TYPE_CHECKING:
@@ -78,8 +79,8 @@ def _estimates(evidence: Evidence, walked: Walk, context: PolicyContext) -> str:
 
 
 def _stages(policy: "Branching", evidence: Evidence, walked: Walk, context: PolicyContext) -> str:
-    graph = policy.graph
-    number = {stage: at for at, stage in enumerate(_followed(policy), start=1)}
+    graph, followed = policy.graph, _followed(policy)
+    number = {stage: at for at, stage in enumerate(followed, start=1)}
 
     def names(features: frozenset[int]) -> str:
         return ", ".join(context.names[j] for j in sorted(features)) or "nothing"
@@ -93,7 +94,7 @@ def _stages(policy: "Branching", evidence: Evidence, walked: Walk, context: Poli
     lines = ["At each stage, the model gives an answer and its confidence in it."]
     if isinstance(policy.stopper.result, Rules):
         lines += _how_it_answers(policy.stopper.result, context.classes)
-    for stage in number:
+    for stage, sides in followed.items():
         rows = walked.visitors.get(stage, np.empty(0, np.intp))
         stop_share = evidence.weights @ (walked.stage == stage)
         lines.append(
@@ -110,27 +111,31 @@ def _stages(policy: "Branching", evidence: Evidence, walked: Walk, context: Poli
             target = int(policy.onward(stage, evidence.proba[stage][:1], None)[0])
             lines.append(f"  Always {action(stage, target)}.")
         else:
-            lines += _choices(rule, stage, graph.forks.get(graph.stages[stage]), action, context)
+            fork = graph.forks.get(graph.stages[stage])
+            lines += _choices(rule, stage, fork, sides, action, context)
     return "\n".join(lines)
 
 
-def _followed(policy: "Branching") -> list[int]:
-    """Return the stages to describe. A rule that only stops cases keeps to the usual way."""
-    if hasattr(policy.stopper.result, "onward"):
-        return policy.reachable
-    return policy.graph.usual_way()
+def _followed(policy: "Branching") -> dict[int, list[int]]:
+    """Return the stages and sides to describe. A rule that only stops keeps to the usual way."""
+    rule = policy.stopper.result
+    if isinstance(rule, Rules):
+        return open_sides(policy.graph, rule)
+    stages = policy.reachable if hasattr(rule, "onward") else policy.graph.usual_way()
+    return {stage: [0] for stage in stages}
 
 
 def _choices(
     rules: Rules,
     stage: int,
     fork: Fork | None,
+    followed: list[int],
     action: Callable[[int, int], str],
     context: PolicyContext,
 ) -> list[str]:
     """Say what is done at a stage for each side, answer and confidence."""
     sides: dict[tuple[str, ...], list[int]] = {}
-    for side in range(fork.n_sides if fork else 1):
+    for side in followed:
         answers: dict[str, list[str]] = {}
         for label, name in enumerate(context.classes):
             zones = [f"{when}{action(stage, to)}" for when, to in _zones(rules, stage, side, label)]

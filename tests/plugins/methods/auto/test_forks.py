@@ -10,6 +10,10 @@ import pytest
 import costfa
 from clinic import Lab
 from costfa.errors import ModelFileError
+from costfa_plugins.learned.rules import Rules
+from costfa_plugins.methods.auto.fork import Fork
+from costfa_plugins.methods.auto.graph import Graph
+from costfa_plugins.methods.auto.open_sides import open_sides
 from model_files import add_array, opened, write
 from plugins.methods.worlds import auto, estimates, world
 
@@ -59,6 +63,36 @@ def test_the_printed_conditions_give_each_case_its_first_test(fitted):
     for sign in new["sign"][:200]:
         need = model.step({"sign": None if pd.isna(sign) else sign})
         assert need.features == [test for when, test in choices if holds(when, sign)]
+
+
+def test_a_side_that_an_earlier_fork_rules_out_is_not_described(fitted):
+    stages = fitted[0].describe().split("\nStage ")[1:]
+    after_one_test = [each for each in stages if re.match(r"\d+, knowing sign, \w+\. ", each)]
+    assert len(after_one_test) == 3
+    assert not any("Where " in each for each in after_one_test)
+
+
+@pytest.mark.parametrize("goal", [{"error_cost": 30}, {"error_cost": 3000}, {"confidence": 0.9}])
+def test_every_stage_that_a_case_ends_at_is_described_and_led_to(fitted, goal):
+    model, new = fitted[0].with_goal(**goal), fitted[1]
+    words = model.describe()
+    stages = dict(re.findall(r"\nStage (\d+), knowing (.*?)\. ", words))
+    assert set(re.findall(r"go to stage (\d+)", words)) == set(stages) - {"1"}
+    ends = {", ".join(model.feature_names_in_[row]) for row in model.decide(new).bought}
+    assert {end or "nothing" for end in ends} <= set(stages.values())
+
+
+def test_a_side_stays_open_if_any_way_leads_to_it():
+    def fork(cut):
+        return Fork(0, np.array([cut]), (), np.array([0, 1, 0]))
+
+    stages = tuple(map(frozenset, [{0}, {0, 1}, {0, 2}, {0, 1, 2}, {0, 1, 3}]))
+    forks = dict(zip(stages, map(fork, [5.0, 7.0, 7.0, 5.0]), strict=False))
+    graph = Graph(stages, ({1: 1, 2: 1}, {3: 1, 4: 1}, {3: 1}, {}, {}), forks)
+    ways = np.array([[1, 2], [3, 4], [-1, 3], [-1, -1], [-1, -1]]).repeat(2, axis=1)
+    targets = np.stack([ways, np.full_like(ways, -1)], axis=2)
+    rules = Rules(1 - np.eye(2), np.zeros((5, 4, 1)), targets, 1.0)
+    assert open_sides(graph, rules) == {0: [0, 1], 1: [0], 2: [0, 1], 3: [0, 1]}
 
 
 @pytest.mark.parametrize("other", TESTS)
