@@ -14,14 +14,14 @@ from costfa._compare.report import PLOTS
 from costfa._compose.hooks import Hooks
 from costfa._compose.registry import KINDS, registry
 from costfa._contracts.cases import REASONS
-from costfa._data.prices import Price
 from costfa._data.schema import Schema
 from costfa._data.table import Table
 from costfa._evaluate import evaluation
-from costfa._model.explanation import Explanation, Step
-from costfa._report.intervals import Estimate
+from costfa._prices.price_list import Price
+from costfa._runtime.explanation import Explanation, Step
 from costfa._serve.app import make_app
 from costfa._serve.messages import Case
+from costfa._stats.intervals import Estimate
 from costfa._study.changes import Receipt
 from costfa._study.reports import TABLES, Status
 from costfa._study.study import OrderLine

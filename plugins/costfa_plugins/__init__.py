@@ -10,25 +10,23 @@ def _part(name: str, factory: str, summary: str) -> Part:
 @hookimpl
 def costfa_methods() -> list[Part]:
     return [
-        _part("auto", "methods.auto:Auto", "The least price per new case, for any goal"),
-        _part("frugal", "methods.frugal:Frugal", "auto, within a budget for training"),
+        _part("auto", "auto.method:Auto", "The least price per new case, for any goal"),
+        _part("frugal", "auto.frugal:Frugal", "auto, within a budget for training"),
+        _part("adaptive", "adaptive.method:Adaptive", "The best next item, from whatever is known"),
+        _part("tree", "tree.method:Tree", "A small decision tree, to follow on paper"),
+        _part("cfa", "papers.cascades:CFA", "The paper's cascade: buy for the unsure cases"),
+        _part("efa", "papers.cascades:EFA", "A cascade that buys for the misclassified cases"),
+        _part("rfa", "papers.cascades:RFA", "A cascade of cfa's sizes, on random cases"),
+        _part("disc-cfa", "papers.cascades:DiscCFA", "cfa with naive Bayes on binned features"),
+        _part("cascade-all", "papers.cascades:CascadeAll", "A cascade trained on every case"),
+        _part("single-all", "papers.cascades:SingleAll", "One model, with everything bought"),
+        _part("fixed-subset", "papers.fixed_subset:FixedSubset", "One subset for every case"),
+        _part("afa", "papers.afa:AFA", "Buys selectively to train, and everything to predict"),
+        _part("csnb", "papers.csnb:CSNB", "Buys everything to train, and selectively to predict"),
+        _part("goda", "papers.training_only:GODA", "Completes the misclassified training cases"),
+        _part("avid", "papers.training_only:AVID", "Completes the cases hardest to impute"),
         _part(
-            "adaptive", "methods.adaptive:Adaptive", "The best next item, from whatever is known"
-        ),
-        _part("tree", "methods.tree:Tree", "A small decision tree, to follow on paper"),
-        _part("cfa", "methods.cascades:CFA", "The paper's cascade: buy for the unsure cases"),
-        _part("efa", "methods.cascades:EFA", "A cascade that buys for the misclassified cases"),
-        _part("rfa", "methods.cascades:RFA", "A cascade of cfa's sizes, on random cases"),
-        _part("disc-cfa", "methods.cascades:DiscCFA", "cfa with naive Bayes on binned features"),
-        _part("cascade-all", "methods.cascades:CascadeAll", "A cascade trained on every case"),
-        _part("single-all", "methods.cascades:SingleAll", "One model, with everything bought"),
-        _part("fixed-subset", "methods.fixed_subset:FixedSubset", "One subset for every case"),
-        _part("afa", "methods.afa:AFA", "Buys selectively to train, and everything to predict"),
-        _part("csnb", "methods.csnb:CSNB", "Buys everything to train, and selectively to predict"),
-        _part("goda", "methods.training_only:GODA", "Completes the misclassified training cases"),
-        _part("avid", "methods.training_only:AVID", "Completes the cases hardest to impute"),
-        _part(
-            "afa-utility", "methods.training_only:AFAUtility", "Buys the most useful single values"
+            "afa-utility", "papers.training_only:AFAUtility", "Buys the most useful single values"
         ),
     ]
 
@@ -96,5 +94,5 @@ def costfa_cost_models() -> list[Part]:
 def costfa_stop_rules() -> list[Part]:
     return [
         _part("confidence", "stop_rules:Confident", "Stop on reaching the confidence threshold"),
-        _part("learned", "staged.stopping.rule:Learned", "Stop where more is not worth its price"),
+        _part("learned", "auto.stopping.rule:Learned", "Stop where more is not worth its price"),
     ]

@@ -8,14 +8,14 @@ from costfa import errors
 if TYPE_CHECKING:
     from costfa._buying.records import Bill, Purchases
     from costfa._compare.comparison import Comparison, compare
-    from costfa._data.prices import PriceList
+    from costfa._estimators.classifier import CostAwareClassifier, from_config
+    from costfa._estimators.scorer import total_cost_scorer
+    from costfa._estimators.selector import CostAwareSelector
     from costfa._evaluate.evaluation import Evaluation, evaluate
     from costfa._io import read_prices, read_table
-    from costfa._model.classifier import CostAwareClassifier, from_config
-    from costfa._model.decisions import Decision, Decisions, Need
-    from costfa._model.model_file import load, save
-    from costfa._model.scorer import total_cost_scorer
-    from costfa._model.selector import CostAwareSelector
+    from costfa._prices.price_list import PriceList
+    from costfa._runtime.decisions import Decision, Decisions, Need
+    from costfa._storage.model_file import load, save
     from costfa._study.study import Study
 
 __all__ = [
@@ -45,23 +45,23 @@ __all__ = [
 _HOMES = {
     "Bill": "_buying.records",
     "Comparison": "_compare.comparison",
-    "CostAwareClassifier": "_model.classifier",
-    "CostAwareSelector": "_model.selector",
-    "Decision": "_model.decisions",
-    "Decisions": "_model.decisions",
+    "CostAwareClassifier": "_estimators.classifier",
+    "CostAwareSelector": "_estimators.selector",
+    "Decision": "_runtime.decisions",
+    "Decisions": "_runtime.decisions",
     "Evaluation": "_evaluate.evaluation",
-    "Need": "_model.decisions",
-    "PriceList": "_data.prices",
+    "Need": "_runtime.decisions",
+    "PriceList": "_prices.price_list",
     "Purchases": "_buying.records",
     "Study": "_study.study",
     "compare": "_compare.comparison",
     "evaluate": "_evaluate.evaluation",
-    "from_config": "_model.classifier",
-    "load": "_model.model_file",
+    "from_config": "_estimators.classifier",
+    "load": "_storage.model_file",
     "read_prices": "_io",
     "read_table": "_io",
-    "save": "_model.model_file",
-    "total_cost_scorer": "_model.scorer",
+    "save": "_storage.model_file",
+    "total_cost_scorer": "_estimators.scorer",
 }
 
 if not TYPE_CHECKING:

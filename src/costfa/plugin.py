@@ -8,21 +8,15 @@ from costfa._buying.tariff import PriceContext, Tariff
 from costfa._cascade.builder import CascadeMethod
 from costfa._cascade.cascade import warn_if_prior_suffices
 from costfa._cascade.subset import SubsetMethod
+from costfa._certify.fixed_sequence_testing import HoldOut, Verdict
+from costfa._certify.policy_family import PolicyFamily
 from costfa._compose.hooks import Part, hookimpl
-from costfa._contracts.bayes_decision import bayes_decision, relative_costs
 from costfa._contracts.cases import Cases
-from costfa._contracts.estimates import Proportion, group_totals
 from costfa._contracts.fitting import Training, stratified_folds
-from costfa._contracts.fixed_sequence_testing import HoldOut, Verdict
-from costfa._contracts.frontier import OperatingPoint
-from costfa._contracts.goals import Goal
 from costfa._contracts.learning import CalibrationContext, LearnContext, Predictor
-from costfa._contracts.loss import REFERRED, Loss, brier
 from costfa._contracts.model import Model
 from costfa._contracts.ordering import OrderContext, order_context, ordered
-from costfa._contracts.outcomes import Outcomes
 from costfa._contracts.policy import Parts, Policy, PolicyContext, TrainContext
-from costfa._contracts.policy_family import PolicyFamily
 from costfa._contracts.selecting import SelectContext
 from costfa._contracts.stopping import (
     Evidence,
@@ -34,7 +28,13 @@ from costfa._contracts.stopping import (
     stopped,
 )
 from costfa._data.codebook import Column
-from costfa._data.items import Item
+from costfa._goals.bayes_decision import bayes_decision, relative_costs
+from costfa._goals.goals import Goal
+from costfa._goals.loss import REFERRED, Loss, brier
+from costfa._prices.items import Item
+from costfa._stats.estimates import Proportion, group_totals
+from costfa._stats.frontier import OperatingPoint
+from costfa._stats.outcomes import Outcomes
 
 __all__ = [
     "REFERRED",

@@ -2,6 +2,7 @@
 
 from costfa._base.abilities import Describable
 from costfa._buying.tariff import CostModel
+from costfa._certify.policy_family import HasFamily
 from costfa._contracts.learning import (
     BaseLearner,
     Calibrator,
@@ -15,7 +16,6 @@ from costfa._contracts.policy import Method
 from costfa._contracts.selecting import SubsetSelector
 from costfa._contracts.stopping import (
     HasExpectedCost,
-    HasFamily,
     HasReason,
     HasSuccessors,
     HasThreshold,

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from costfa._contracts.goals import parse_goal
+from costfa._goals.goals import parse_goal
 from costfa.errors import SettingError
 
 CLASSES = ("1", "sick", "well")

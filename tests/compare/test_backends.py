@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from comparing import compared
-from costfa_plugins.methods.cascades import CFA
+from costfa_plugins.papers.cascades import CFA
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")  # the test run has other threads

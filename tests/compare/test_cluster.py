@@ -11,7 +11,7 @@ from distributed import Client, LocalCluster
 
 from comparing import PRICES, cases, compared
 from costfa.errors import CostfaError, CostfaWarning, SettingError
-from costfa_plugins.methods.cascades import CFA
+from costfa_plugins.papers.cascades import CFA
 
 LOCAL = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
 # Dask always serves its health checks over HTTP, so that port is held to this machine too.

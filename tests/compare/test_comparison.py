@@ -12,7 +12,7 @@ from comparing import PRICES, QUICK, cases, compared
 from costfa import CostAwareClassifier
 from costfa.errors import CostfaError, CostfaWarning, DataError, SettingError
 from costfa.plugin import stratified_folds
-from costfa_plugins.methods.cascades import CFA
+from costfa_plugins.papers.cascades import CFA
 
 
 class Spy:

@@ -6,7 +6,7 @@ from scipy import stats
 
 import costfa
 from comparing import QUICK
-from costfa._report.intervals import bonett_price, corrected_t_test, estimate_share
+from costfa._stats.intervals import bonett_price, corrected_t_test, estimate_share
 from costfa.plugin import Proportion
 
 Y = np.arange(24) % 2

@@ -12,9 +12,9 @@ import costfa
 import kept
 from clinic import PRICES, patients
 from costfa._evaluate.plots import net_benefit
-from costfa._report.metrics import auroc
+from costfa._stats.metrics import auroc
 from costfa.errors import CostfaWarning, DataError
-from plugins.methods.worlds import auto
+from worlds import auto
 
 CLASSES = {2: ("sick", "well"), 3: (10, 2, 3)}
 

@@ -6,7 +6,7 @@ import pytest
 
 import costfa
 from clinic import PRICES, patients
-from plugins.methods.worlds import auto
+from worlds import auto
 
 HOSTILE = '<img src=x onerror="document.title=1">$a^$'
 OVERFLOWING = """() => [...document.querySelectorAll("text")]

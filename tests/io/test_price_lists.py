@@ -2,8 +2,8 @@ from decimal import Decimal
 
 import pytest
 
-from costfa._data.prices import PriceList
 from costfa._io import read_prices, read_prices_of
+from costfa._prices.price_list import PriceList
 from costfa.errors import CostfaWarning, DataError
 
 PRICES = {

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from clinic import cfa, patients
-from costfa._contracts.candidates import Candidates
+from costfa._certify.candidates import Candidates
 from costfa.errors import SettingError
 from costfa.plugin import Evidence, Goal, Loss, StageContext, StopContext, relative_costs
-from costfa_plugins.staged.stopping.family import CutoffFamily
-from costfa_plugins.staged.stopping.rule import Learned
+from costfa_plugins.auto.stopping.family import CutoffFamily
+from costfa_plugins.auto.stopping.rule import Learned
 
 PLAIN = 1 - np.eye(2)
 

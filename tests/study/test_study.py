@@ -56,7 +56,7 @@ def test_a_method_that_plans_ahead_sees_the_same_money_on_every_replay(tmp_path,
     install_plugin(
         "planner",
         """
-        from costfa_plugins.methods.cascades import SingleAll
+        from costfa_plugins.papers.cascades import SingleAll
 
         class Planner(SingleAll):
             def first_cases(self, context, batches):
@@ -217,7 +217,7 @@ def test_a_method_that_outruns_the_real_budget_after_a_correction_still_ends(
     install_plugin(
         "follower",
         """
-        from costfa_plugins.methods.cascades import SingleAll
+        from costfa_plugins.papers.cascades import SingleAll
 
         class Follower(SingleAll):
             def first_cases(self, context, batches):

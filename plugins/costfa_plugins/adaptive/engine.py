@@ -9,12 +9,12 @@ import numpy as np
 from costfa.plugin import Cases, Floats, Indices, Mask, Outcomes, Saved, State, Tariff
 from costfa_plugins._checks import MODERATE, finite, rows_and_groups
 from costfa_plugins.adaptive.acquisition import Strategy, strategies
-from costfa_plugins.adaptive.course import Course
 from costfa_plugins.adaptive.encoding import UNIT, Codes, Encoder
 from costfa_plugins.adaptive.family import RuleFamily
 from costfa_plugins.adaptive.network import Network
 from costfa_plugins.adaptive.offers import Offers
 from costfa_plugins.adaptive.paths import Paths, at_steps
+from costfa_plugins.adaptive.run import AdaptiveRun
 from costfa_plugins.adaptive.stopping import Rule
 
 
@@ -71,10 +71,10 @@ class Engine:
         on_file: Mask | None,
         answered: Mask | None = None,
     ) -> None:
-        """Decide some cases. The masks are as :class:`Course` takes them."""
+        """Decide some cases. The masks are as :class:`AdaptiveRun` takes them."""
         if len(rows):
             parts = self.network, self.encoder, self.offers, self.strategies[rule.strategy]
-            Course(*parts, rule, cases, rows, on_file).run(answered)
+            AdaptiveRun(*parts, rule, cases, rows, on_file).run(answered)
 
     def outcomes(self, rule: Rule, n_features: int) -> Outcomes:
         """Return what a rule does to the held-out cases."""

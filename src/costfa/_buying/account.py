@@ -8,7 +8,7 @@ import numpy as np
 from costfa._base.arrays import Indices, Mask
 from costfa._buying.exact_tariff import ExactTariff, Units
 from costfa._buying.records import Bill, Purchases
-from costfa._data.items import Round
+from costfa._prices.items import Round
 
 
 def exact_sum(units: Units) -> int:

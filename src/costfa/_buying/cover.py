@@ -14,7 +14,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from costfa._data.items import Item, Round, in_rounds
+from costfa._prices.items import Item, Round, in_rounds
 
 Choice = frozenset[int]
 """Items, by position."""

@@ -15,8 +15,8 @@ from costfa._base.state import Chosen
 from costfa._buying.cover import Cover
 from costfa._buying.item_prices import ItemPrices
 from costfa._buying.tariff import CostModel, Tariff
-from costfa._data.items import Item, Round, in_rounds
-from costfa._data.prices import PriceList
+from costfa._prices.items import Item, Round, in_rounds
+from costfa._prices.price_list import PriceList
 
 Units: TypeAlias = NDArray[np.int64]
 

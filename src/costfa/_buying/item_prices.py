@@ -7,8 +7,8 @@ from costfa._base.arrays import Floats, Mask
 from costfa._base.blame import Blame
 from costfa._base.state import Chosen
 from costfa._buying.tariff import CostModel, PriceContext
-from costfa._data.items import Item
-from costfa._data.prices import PriceList
+from costfa._prices.items import Item
+from costfa._prices.price_list import PriceList
 
 
 class ItemPrices:

@@ -11,7 +11,7 @@ from costfa._buying.account import Account, Quote
 from costfa._buying.exact_tariff import ExactTariff, Units
 from costfa._buying.known import Known, as_rows
 from costfa._buying.masks import by_pattern
-from costfa._data.items import Round
+from costfa._prices.items import Round
 
 
 class _Standing(NamedTuple):

@@ -7,8 +7,8 @@ from typing import Protocol, runtime_checkable
 import attrs
 
 from costfa._base.arrays import Floats, Mask
-from costfa._data.items import Item
-from costfa._data.prices import PriceList
+from costfa._prices.items import Item
+from costfa._prices.price_list import PriceList
 
 
 @attrs.frozen(kw_only=True, eq=False)

@@ -15,8 +15,6 @@ from costfa._base.state import Chosen
 from costfa._buying.gate import Gate
 from costfa._buying.tariff import Tariff
 from costfa._contracts.cases import Reason
-from costfa._contracts.estimates import Proportion
-from costfa._contracts.goals import Goal
 from costfa._contracts.learning import BaseLearner
 from costfa._contracts.ordering import (
     FeatureOrderer,
@@ -27,6 +25,8 @@ from costfa._contracts.ordering import (
     ordered,
 )
 from costfa._contracts.policy import TrainContext
+from costfa._goals.goals import Goal
+from costfa._stats.estimates import Proportion
 
 _log = logging.getLogger("costfa")
 

@@ -12,11 +12,11 @@ from costfa._base.messages import money
 from costfa._base.state import Saved, State
 from costfa._cascade.prefix_search import PrefixScores, search_prefixes
 from costfa._contracts.cases import REASONS, Cases, Reason
-from costfa._contracts.estimates import Proportion
-from costfa._contracts.goals import Goal
 from costfa._contracts.model import Model
-from costfa._contracts.outcomes import Outcomes
 from costfa._contracts.policy import Policy, PolicyContext, TrainContext
+from costfa._goals.goals import Goal
+from costfa._stats.estimates import Proportion
+from costfa._stats.outcomes import Outcomes
 
 
 @attrs.frozen(kw_only=True)

@@ -18,10 +18,10 @@ def demo(
     from costfa._cli.demo_files import TARGET, write_demo_files
     from costfa._compare.comparison import compare
     from costfa._compare.tables import finding_as_text
-    from costfa._contracts.estimates import Proportion
+    from costfa._estimators.classifier import CostAwareClassifier, from_config
     from costfa._io import read_table
-    from costfa._model.classifier import CostAwareClassifier, from_config
-    from costfa._model.model_file import save
+    from costfa._stats.estimates import Proportion
+    from costfa._storage.model_file import save
 
     with progress("Training"):
         write_demo_files(out)

@@ -21,12 +21,12 @@ def explain(
     layout: LayoutFlags,
 ) -> None:
     """Say, step by step, why one case buys what it does."""
-    from costfa._model.decisions import Need
-    from costfa._model.explanation import FollowedCase
-    from costfa._model.model_file import load
-    from costfa._model.not_ordered import declared
-    from costfa._model.stepping import Run, explanation
+    from costfa._records.not_ordered import declared
     from costfa._report.text import printable
+    from costfa._runtime.decisions import Need
+    from costfa._runtime.explanation import FollowedCase
+    from costfa._runtime.stepping import Run, explanation
+    from costfa._storage.model_file import load
 
     trained = with_flags(load(model)._fitted(), flags)
     cases = read_for(trained, data, layout, id_column)

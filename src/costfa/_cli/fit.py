@@ -24,8 +24,8 @@ def fit(
     layout: LayoutFlags,
 ) -> None:
     """Train a model on a complete table. Each value that it reads is billed."""
-    from costfa._model.classifier import CostAwareClassifier
-    from costfa._model.model_file import check_savable, save
+    from costfa._estimators.classifier import CostAwareClassifier
+    from costfa._storage.model_file import check_savable, save
 
     settings = flags.settings()
     check_output(out, data, settings.get("prices"), flags.config)

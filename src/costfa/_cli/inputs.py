@@ -11,9 +11,9 @@ from typer import Argument, Option
 from costfa.errors import DataError, SettingError
 
 if TYPE_CHECKING:
-    from costfa._data.prices import PriceList
     from costfa._io import CaseFile, Layout
-    from costfa._model.trained import Trained
+    from costfa._prices.price_list import PriceList
+    from costfa._runtime.fitted_model import FittedModel
 
 Data: TypeAlias = Annotated[Path, Argument(metavar="DATA", help="A table of cases.")]
 ModelFile: TypeAlias = Annotated[Path, Argument(metavar="MODEL", help="A model file.")]
@@ -90,10 +90,10 @@ def read_training(
 
     ``others`` are columns that are no features, such as that of the groups.
     """
-    from costfa._contracts.error_costs import cost_columns
     from costfa._data.schema import Schema
+    from costfa._goals.error_costs import cost_columns
     from costfa._io import read_cases
-    from costfa._model.sampling import ignoring
+    from costfa._records.sampling import ignoring
 
     if id_column is not None and id_column in others:
         raise SettingError("--id names one case, and --groups many. Leave out --id.")
@@ -116,7 +116,7 @@ def read_training(
 
 
 def read_for(
-    trained: "Trained",
+    trained: "FittedModel",
     data: Path,
     layout: LayoutFlags,
     id_column: str | None,
@@ -125,7 +125,7 @@ def read_for(
 ) -> "CaseFile":
     """Read new cases as a model's features were read, with some other columns."""
     from costfa._io import read_cases
-    from costfa._model.sampling import ignoring
+    from costfa._records.sampling import ignoring
 
     if id_column is not None and id_column in others:
         raise SettingError("--id names one case, and --groups or --by many. Leave out --id.")

@@ -29,10 +29,10 @@ def predict(
     """Decide the cases in a table. It writes CSV: id,label,confidence,cost,bought,reason."""
     from costfa._io import Request, read_chunks
     from costfa._io.cases import IdChecker
-    from costfa._model.batch import decide
-    from costfa._model.gaps import Gaps
-    from costfa._model.model_file import load
-    from costfa._model.outage import outage
+    from costfa._runtime.batch import decide
+    from costfa._runtime.input_warnings import InputWarnings
+    from costfa._runtime.outage import outage
+    from costfa._storage.model_file import load
 
     check_output(out, model, data)
     trained = with_flags(load(model)._fitted(), flags)
@@ -49,7 +49,7 @@ def predict(
         layout=layout.layout(),
     )
     done, total = 0, Decimal(0)
-    gaps = Gaps(trained)
+    gaps = InputWarnings(trained)
     with output(out) as file, closing(IdChecker()) as seen, progress(f"Reading {data}"):
         for number, chunk in enumerate(read_chunks(data, request)):
             names = seen.add(chunk, ids[0]) if ids else range(done, done + len(chunk))

@@ -18,7 +18,7 @@ def reprice(
     out: Annotated[Path, Option(metavar="MODEL", help="The model file to write.")],
 ) -> None:
     """Copy a model for new prices, with no data and no refit."""
-    from costfa._model.model_file import load, save
+    from costfa._storage.model_file import load, save
 
     check_output(out, model, prices)
     with progress(f"Reading {model}"):

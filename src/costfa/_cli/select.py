@@ -10,7 +10,7 @@ from costfa._cli.terminal import progress, say
 from costfa.errors import SettingError
 
 if TYPE_CHECKING:
-    from costfa._model.selector import CostAwareSelector
+    from costfa._estimators.selector import CostAwareSelector
 
 
 def select(
@@ -22,7 +22,7 @@ def select(
     layout: LayoutFlags,
 ) -> None:
     """Rank the features by worth for their price. The subset to buy is marked."""
-    from costfa._model.selector import CostAwareSelector
+    from costfa._estimators.selector import CostAwareSelector
 
     settings, keys = flags.settings(), CostAwareSelector().get_params()
     if settings.get("method") == "fixed-subset":

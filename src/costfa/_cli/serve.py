@@ -36,7 +36,7 @@ def serve(
             f"costfa serve needs the package {error.name!r}. Install costfa with its extra, as in "
             "pip install '.[serve]'."
         ) from error
-    from costfa._model.model_file import load
+    from costfa._storage.model_file import load
 
     check_output(log, model)
     classifier = load(model)

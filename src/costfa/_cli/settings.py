@@ -14,7 +14,7 @@ from costfa._base.messages import listing
 from costfa.errors import SettingError
 
 if TYPE_CHECKING:
-    from costfa._model.trained import Trained
+    from costfa._runtime.fitted_model import FittedModel
 
 _CERTIFIED = ("min_accuracy", "min_recall", "min_precision")
 _RIVAL_GOALS = {
@@ -117,7 +117,7 @@ class SelectorFlags(SchemaFlags):
     def settings(self) -> dict[str, Any]:
         """Return the parameters that the config file and the flags give."""
         from costfa._compose.config import read_config
-        from costfa._model.classifier import CostAwareClassifier
+        from costfa._estimators.classifier import CostAwareClassifier
 
         keys = CostAwareClassifier().get_params()
         settings = {} if self.config is None else read_config(self.config, keys)
@@ -160,7 +160,7 @@ class SettingFlags(SelectorFlags):
     ] = None
 
 
-def with_flags(trained: "Trained", flags: SchemaFlags) -> "Trained":
+def with_flags(trained: "FittedModel", flags: SchemaFlags) -> "FittedModel":
     """Take the flags' codes and readings, and refuse what only a new fit could honour."""
     reading = trained.reading(flags.over(trained.schema))
     asked, fitted = reading.schema, trained.typed_schema()

@@ -21,8 +21,8 @@ def show(
     rules: Annotated[Path | None, Option(metavar="FILE.csv", help="Write a tree's rules.")] = None,
 ) -> None:
     """Describe a model's policy in words, as data or as a drawing."""
-    from costfa._model.model_file import load
     from costfa._report import protocol
+    from costfa._storage.model_file import load
 
     if flowchart is not None and flowchart == rules:
         raise SettingError(f"--flowchart and --rules both name {rules}. Give each its own file.")

@@ -20,15 +20,15 @@ from costfa._compare.record import run_record
 from costfa._compare.running import run_jobs
 from costfa._compare.scores import Design, Score, Scoreboard
 from costfa._compare.splits import Split, splits_of
-from costfa._contracts.error_costs import cost_columns
-from costfa._contracts.estimates import Proportion
 from costfa._data.schema import Schema
 from costfa._data.table import make_frame
-from costfa._model.amounts import read_amounts
-from costfa._model.classifier import CostAwareClassifier
-from costfa._model.not_ordered import ASSUMPTION
-from costfa._report.intervals import Estimate
+from costfa._estimators.classifier import CostAwareClassifier
+from costfa._goals.amounts import read_amounts
+from costfa._goals.error_costs import cost_columns
+from costfa._records.not_ordered import ASSUMPTION
 from costfa._report.text import as_csv, paragraph
+from costfa._stats.estimates import Proportion
+from costfa._stats.intervals import Estimate
 from costfa.errors import CostfaError, SettingError
 
 if TYPE_CHECKING:

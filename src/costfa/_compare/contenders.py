@@ -15,10 +15,10 @@ from costfa._buying.tariff import Tariff
 from costfa._compare.subset_yardstick import FixedSubsets
 from costfa._compose.config import read_config
 from costfa._compose.parts import asked_of_method, honoured_by, resolve
-from costfa._contracts.error_costs import ErrorCosts
-from costfa._contracts.goals import CERTIFIED, GOAL_SETTINGS, given_goals
 from costfa._contracts.learning import BaseLearner
-from costfa._model.classifier import CostAwareClassifier
+from costfa._estimators.classifier import CostAwareClassifier
+from costfa._goals.error_costs import ErrorCosts
+from costfa._goals.goals import CERTIFIED, GOAL_SETTINGS, given_goals
 from costfa.errors import SettingError
 
 NOTHING, SUBSET, EVERYTHING = YARDSTICKS = "buy nothing", "best fixed subset", "buy everything"

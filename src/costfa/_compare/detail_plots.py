@@ -16,8 +16,8 @@ from costfa._compare.scores import ROUNDING, Score, Scoreboard
 from costfa._contracts.cases import REASONS
 from costfa._report import drawing
 from costfa._report.drawing import GREY, INK, literal
-from costfa._report.intervals import wilson
 from costfa._report.text import percentage
+from costfa._stats.intervals import wilson
 
 # Each limit trades completeness for a plot that can be read.
 MOST_FEATURES = 20

@@ -10,10 +10,10 @@ from costfa._base.arrays import Mask
 from costfa._base.messages import money
 from costfa._compare.contenders import EVERYTHING
 from costfa._compare.scores import ROUNDING, WITH_ERRORS, Score, Scoreboard
-from costfa._contracts.error_costs import ErrorCosts
-from costfa._report.intervals import LEVEL, estimate_share
-from costfa._report.metrics import ACCURACIES
+from costfa._goals.error_costs import ErrorCosts
 from costfa._report.text import p_value, percentage, points
+from costfa._stats.intervals import LEVEL, estimate_share
+from costfa._stats.metrics import ACCURACIES
 
 _HARD_LIMITS = ("max_cost", "max_rounds", "train_budget")
 _LEAST_REPORTED_GAP = 0.005

@@ -14,11 +14,11 @@ from costfa._buying.masks import patterns
 from costfa._compare.contenders import Contender
 from costfa._compare.splits import Split
 from costfa._contracts.cases import REASONS
-from costfa._contracts.error_costs import ErrorCosts
 from costfa._data.table import Table
-from costfa._model.classifier import CostAwareClassifier
-from costfa._model.sampling import are_enough
-from costfa._report.metrics import auroc, brier_scores, group_sums, reliability
+from costfa._estimators.classifier import CostAwareClassifier
+from costfa._goals.error_costs import ErrorCosts
+from costfa._records.sampling import are_enough
+from costfa._stats.metrics import auroc, brier_scores, group_sums, reliability
 
 _MOST_FEATURE_SETS = 100
 """Keeping more of a fold's sets gives the rare ones exact counts, and takes more memory."""

@@ -12,8 +12,8 @@ from costfa._compare.contenders import EVERYTHING, NOTHING, SUBSET
 from costfa._compare.scores import Score, Scoreboard
 from costfa._report import drawing
 from costfa._report.drawing import GREY, INK, literal
-from costfa._report.intervals import Estimate
 from costfa._report.text import percentage
+from costfa._stats.intervals import Estimate
 from costfa.errors import SettingError
 
 _MOST_BELOW_AXIS = 2

@@ -11,14 +11,14 @@ from costfa._base.arrays import Cells, Floats, Indices
 from costfa._buying.tariff import Tariff
 from costfa._compare.contenders import SHARED, Contender
 from costfa._compose.parts import check_honoured, resolve
-from costfa._contracts.goals import parse_goal
 from costfa._data.cells import as_text
 from costfa._data.codebook import open_coders
 from costfa._data.schema import Schema
 from costfa._data.table import Table, as_table
-from costfa._model.features import price_list
-from costfa._model.sampling import case_weights, ignoring
-from costfa._model.training import set_up
+from costfa._estimators.training import set_up
+from costfa._goals.goals import parse_goal
+from costfa._records.sampling import case_weights, ignoring
+from costfa._runtime.features import price_list
 from costfa.errors import DataError, SettingError
 
 

@@ -12,8 +12,8 @@ from costfa._compare import detail_plots, plots, tables
 from costfa._compare.contenders import EVERYTHING, NOTHING, YARDSTICKS
 from costfa._compare.finding import Finding
 from costfa._compare.scores import Score, Scoreboard
-from costfa._report.intervals import Estimate, wilson
 from costfa._report.page import render_page
+from costfa._stats.intervals import Estimate, wilson
 from costfa.errors import SettingError
 
 _DETAIL_PLOTS = {

@@ -13,8 +13,8 @@ from costfa._base.arrays import Floats, Indices
 from costfa._buying.tariff import Tariff
 from costfa._compare.contenders import EVERYTHING, Contender
 from costfa._compare.fold_result import FoldResult
-from costfa._report.intervals import Estimate, bonett_price, corrected_t_test, estimate_share
-from costfa._report.metrics import ACCURACIES, class_metrics, shares
+from costfa._stats.intervals import Estimate, bonett_price, corrected_t_test, estimate_share
+from costfa._stats.metrics import ACCURACIES, class_metrics, shares
 
 COSTS = ("cost_per_case", "train_cost", "test_cost", "total_cost", "rounds_per_case")
 ERRORS, WITH_ERRORS = "error_cost_per_case", "cost_with_errors"

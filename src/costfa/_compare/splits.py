@@ -16,7 +16,7 @@ from costfa._base.validation import count
 from costfa._compare.problem import Problem
 from costfa._contracts.fitting import stratified_folds
 from costfa._data.cells import as_number, as_text, is_blank
-from costfa._model.sampling import by_case
+from costfa._records.sampling import by_case
 from costfa.errors import DataError, SettingError
 
 

@@ -14,11 +14,11 @@ from costfa._base.state import Chosen
 from costfa._buying.tariff import Tariff
 from costfa._cascade.prefix_search import all_that_fit, rank_features
 from costfa._contracts.cases import Cases
-from costfa._contracts.goals import Goal
 from costfa._contracts.learning import BaseLearner
 from costfa._contracts.model import Model
 from costfa._contracts.ordering import order_context
 from costfa._contracts.policy import Policy, PolicyContext, TrainContext
+from costfa._goals.goals import Goal
 
 _ORDERERS = ("fcs-rf", "value-for-money")
 _MOST_CASES, _N_FOLDS = 3000, 3

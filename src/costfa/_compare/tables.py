@@ -6,8 +6,8 @@ from typing import Any
 from costfa._base.messages import aligned, money
 from costfa._compare.finding import Finding
 from costfa._compare.scores import WITH_ERRORS, Score, Scoreboard
-from costfa._report.metrics import ACCURACIES, shares
 from costfa._report.text import p_value, paragraph, percentage, points, printable
+from costfa._stats.metrics import ACCURACIES, shares
 
 _COST_TITLES = {
     "cost_per_case": "per case",

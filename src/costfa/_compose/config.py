@@ -10,8 +10,8 @@ from costfa._base.messages import nearest
 from costfa._base.validation import amount, count, share
 from costfa._compose.parts import resolve
 from costfa._compose.registry import KINDS
-from costfa._data.prices import PriceList
 from costfa._data.schema import Schema
+from costfa._prices.price_list import PriceList
 from costfa.errors import DataError, SettingError
 
 _NUMBERS: dict[str, Callable[[object, str], float]] = {

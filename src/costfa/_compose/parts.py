@@ -11,14 +11,14 @@ from costfa._buying.tariff import CostModel
 from costfa._compose.abilities import Adopting, Honouring, Restorable
 from costfa._compose.options import build, options_of
 from costfa._compose.registry import KINDS, registry
-from costfa._contracts.error_costs import cost_columns
-from costfa._contracts.goals import CERTIFIED, DEFAULT_RISK, given_goals
 from costfa._contracts.learning import BaseLearner, Calibrator
 from costfa._contracts.ordering import FeatureOrderer, ListedOrder
 from costfa._contracts.policy import Method, Parts
 from costfa._contracts.selecting import SubsetSelector
 from costfa._contracts.stopping import StopRule
 from costfa._data.table import column_name
+from costfa._goals.error_costs import cost_columns
+from costfa._goals.goals import CERTIFIED, DEFAULT_RISK, given_goals
 from costfa.errors import ModelFileError, PluginError, SettingError
 
 DEFAULT_COST_MODEL = "grouped"

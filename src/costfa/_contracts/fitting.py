@@ -11,7 +11,6 @@ from costfa._base.arrays import Floats, Indices
 from costfa._base.blame import Blame
 from costfa._base.state import Chosen
 from costfa._buying.gate import Gate
-from costfa._contracts.copies import copies
 from costfa._contracts.learning import (
     BaseLearner,
     CalibrationContext,
@@ -22,6 +21,7 @@ from costfa._contracts.learning import (
 )
 from costfa._contracts.model import Model
 from costfa._contracts.recorded import Recorded
+from costfa._stats.copies import copies
 
 _MOST_REPEATS = 12
 """Of a case of mean weight. More would follow uneven weights more closely, and take longer."""

@@ -13,9 +13,9 @@ from costfa._base.state import Chosen
 from costfa._buying.tariff import Tariff
 from costfa._contracts.cases import Cases
 from costfa._contracts.fitting import Training
-from costfa._contracts.goals import Goal
-from costfa._contracts.loss import REFERRED, Loss
-from costfa._contracts.outcomes import Outcomes
+from costfa._goals.goals import Goal
+from costfa._goals.loss import REFERRED, Loss
+from costfa._stats.outcomes import Outcomes
 from costfa.errors import SettingError
 
 

@@ -1,7 +1,7 @@
 """What a stop rule is given, and checks on what it returns."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 import attrs
 
@@ -10,11 +10,8 @@ from costfa._base.arrays import Floats, Indices, Mask
 from costfa._base.blame import Blame
 from costfa._base.state import Chosen, Fitted
 from costfa._contracts.cases import Reason
-from costfa._contracts.goals import Goal
 from costfa._contracts.selecting import as_mask
-
-if TYPE_CHECKING:
-    from costfa._contracts.policy_family import PolicyFamily
+from costfa._goals.goals import Goal
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -109,15 +106,6 @@ class StopRule(Protocol):
 
     def fit(self, context: StopContext, /) -> Stopper:
         """Return the rule for a goal. It is called again for each new goal."""
-        ...
-
-
-@runtime_checkable
-class HasFamily(Protocol):
-    """A stop rule with a stopper for every error cost, among which one can be certified."""
-
-    def family(self, context: StopContext, /) -> "PolicyFamily[Any]":
-        """Return those stoppers, judged on ``context.evidence``."""
         ...
 
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections import Counter
+from decimal import Decimal
 from typing import Any
 
 import narwhals as nw
@@ -13,6 +14,9 @@ from costfa._base.messages import listing
 from costfa._data.cells import is_blank
 from costfa._data.table import Table
 from costfa.errors import DataError
+
+LABEL_KINDS = "biufUO"
+"""The kinds of NumPy type whose labels a file can hold."""
 
 
 def given_labels(y: Any, table: Table) -> Cells:
@@ -114,3 +118,15 @@ def _blanks(array: Cells) -> Indices:
     if array.dtype == object and any(map(is_blank, set(array))):
         return np.flatnonzero([is_blank(each) for each in array])
     return np.empty(0, np.intp)
+
+
+def label_fault(classes: Cells) -> str | None:
+    """Say why a file cannot hold some labels, if it cannot."""
+    plain = str | int | float | Decimal | np.integer | np.floating | np.bool_
+    odd = [label for label in classes if not isinstance(label, plain)]
+    if not odd and classes.dtype.kind in LABEL_KINDS:
+        return None
+    return (
+        f"A file cannot hold labels of type {type([*odd, *classes][0]).__name__}. "
+        "Give them as numbers or text, as with y.astype(str)."
+    )

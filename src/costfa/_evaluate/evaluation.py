@@ -16,20 +16,20 @@ from costfa._base.messages import listing, near_miss, nearest, warn
 from costfa._data.cells import as_text, fold
 from costfa._data.labels import given_labels
 from costfa._data.table import Table, as_table, column_name
+from costfa._estimators.classifier import CostAwareClassifier
 from costfa._evaluate import verdict
 from costfa._evaluate.lacking import lacking, with_blank_columns
 from costfa._evaluate.scoring import Scored, as_data
 from costfa._evaluate.subgroups import SMALL, subgroups
-from costfa._model.amounts import read_amounts
-from costfa._model.batch import decide
-from costfa._model.classifier import CostAwareClassifier
-from costfa._model.decisions import Decisions
-from costfa._model.features import named
-from costfa._model.gaps import Gaps
-from costfa._model.sampling import group_numbers
-from costfa._model.trained import Trained
-from costfa._report.intervals import Estimate
+from costfa._goals.amounts import read_amounts
+from costfa._records.sampling import group_numbers
 from costfa._report.text import paragraph
+from costfa._runtime.batch import decide
+from costfa._runtime.decisions import Decisions
+from costfa._runtime.features import named
+from costfa._runtime.fitted_model import FittedModel
+from costfa._runtime.input_warnings import InputWarnings
+from costfa._stats.intervals import Estimate
 from costfa.errors import DataError, SettingError
 
 if TYPE_CHECKING:
@@ -157,7 +157,7 @@ def evaluate(
             f"{given.origin or 'X'} has none of the columns that the model buys: "
             f"{listing(trained.needed)}. {hint}Check its header."
         )
-    decisions = decide(trained, table, gaps=(gaps := Gaps(trained)), unavailable=absent)
+    decisions = decide(trained, table, gaps=(gaps := InputWarnings(trained)), unavailable=absent)
     scored = _scored(trained, table, decisions, truth, grouped)
     lacks = lacking(trained, table, absent)
     short = np.any([np.zeros(len(table), bool), *lacks.values()], axis=0)
@@ -208,7 +208,7 @@ def evaluate(
     return Evaluation(metrics, scored, page)
 
 
-def _truth(y: Any, table: Table, trained: Trained) -> Indices:
+def _truth(y: Any, table: Table, trained: FittedModel) -> Indices:
     """Find each label among the model's classes. A file gives them as text."""
     labels, names = given_labels(y, table).tolist(), trained.class_names
     positions = {label: _position(label, trained) for label in dict.fromkeys(labels)}
@@ -220,7 +220,7 @@ def _truth(y: Any, table: Table, trained: Trained) -> Indices:
     return np.array([positions[label] for label in labels], np.intp)
 
 
-def _position(label: object, trained: Trained) -> int | None:
+def _position(label: object, trained: FittedModel) -> int | None:
     names, classes = trained.class_names, trained.classes.tolist()
     for alike in (
         [name == as_text(label) for name in names],
@@ -233,7 +233,7 @@ def _position(label: object, trained: Trained) -> int | None:
 
 
 def _scored(
-    trained: Trained,
+    trained: FittedModel,
     table: Table,
     decided: Decisions,
     truth: Indices | None,
@@ -255,7 +255,7 @@ def _scored(
     )
 
 
-def _positive(trained: Trained) -> int:
+def _positive(trained: FittedModel) -> int:
     """Return the class that matters most: one that the goal names or prices highest, or rarest."""
     goal, k = trained.goal, len(trained.classes)
     named_in_goal = np.isin(range(k), [*(goal.min_recall or ()), *(goal.min_precision or ())])

@@ -5,20 +5,20 @@ import numpy as np
 
 from costfa._base.arrays import Mask
 from costfa._data.table import Table
-from costfa._model.batch import decide
-from costfa._model.gaps import Gaps
-from costfa._model.not_ordered import declared
-from costfa._model.trained import Trained
+from costfa._records.not_ordered import declared
+from costfa._runtime.batch import decide
+from costfa._runtime.fitted_model import FittedModel
+from costfa._runtime.input_warnings import InputWarnings
 
 
-def with_blank_columns(trained: Trained, table: Table) -> tuple[Table, list[str]]:
+def with_blank_columns(trained: FittedModel, table: Table) -> tuple[Table, list[str]]:
     """Return the table with a blank column for each feature that it lacks, and their names."""
     absent = [n for n in trained.names if n not in (*table.columns, *trained.cost_columns)]
     more = {name: np.full(len(table), np.nan) for name in absent}
     return attrs.evolve(table, columns={**table.columns, **more}), absent
 
 
-def lacking(trained: Trained, table: Table, absent: list[str]) -> dict[str, Mask]:
+def lacking(trained: FittedModel, table: Table, absent: list[str]) -> dict[str, Mask]:
     """Mark, by feature, the cases whose course ran into a gap in the data.
 
     A gap is an absent column, a test that was not ordered, or a blank that training never saw. The
@@ -35,6 +35,6 @@ def lacking(trained: Trained, table: Table, absent: list[str]) -> dict[str, Mask
     if not gaps:
         return {}
     whole = attrs.evolve(table, columns={**table.columns, **filled})
-    bought = decide(trained, whole, gaps=Gaps(trained)).bought
+    bought = decide(trained, whole, gaps=InputWarnings(trained)).bought
     found = {trained.names[j]: blank & bought[:, j] for j, blank in gaps.items()}
     return {name: cases for name, cases in found.items() if cases.any()}

@@ -9,7 +9,7 @@ from costfa._base.arrays import Floats
 from costfa._evaluate.scoring import Scored
 from costfa._report import drawing
 from costfa._report.drawing import GREY, INK, literal
-from costfa._report.intervals import share_of
+from costfa._stats.intervals import share_of
 
 _WIDTH = 4.4
 _BINS, _FEWEST_IN_BIN = 10, 5

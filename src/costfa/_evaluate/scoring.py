@@ -8,9 +8,9 @@ import attrs
 import numpy as np
 
 from costfa._base.arrays import Floats, Indices, Mask
-from costfa._contracts.estimates import Proportion
-from costfa._report.intervals import Estimate, from_influence, mean_of, share_of, wilson
-from costfa._report.metrics import auroc, brier_scores, class_metrics
+from costfa._stats.estimates import Proportion
+from costfa._stats.intervals import Estimate, from_influence, mean_of, share_of, wilson
+from costfa._stats.metrics import auroc, brier_scores, class_metrics
 
 
 @attrs.frozen(kw_only=True, eq=False)

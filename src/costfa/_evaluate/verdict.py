@@ -8,12 +8,12 @@ import numpy as np
 
 from costfa._base.arrays import Mask
 from costfa._base.messages import money
-from costfa._contracts.constraints import constraints_of
-from costfa._contracts.loss import REFERRED
+from costfa._certify.constraints import constraints_of
 from costfa._evaluate.scoring import Scored
-from costfa._model.trained import Trained
-from costfa._report.intervals import Estimate, share_of
+from costfa._goals.loss import REFERRED
 from costfa._report.text import amount, percentage
+from costfa._runtime.fitted_model import FittedModel
+from costfa._stats.intervals import Estimate, share_of
 
 KEPT, UNCLEAR, BROKEN = "kept", "short, but within chance", "not kept"
 LACKING = "not tested, for lack of values"
@@ -31,7 +31,7 @@ class Promise:
 
 
 def promises(
-    trained: Trained, summary: Mapping[str, Any], scored: Scored, lacking: Mask
+    trained: FittedModel, summary: Mapping[str, Any], scored: Scored, lacking: Mask
 ) -> Iterator[Promise]:
     """Check the certificate, the accuracy to plan on, the price and the hard limit.
 
@@ -54,7 +54,7 @@ def promises(
         )
 
 
-def _checked(trained: Trained, summary: Mapping[str, Any], scored: Scored) -> Iterator[Promise]:
+def _checked(trained: FittedModel, summary: Mapping[str, Any], scored: Scored) -> Iterator[Promise]:
     goal, estimates, truth = trained.goal, summary["estimates"] or {}, scored.truth
     if truth is not None:
         right, left_out = (

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from costfa._base.messages import listing, warn
 from costfa._data.cells import BLANK_WORDS, fold
-from costfa._data.prices import PriceList
 from costfa._data.table import Table
 from costfa._data.text_patterns import is_total
 from costfa._io.layout import Layout
@@ -18,6 +17,7 @@ from costfa._io.request import Request, name_key
 from costfa._io.spelling import spelling
 from costfa._io.tables import read_whole
 from costfa._io.turney import Entry, is_turney, turney_entries
+from costfa._prices.price_list import PriceList
 from costfa.errors import DataError
 
 _AMOUNTS = ("cost", "discounted_cost")

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from costfa._base.messages import money
 from costfa._io.csv_output import csv_bytes
-from costfa._report.intervals import Estimate
+from costfa._stats.intervals import Estimate
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]")
 _FORMULA_START = re.compile(r"^(?=\s*[=+@-])")

@@ -15,12 +15,12 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import ValidationError
 from starlette.requests import ClientDisconnect
 
-from costfa._model.classifier import CostAwareClassifier
-from costfa._model.decisions import Need
-from costfa._model.explanation import FollowedCase
-from costfa._model.one_case import OneCase
-from costfa._model.stepping import Run, explanation
-from costfa._model.trained import Trained
+from costfa._estimators.classifier import CostAwareClassifier
+from costfa._runtime.decisions import Need
+from costfa._runtime.explanation import FollowedCase
+from costfa._runtime.fitted_model import FittedModel
+from costfa._runtime.one_case import OneCase
+from costfa._runtime.stepping import Run, explanation
 from costfa._serve.messages import MOST_BYTES, Answer, Case, Refusal, fault_in
 from costfa._serve.monitor import DecisionLog, Metrics
 from costfa.errors import DataError
@@ -124,7 +124,7 @@ async def _case(request: Request) -> Case:
         raise HTTPException(*fault_in(error)) from None
 
 
-def _run(trained: Trained, kind: type[C], case: Case) -> Run[C]:
+def _run(trained: FittedModel, kind: type[C], case: Case) -> Run[C]:
     try:
         # A misspelt name would be passed over, and its value then bought again.
         for name in (case.on_file or {}).keys() - {*trained.given_columns, *trained.cost_columns}:

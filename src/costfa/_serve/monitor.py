@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 
-from costfa._model.decisions import Decision
-from costfa._model.drift import Drift
-from costfa._model.trained import Trained
+from costfa._runtime.decisions import Decision
+from costfa._runtime.drift import Drift
+from costfa._runtime.fitted_model import FittedModel
 
 _WINDOW = 500
 """The latest decisions that are checked for drift. More are surer, and slower to show a change."""
@@ -23,7 +23,7 @@ _SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5)
 class Metrics:
     """One process's counts. A case is counted when it is decided, with all that it bought."""
 
-    def __init__(self, trained: Trained, fingerprint: str) -> None:
+    def __init__(self, trained: FittedModel, fingerprint: str) -> None:
         self._trained, self._latest = trained, deque[Mapping[int, float]](maxlen=_WINDOW)
         self._registry = CollectorRegistry()
         own: dict[str, Any] = {"namespace": "costfa", "registry": self._registry}

@@ -14,18 +14,18 @@ from costfa._base.messages import listing, nearest, warn
 from costfa._buying.records import Purchases
 from costfa._compose.parts import by_name
 from costfa._compose.registry import KINDS
-from costfa._contracts.error_costs import cost_columns
 from costfa._data.cells import as_text
-from costfa._data.labels import case_ids
+from costfa._data.labels import case_ids, label_fault
 from costfa._data.schema import EVERY_COLUMN, Schema
 from costfa._data.table import Table, as_table
-from costfa._model.amounts import read_amounts
-from costfa._model.archive import Writer, label_fault
-from costfa._model.classifier import CostAwareClassifier
-from costfa._model.features import matched
-from costfa._model.model_file import check_savable, load, save
-from costfa._model.trained import Trained
-from costfa._model.training import set_up
+from costfa._estimators.classifier import CostAwareClassifier
+from costfa._estimators.training import set_up
+from costfa._goals.amounts import read_amounts
+from costfa._goals.error_costs import cost_columns
+from costfa._runtime.features import matched
+from costfa._runtime.fitted_model import FittedModel
+from costfa._storage.archive import Writer
+from costfa._storage.model_file import check_savable, load, save
 from costfa._study.case_store import Case, CaseStore, Summary
 from costfa._study.inputs import FILES, GIVEN_MODEL, INPUTS, Inputs, refuse_part
 from costfa._study.ledger import LEDGER, digest, transaction
@@ -140,7 +140,7 @@ def cases_to_add(
     return _as_cases(attrs.evolve(inputs, **_ids(ids, table), table=kept), trained)
 
 
-def _as_cases(inputs: Inputs, trained: Trained) -> list[Case]:
+def _as_cases(inputs: Inputs, trained: FittedModel) -> list[Case]:
     """Write what is on file so that it reads the same whichever cases it is later read with.
 
     In a column, one value may settle what another means, as 2,5 does for 1,234.

@@ -10,9 +10,9 @@ import numpy as np
 
 from costfa._base.arrays import Cells
 from costfa._data.cells import as_text, is_blank
-from costfa._data.prices import PriceList
 from costfa._data.table import Table
-from costfa._model.archive import Reader, Writer
+from costfa._prices.price_list import PriceList
+from costfa._storage.archive import Reader, Writer
 from costfa._study.ledger import LEDGER, damaged, digest
 from costfa.errors import SettingError
 

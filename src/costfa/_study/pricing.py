@@ -10,8 +10,8 @@ import numpy as np
 from costfa._buying.account import Account
 from costfa._buying.exact_tariff import ExactTariff
 from costfa._buying.sources import Order
-from costfa._data.items import Item
-from costfa._model.training import make_tariff
+from costfa._estimators.training import make_tariff
+from costfa._prices.items import Item
 from costfa._study.inputs import Inputs
 from costfa._study.ledger import Line
 from costfa._study.study_state import StudyState, exact, total

@@ -15,11 +15,11 @@ from costfa._base.atomic import replacing
 from costfa._buying.records import Delivery, Purchases
 from costfa._buying.sources import Order, RoundNeededError, Source
 from costfa._data.schema import Schema
+from costfa._estimators.classifier import CostAwareClassifier
 from costfa._io.csv_output import csv_bytes
-from costfa._model.batch import decide
-from costfa._model.classifier import CostAwareClassifier
-from costfa._model.decisions import Decisions
-from costfa._model.model_file import save
+from costfa._runtime.batch import decide
+from costfa._runtime.decisions import Decisions
+from costfa._storage.model_file import save
 from costfa._study.inputs import Inputs, set_aside
 from costfa._study.ledger import digest
 from costfa._study.reading import Reading

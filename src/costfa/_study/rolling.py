@@ -20,8 +20,8 @@ from costfa._study.study_state import StudyState
 
 if TYPE_CHECKING:
     from costfa._buying.sources import Order
-    from costfa._model.classifier import CostAwareClassifier
-    from costfa._model.decisions import Decisions
+    from costfa._estimators.classifier import CostAwareClassifier
+    from costfa._runtime.decisions import Decisions
 
 
 class RollingEditor(StudyEditor):

@@ -25,7 +25,7 @@ from costfa._study.study_state import OrderedValue, StudyState, exact
 from costfa.errors import BudgetError, CostfaError, SettingError
 
 if TYPE_CHECKING:
-    from costfa._model.classifier import CostAwareClassifier
+    from costfa._estimators.classifier import CostAwareClassifier
 
 
 class OrderLine(NamedTuple):
@@ -418,7 +418,7 @@ class Study:
         return editor
 
     def _model(self) -> "CostAwareClassifier":
-        from costfa._model.model_file import load
+        from costfa._storage.model_file import load
 
         if self._given_model is None:
             check_files(self._place, self._files)

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from costfa._contracts.goals import GOAL_SETTINGS
-from costfa._model.classifier import CostAwareClassifier
-from costfa._model.decisions import Need
-from costfa._model.model_file import load, save
+from costfa._estimators.classifier import CostAwareClassifier
+from costfa._goals.goals import GOAL_SETTINGS
+from costfa._runtime.decisions import Need
+from costfa._storage.model_file import load, save
 from costfa._testing.rig import Rig, make_cases, require, require_alike, same
 from costfa.errors import SettingError
 

@@ -5,9 +5,9 @@ from typing import Any
 import attrs
 import numpy as np
 
-from costfa._contracts.goals import GOAL_SETTINGS
 from costfa._data.table import Table
-from costfa._model.classifier import CostAwareClassifier
+from costfa._estimators.classifier import CostAwareClassifier
+from costfa._goals.goals import GOAL_SETTINGS
 from costfa._testing.rig import PRICES, Rig, make_cases, require
 
 _CASES = 300

@@ -11,9 +11,9 @@ from costfa._buying.records import Bill
 from costfa._buying.tariff import PriceContext
 from costfa._compose.parts import COST_COLUMN, honoured_by, resolve, resolve_cost_model
 from costfa._compose.registry import KINDS
-from costfa._contracts.goals import GOAL_SETTINGS
 from costfa._contracts.learning import LearnContext, Predictor
-from costfa._model.features import price_list
+from costfa._goals.goals import GOAL_SETTINGS
+from costfa._runtime.features import price_list
 from costfa._testing.rig import NAMES, Rig, SpySource, replaced, require, require_alike, same
 from costfa.errors import CostfaError
 

@@ -12,8 +12,8 @@ from costfa._base.arrays import Cells, Mask
 from costfa._base.state import Chosen
 from costfa._compose.parts import honoured_by, resolve
 from costfa._data.table import Table
-from costfa._model.classifier import CostAwareClassifier
-from costfa._model.decisions import Decisions
+from costfa._estimators.classifier import CostAwareClassifier
+from costfa._runtime.decisions import Decisions
 from costfa.errors import SettingError
 
 PRICES: dict[str, dict[str, Any]] = {

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 import costfa
-from plugins.methods.worlds import world
+from worlds import world
 
 
 def ranked(prices, X, y):

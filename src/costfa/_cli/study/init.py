@@ -98,7 +98,7 @@ def _init_deciding(
     flags: SettingFlags,
     layout: LayoutFlags,
 ) -> int:
-    from costfa._model.model_file import load
+    from costfa._storage.model_file import load
     from costfa._study.creation import create_to_decide
 
     model = load(path)

@@ -1,0 +1,165 @@
+"""The stages, and the edges between them that the hard limits allow."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import attrs
+import numpy as np
+
+from costfa.plugin import Evidence, Floats, Gate, Indices, Tariff
+from costfa_plugins.auto import tuning
+from costfa_plugins.auto.graph.fork import Fork
+from costfa_plugins.auto.subset_cv import Features
+
+
+class _State(NamedTuple):
+    """A stage's features, with the waits and the money used where those are limited."""
+
+    features: Features
+    waits: int
+    spent: float
+
+
+@attrs.frozen(eq=False)
+class Graph:
+    """A directed acyclic graph: each stage's features, and the price of each of its edges.
+
+    A stage's first edge is its usual one. Under hard limits, several stages may have the same
+    features, reached with more or less to spare. The sets in ``forks`` part their cases into sides.
+    """
+
+    stages: tuple[Features, ...]
+    onward: tuple[Mapping[int, float], ...]
+    forks: Mapping[Features, Fork] = attrs.Factory(dict)
+
+    @classmethod
+    def of(cls, chains: Sequence[Sequence[Features]], tariff: Tariff) -> "Graph":
+        """Join chains that share a start, the most trusted first, wherever one leads to another."""
+        count_waits, count_money = tariff.max_rounds is not None, tariff.max_cost is not None
+        successors, start = _successors(chains, skip=count_waits), chains[0][0]
+        most = tuning.MOST_EDGES * (2 if count_waits or count_money else 1)
+        states = [_State(start, count_waits * _waits(tariff, start, frozenset()), 0.0)]
+        paths, edges = {states[0]: [sorted(start)]}, dict[_State, dict[_State, float]]()
+        for state in states:  # breadth first: the list grows
+            edges[state] = {}
+            for later in successors[state.features]:
+                path = [*paths[state], adds := sorted(later - state.features)]
+                if len(edges[state]) < most and tariff.allows(path):
+                    price = tariff.price(adds, after=state.features)
+                    waits = state.waits + count_waits * _waits(tariff, later, state.features)
+                    target = _State(
+                        later, waits, count_money * float(f"{state.spent + price:.12g}")
+                    )
+                    if paths.setdefault(target, path) is path:
+                        states.append(target)
+                    edges[state][target] = price
+        states.sort(key=lambda state: len(state.features))
+        number = {state: at for at, state in enumerate(states)}
+        onward = [{number[to]: price for to, price in edges[state].items()} for state in states]
+        return cls(tuple(state.features for state in states), tuple(onward))
+
+    def usual_path(self) -> list[int]:
+        """Return the stages of a case that never stops and never branches off."""
+        path = [0]
+        while onward := self.onward[path[-1]]:
+            path.append(next(iter(onward)))
+        return path
+
+    def only(self, kept: Iterable[int]) -> "Graph":
+        """Return the subgraph of some stages."""
+        number = {old: new for new, old in enumerate(sorted(kept))}
+        onward = [
+            {number[to]: price for to, price in self.onward[old].items() if to in number}
+            for old in number
+        ]
+        stages = tuple(self.stages[old] for old in number)
+        branching = {stage for stage, edges in zip(stages, onward, strict=True) if len(edges) > 1}
+        forks = {stage: fork for stage, fork in self.forks.items() if stage in branching}
+        return Graph(stages, tuple(onward), forks)
+
+    def rejoined(self, tariff: Tariff) -> "Graph":
+        """Join the same sets of features again, under other prices."""
+        edges = [
+            [self.stages[at], self.stages[to]] for at, own in enumerate(self.onward) for to in own
+        ]
+        graph = Graph.of([[self.stages[at] for at in self.usual_path()], *edges], tariff)
+        return attrs.evolve(graph, forks=self.forks).only(range(len(graph.stages)))
+
+    def repriced(self, tariff: Tariff) -> "Graph":
+        """Return the same stages and edges, under other prices."""
+        onward = tuple(
+            {to: tariff.price(sorted(self.stages[to] - had), after=had) for to in edges}
+            for had, edges in zip(self.stages, self.onward, strict=True)
+        )
+        return attrs.evolve(self, onward=onward)
+
+    def sides(self, gate: Gate, rows: Indices) -> dict[Features, Indices]:
+        """Return some training cases' sides at each fork."""
+        return {
+            features: fork.side(gate.values(rows, [fork.feature])[:, 0])
+            for features, fork in self.forks.items()
+        }
+
+    def evidence(
+        self,
+        proba: Mapping[Features, Floats],
+        sides: Mapping[Features, Indices],
+        labels: Indices,
+        weights: Floats,
+        tariff: Tariff | None,
+    ) -> Evidence:
+        """Return what a stop rule is fitted on. Without a tariff, only the edges have prices."""
+        return Evidence(
+            proba=tuple(proba[features] for features in self.stages),
+            onward=self.onward,
+            sides={at: sides[each] for at, each in enumerate(self.stages) if each in self.forks},
+            labels=labels,
+            weights=weights,
+            entry_price=tariff.price(sorted(self.stages[0])) if tariff else 0.0,
+            full_price=tariff.full_price if tariff else 0.0,
+        )
+
+    def passed_over(self, tariff: Tariff) -> tuple[float, ...]:
+        """Return, for each last stage, the least price of a feature that breaks a hard limit."""
+        paths, prices = {0: [sorted(self.stages[0])]}, []
+        for at, (had, onward) in enumerate(zip(self.stages, self.onward, strict=True)):
+            for later in onward:
+                paths.setdefault(later, [*paths[at], sorted(self.stages[later] - had)])
+            others = () if onward else set(range(len(tariff.prices))) - had
+            beyond = [j for j in others if not tariff.allows([*paths[at], [j]])]
+            prices.append(min((tariff.price([j], after=had) for j in beyond), default=np.inf))
+        return tuple(prices)
+
+    def is_path_independent(self, tariff: Tariff) -> bool:
+        """Say whether the features that a case has bought tell its stage and its bill."""
+        totals = [tariff.price(sorted(features)) for features in self.stages]
+        return tariff.max_rounds is None and all(
+            abs(totals[at] + price - totals[later]) <= 1e-14 * totals[later]
+            for at, onward in enumerate(self.onward)
+            for later, price in onward.items()
+        )
+
+
+def _waits(tariff: Tariff, features: Features, had: Features) -> int:
+    return sum(any(i.delayed for i in items) for items in tariff.rounds(sorted(features), had))
+
+
+def _successors(chains: Sequence[Sequence[Features]], skip: bool) -> dict[Features, list[Features]]:
+    """Return where each set can lead: along its chains, then to its nearest supersets.
+
+    With ``skip``, farther ones follow, so that several delayed features can share one wait.
+    """
+    found: dict[Features, list[Features]] = {each: [] for chain in chains for each in chain}
+    for before, after in dict.fromkeys(pair for chain in chains for pair in pairwise(chain)):
+        found[before].append(after)
+    by_size = sorted(found, key=len)
+    for features, listed in found.items():
+        above = [other for other in by_size if features < other]
+        nearest = [other for other in above if not any(each < other for each in above)]
+        listed += [other for other in nearest if other not in listed]
+        if skip and (farther := [other for other in above if other not in listed]):
+            del listed[tuning.MOST_EDGES // 2 :]
+            spread = np.geomspace(1, len(farther), tuning.MOST_EDGES * 3 // 2)
+            listed += [farther[int(at) - 1] for at in np.unique(np.rint(spread))]
+    return found

@@ -1,0 +1,44 @@
+"""The method ``auto``: training values are at hand, and new cases are to cost least."""
+
+from typing import ClassVar
+
+import attrs
+
+from costfa.plugin import Policy, Saved, TrainContext
+from costfa_plugins._checks import FLAG
+from costfa_plugins.auto.recovery.policy import restore
+from costfa_plugins.auto.recovery.training import train
+from costfa_plugins.auto.sampling.complete import buy_complete
+from costfa_plugins.auto.training import HONOURS, Trainer
+
+
+@attrs.frozen(kw_only=True)
+class Auto:
+    """Buys every value of the training cases, and finds the cheapest policy for the goal.
+
+    Parameters
+    ----------
+    max_cases : int
+        Of more cases than this, only a random part is bought and fitted, sparing rare classes.
+    recover : bool
+        Whether to fit the adaptive engine too. Without it, a case that cannot follow the stages
+        stops.
+    """
+
+    honours: ClassVar[frozenset[str]] = HONOURS
+    trains_for_every_goal: ClassVar[bool] = True
+    uses_weights: ClassVar[bool] = True
+    state_version: ClassVar[int] = 2
+
+    max_cases: int = attrs.field(default=100_000, validator=attrs.validators.ge(100))
+    recover: bool = attrs.field(default=True, validator=FLAG)
+
+    def train(self, context: TrainContext, /) -> Policy:
+        trainer = Trainer(context)
+        sample, paid, hold_out = buy_complete(context, trainer.free, trainer.paid, self.max_cases)
+        bought = trainer.cv([sample]), paid, hold_out
+        return train(context, trainer, *bought) if self.recover else trainer.policy(*bought)
+
+    @staticmethod
+    def restore(saved: Saved) -> Policy:
+        return restore(saved)

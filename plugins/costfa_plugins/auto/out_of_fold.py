@@ -1,0 +1,90 @@
+"""The out-of-fold answers that a model keeps, to describe itself and to take new goals."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from costfa.plugin import Evidence, Floats, Indices, Model, Saved, State, Tariff
+from costfa_plugins._checks import finite, renumbered, rows_and_groups
+from costfa_plugins.auto import tuning
+from costfa_plugins.auto.graph.fork import MOST_SIDES, Fork
+from costfa_plugins.auto.graph.stages import Graph
+from costfa_plugins.auto.subset_cv import Features, Sample, SubsetCV, subsample
+
+
+@attrs.frozen(eq=False, slots=False)
+class OutOfFold:
+    """Each model's probabilities for the same cases. Half precision keeps the file small."""
+
+    proba: Mapping[Features, NDArray[np.float16]]
+    sides: Mapping[Features, Indices]
+    labels: Indices
+    weights: Floats
+    in_sample: "OutOfFold | None" = None
+    rows: Indices | None = None
+    groups: Indices | None = None
+
+    @classmethod
+    def of(cls, cv: SubsetCV, graph: Graph, models: Mapping[Features, Model]) -> "OutOfFold":
+        """Take the out-of-fold answers, and the final models' own for some of its cases."""
+        training = cv.training
+        everyone = Sample(frozenset(), cv.rows, cv.weights)
+        some = subsample(everyone, training.labels, tuning.MOST_IN_SAMPLE, training.seed)
+        own, held_out = {}, {}
+        for features, model in models.items():
+            values = training.gate.values(some.rows, model.features)
+            own[features] = model.predict_proba(values).astype(np.float16)
+            held_out[features] = cv.proba(features).astype(np.float16)
+        weights, gate = some.weights / some.weights.sum(), training.gate
+        in_sample = cls(own, graph.sides(gate, some.rows), training.labels[some.rows], weights)
+        sides, groups = graph.sides(gate, cv.rows), renumbered(cv.groups)
+        return cls(held_out, sides, cv.labels, cv.weights, in_sample, cv.rows, groups)
+
+    @cached_property
+    def prior(self) -> Floats:
+        """Each class's share of the cases."""
+        k = next(iter(self.proba.values())).shape[1]
+        return np.maximum(np.bincount(self.labels, self.weights, k), 1e-18)
+
+    def evidence(self, graph: Graph, tariff: Tariff | None) -> Evidence:
+        """Return what a stop rule is fitted on."""
+        proba = {}
+        for features, stored in self.proba.items():
+            full = stored.astype(np.float64)
+            proba[features] = full / (full @ np.ones(full.shape[1]))[:, None]
+        evidence = graph.evidence(proba, self.sides, self.labels, self.weights, tariff)
+        in_sample = None if self.in_sample is None else self.in_sample.evidence(graph, tariff)
+        return attrs.evolve(evidence, in_sample=in_sample, groups=self.groups)
+
+    def export(self, sets: Sequence[Features], forking: Sequence[Features]) -> State:
+        """Return the state that :meth:`restore` reads."""
+        proba = np.stack([self.proba[features] for features in sets])
+        in_sample = self.in_sample and self.in_sample.export(sets, forking)
+        sides = np.array([self.sides[features] for features in forking], np.int8)
+        return attrs.asdict(self, recurse=False) | {
+            "proba": proba,
+            "sides": sides.reshape(-1, len(self.labels)),
+            "in_sample": in_sample,
+        }
+
+    @classmethod
+    def restore(
+        cls, saved: Saved, sets: Sequence[Features], forks: Mapping[Features, Fork]
+    ) -> "OutOfFold":
+        """Rebuild the answers from a model file."""
+        labels = saved.indices("labels", [None], saved.n_classes)
+        weights = finite(saved, "weights", labels.shape, most=1, positive=True)
+        proba = saved.floats("proba", [len(sets), len(labels), saved.n_classes])
+        sound = len(labels) and 0 <= proba.min() <= proba.max() <= 1 and proba.max(axis=2).min() > 0
+        saved.require(bool(sound), "'proba' is out of range")
+        nested = saved.state.get("in_sample") is not None
+        in_sample = cls.restore(saved.nested("in_sample"), sets, forks) if nested else None
+        by_set = dict(zip(sets, proba.astype(np.float16), strict=True))
+        sides = saved.indices("sides", [len(forks), len(labels)], MOST_SIDES)
+        sound = all(sides.max(axis=1) < [fork.n_sides for fork in forks.values()])
+        saved.require(sound, "a case is on a side that its fork lacks")
+        by_fork, places = dict(zip(forks, sides, strict=True)), rows_and_groups(saved, len(labels))
+        return cls(by_set, by_fork, labels, weights, in_sample, *places)

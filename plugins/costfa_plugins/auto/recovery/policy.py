@@ -1,0 +1,184 @@
+"""The policy of ``auto`` and ``frugal``: the plan, with the adaptive engine behind it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import attrs
+import numpy as np
+
+from costfa.plugin import (
+    Cases,
+    Floats,
+    Goal,
+    Indices,
+    Mask,
+    Outcomes,
+    Policy,
+    PolicyContext,
+    Saved,
+    State,
+    Tariff,
+)
+from costfa_plugins._checks import MODERATE, finite
+from costfa_plugins._numerics import product
+from costfa_plugins._reports import export_certificate
+from costfa_plugins.adaptive.engine import Engine
+from costfa_plugins.adaptive.policy import AdaptivePolicy
+from costfa_plugins.adaptive.stopping import Rule
+from costfa_plugins.auto.policy import StagedPolicy
+from costfa_plugins.auto.recovery.comparison import Comparison
+from costfa_plugins.auto.stopping.cutoffs import Cutoffs
+
+_RECOVERS = (
+    "If a feature is down or comes back blank{}, the case leaves these stages and orders whatever "
+    "is most worth its price. The estimates are for cases that keep to the stages."
+)
+_REPLACED = "On held-out cases, choosing each purchase for the case did better than fixed stages."
+
+
+@attrs.frozen(kw_only=True, eq=False, slots=False)
+class RecoveringPolicy(Policy):
+    """Follows the plan where that is best, and the adaptive engine elsewhere.
+
+    Attributes
+    ----------
+    held : ndarray
+        The positions of the engine's held-out cases among the plan's out-of-fold ones.
+    may_replace : bool
+        False if the user chose parts of the plan.
+    recovery, worth, handicap
+        As in :class:`Comparison`.
+    replacement : AdaptivePolicy or None
+        It decides every case, where it was clearly the better.
+    """
+
+    plan: StagedPolicy
+    engine: Engine
+    held: Indices
+    may_replace: bool
+    recovery: Rule
+    worth: Floats
+    handicap: float
+    replacement: AdaptivePolicy | None
+
+    @classmethod
+    def of(
+        cls,
+        plan: StagedPolicy,
+        engine: Engine,
+        held: Indices,
+        goal: Goal,
+        tariff: Tariff,
+        may_replace: bool,
+    ) -> "RecoveringPolicy":
+        """Join the engines, given the plan for a goal."""
+        found = Comparison.of(plan, engine, held, goal, tariff)
+        winner = found.winner if may_replace else None
+        return cls(
+            plan=plan,
+            engine=engine,
+            held=held,
+            may_replace=may_replace,
+            recovery=found.recovery,
+            worth=found.worth,
+            handicap=found.handicap,
+            replacement=AdaptivePolicy(engine=engine, rule=winner) if winner else None,
+        )
+
+    @property
+    def features(self) -> Sequence[int]:
+        return (self.replacement or self.plan).features
+
+    @cached_property
+    def fallback_features(self) -> Sequence[int]:
+        return sorted(set(self._read).difference(self.features))
+
+    @property
+    def shortfall(self) -> str | None:
+        return (self.replacement or self.plan).shortfall
+
+    @cached_property
+    def _read(self) -> list[int]:
+        return list(self.engine.offers.features.tolist())
+
+    def decide(self, cases: Cases, /) -> None:
+        if self.replacement is not None:
+            return self.replacement.decide(cases)
+        on_file = cases.known(cases.rows, self._read)
+        leaving, answered = np.zeros((2, len(cases.rows)), bool)
+        if self.plan.certificate is None and on_file[:, ~self.engine.offers.free].any():
+            unused = self.plan.unused(on_file, self._read).astype(np.float64)
+            leaving = product(unused, self.worth[:, None])[:, 0] > self.handicap
+        if len(rows := cases.rows[~leaving]):
+            # In step, what was bought in an outage does not tell a stage.
+            own, features = rows[:1], sorted({*self._read, *self.plan.features})
+            all_up = (cases.known(own, features) | cases.for_sale(own, features)).all()
+            for had, failed in self.plan.follow(cases, rows, may_skip=bool(all_up)):
+                others = [j for j in self._read if j not in had]
+                leaving[failed] = True
+                answered[failed] = np.isnan(cases.values(failed, others)).all(axis=1)
+        rows = cases.rows[leaving]
+        return self.engine.run(self.recovery, cases, rows, on_file[rows], answered[rows])
+
+    def with_goal(self, context: PolicyContext, /) -> "RecoveringPolicy":
+        plan = self.plan.with_goal(context)
+        return self.of(plan, self.engine, self.held, context.goal, context.tariff, self.may_replace)
+
+    def with_prices(self, context: PolicyContext, /) -> "RecoveringPolicy":
+        plan, goal, tariff = self.plan.with_prices(context), context.goal, context.tariff
+        if not goal.certified:
+            engine = self.engine.replanned(tariff)
+            return self.of(plan, engine, self.held, goal, tariff, self.may_replace)
+        engine, other = self.engine.rebilled(tariff), self.replacement
+        replacement = other and attrs.evolve(other, engine=engine)
+        return attrs.evolve(self, plan=plan, engine=engine, replacement=replacement)
+
+    def refers(self, proba: Floats, goal: Goal, /) -> Mask:
+        return (self.replacement or self.plan).refers(proba, goal)
+
+    def outcomes(self, context: PolicyContext, /) -> Outcomes:
+        return (self.replacement or self.plan).outcomes(context)
+
+    def summary(self, context: PolicyContext, /) -> dict[str, Any]:
+        fallbacks = [context.names[j] for j in self.fallback_features]
+        recovery = {"replaces_stages": self.replacement is not None, "may_also_buy": fallbacks}
+        return (self.replacement or self.plan).summary(context) | {"recovery": recovery}
+
+    def describe(self, context: PolicyContext, /) -> str:
+        if self.replacement is not None:
+            return f"{self.replacement.describe(context)}\n\n{_REPLACED}"
+        on_file = "" if self.plan.certificate else ", or if other values of worth are on file"
+        return f"{self.plan.describe(context)}\n\n{_RECOVERS.format(on_file)}"
+
+    def export(self) -> State:
+        own, other = attrs.asdict(self, recurse=False), self.replacement
+        own |= {key: own[key].export() for key in ("engine", "recovery")}
+        own["replacement"] = other and {
+            "rule": other.rule.export(),
+            "unmet": other.unmet,
+            **export_certificate(other.certificate),
+        }
+        return {**own.pop("plan").export(), "adaptive": own}
+
+
+def restore(saved: Saved) -> Policy:
+    """Rebuild a policy from a model file. One without the adaptive engine is the plan alone."""
+    plan = StagedPolicy.restore(saved)
+    if saved.state.get("adaptive") is None:
+        return plan
+    saved, replacement = saved.nested("adaptive"), None
+    saved.require(isinstance(plan.stopper.result, Cutoffs), "the stop rule has no error cost")
+    engine = Engine.restore(saved.nested("engine"))
+    if saved.state.get("replacement") is not None:
+        replacement = AdaptivePolicy.restore(saved.nested("replacement"), engine)
+    return RecoveringPolicy(
+        plan=plan,
+        engine=engine,
+        held=saved.indices("held", engine.truth.shape, len(plan.out_of_fold.labels)),
+        may_replace=saved.get("may_replace", bool),
+        recovery=Rule.restore(saved.nested("recovery"), len(engine.strategies)),
+        worth=finite(saved, "worth", engine.offers.features.shape, most=MODERATE),
+        handicap=saved.get("handicap", float),
+        replacement=replacement,
+    )

@@ -1,0 +1,94 @@
+"""What the training budget can do, and how much of it is worth spending."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from costfa.plugin import Floats, Indices, TrainContext, bayes_decision, money, warn
+from costfa_plugins.auto import tuning
+from costfa_plugins.auto.subset_cv import Features, SubsetCV
+
+
+def fewest_cases(context: TrainContext) -> int:
+    """Return the number of complete cases below which nothing can be learnt."""
+    return min(
+        len(context.labels), max(tuning.FEWEST_CASES, tuning.FEWEST_A_CLASS * len(context.classes))
+    )
+
+
+def mean_price(context: TrainContext, features: Sequence[int] | Features) -> float:
+    """Return what a training case pays for some features, given what is on file."""
+    gate = context.gate
+    return float(gate.price(gate.rows, sorted(features)).mean()) if features else 0.0
+
+
+def affordable_features(context: TrainContext, paid: Sequence[int]) -> list[int]:
+    """Leave out the dearest features until the budget can buy the rest for enough cases."""
+    gate, least = context.gate, fewest_cases(context)
+    if least * mean_price(context, paid) <= gate.remaining:
+        return list(paid)
+    prices = {j: mean_price(context, [j]) for j in paid}
+    kept = sorted(paid, key=prices.__getitem__)
+    while least * mean_price(context, kept) > gate.remaining:
+        kept.pop()
+    left_out = sorted(set(paid) - set(kept), key=prices.__getitem__)
+    if not any(prices[j] for j in kept):
+        warn(
+            f"train_budget of {money(gate.remaining)} is too small to learn anything: even "
+            f"{gate.names[left_out[0]]!r} for {least} cases costs "
+            f"{money(least * prices[left_out[0]])}. Nothing is paid for. Raise train_budget."
+        )
+    else:
+        warn(
+            f"train_budget of {money(gate.remaining)} cannot buy every feature for even {least} "
+            f"cases, so the dearest are left out: {', '.join(gate.names[j] for j in left_out)}. "
+            f"A budget of {money(least * mean_price(context, paid))} would try them all."
+        )
+    return [j for j in paid if j in kept]
+
+
+def worth_spending(
+    context: TrainContext, future: float, price: float, proba: Floats, weights: Floats
+) -> float:
+    """Return the training bill past which more cases would cost more than they save.
+
+    The error that more cases can still remove is taken to be ``2 * sqrt(error * (k - 1) / n)``
+    for n cases of k classes, with the error of ``proba``: the usual rate at which classifiers
+    learn.
+    """
+    k = len(context.classes)
+    costs = context.goal.error_cost
+    if costs is None:
+        costs = tuning.USUAL_ERROR_COST * context.gate.tariff.full_price * (1 - np.eye(k))
+    label = bayes_decision(proba, costs)[0]
+    squared = (proba @ costs**2)[np.arange(len(proba)), label] @ weights
+    saving = future * 2 * np.sqrt(squared * (k - 1))
+    return float(price * (saving / (2 * price)) ** (2 / 3)) if price else 0.0
+
+
+def cheap_phases(
+    cv: SubsetCV, chain: Sequence[Features], start: Features, end: Features
+) -> list[Features]:
+    """Return up to two cheap sets of features that do most of what the chain does."""
+    context = cv.training
+    price = context.gate.tariff.price
+    whole_gain = cv.gain(chain[0], chain[-1])[0]
+    whole_price = price(sorted(end), after=start)
+    found: list[Features] = []
+    paid = 0.0
+    for share in tuning.PHASE_GAINS:
+        enough = (each for each in chain if cv.gain(chain[0], each)[0] >= share * whole_gain)
+        phase = next(enough, end) | start
+        cost = price(sorted(phase), after=start)
+        if whole_gain > 0 and tuning.PHASE_STEP * paid < cost <= tuning.PHASE_MOST * whole_price:
+            found.append(phase)
+            paid = cost
+    return found
+
+
+def relative_chances(proba: Floats, labels: Indices) -> Floats:
+    """Return each case's relative chance of more features: high where the model gets it wrong."""
+    miss = 1 - proba[np.arange(len(labels)), labels]
+    return np.asarray(
+        np.clip(tuning.CHANCE_SLOPE * np.sqrt(np.maximum(miss, 0)), tuning.LEAST_CHANCE, 1)
+    )

@@ -1,0 +1,202 @@
+"""Cross-validation of the learner on sets of features, each once and on the same folds.
+
+Sets are compared by the Brier score (Brier 1950), with the standard error of paired differences.
+"""
+
+import logging
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeAlias
+
+import attrs
+import numpy as np
+
+from costfa.plugin import (
+    Chosen,
+    Floats,
+    Indices,
+    Model,
+    Training,
+    brier,
+    group_totals,
+    stratified_folds,
+)
+from costfa.protocols import HasQuickerVariant, Tunable
+from costfa_plugins.auto import tuning
+
+Features: TypeAlias = frozenset[int]
+
+_log = logging.getLogger("costfa")
+
+
+@attrs.frozen(eq=False)
+class Sample:
+    """Randomly drawn cases that have some features, with inverse probability weights."""
+
+    features: Features
+    rows: Indices
+    weights: Floats
+
+
+def ranks_in_class(labels: Indices, keys: Floats) -> Indices:
+    """Return each case's rank among those of its class, by rising key."""
+    order, counts, ranks = np.lexsort((keys, labels)), np.bincount(labels), np.empty_like(labels)
+    ranks[order] = np.arange(len(labels)) - (np.cumsum(counts) - counts)[labels[order]]
+    return ranks
+
+
+def subsample(sample: Sample, labels: Indices, size: int, seed: int) -> Sample:
+    """Draw at most ``size`` cases, from each class in proportion to the square root of its size."""
+    if len(sample.rows) <= size:
+        return sample
+    labels = labels[sample.rows]
+    counts = np.bincount(labels)
+    ranks = ranks_in_class(labels, np.random.default_rng([seed, 1]).random(len(labels)))
+    kept = np.sort(np.argsort(ranks / np.sqrt(counts[labels]), kind="stable")[:size])
+    chances = (np.bincount(labels[kept], minlength=len(counts)) / counts.clip(1))[labels[kept]]
+    return Sample(sample.features, sample.rows[kept], sample.weights[kept] / chances)
+
+
+class SubsetCV:
+    """Scores sets of features out of fold, and fits their final models when asked.
+
+    Each sample's cases are among those of the one before, and have more features. A set of
+    features is fitted on the first sample that has it, and scored on the last.
+
+    Attributes
+    ----------
+    rows, labels, weights, groups : ndarray
+        The cases that are scored. The weights sum to 1.
+    learner : Chosen
+    quick_up_to : float
+        Sets of up to this many features are fitted by the learner's quicker variant.
+    """
+
+    def __init__(
+        self,
+        training: Training,
+        samples: Sequence[Sample],
+        learner: Chosen[Any],
+        calibrator: Chosen[Any] | None = None,
+    ) -> None:
+        self.training, self._samples = training, samples
+        self.learner = self._quicker = learner
+        self._calibrator = calibrator
+        self._scored = subsample(samples[-1], training.labels, tuning.MOST_SCORED, training.seed)
+        self.rows, self.labels = self._scored.rows, training.labels[self._scored.rows]
+        self.weights = self._scored.weights / self._scored.weights.sum()
+        n_folds = min(len(self.rows), 3 if len(self.rows) < tuning.CASES_FOR_TWO_FOLDS else 2)
+        self._folds = np.zeros(len(training.labels), np.intp)
+        self.groups = training.groups_of(self.rows)
+        is_fixed = training.folds is not None and np.ptp(training.folds[self.rows]) > 0
+        self._folds += training.folds if training.folds is not None and is_fixed else 0
+        for rows in () if is_fixed else (samples[0].rows, self.rows):
+            labels, groups = training.labels[rows], training.groups_of(rows)
+            folds = stratified_folds(labels, n_folds, training.seed, groups)
+            if training.groups is None:
+                self._folds[rows] = folds
+            else:
+                by_group = np.zeros(training.groups.max() + 1, np.intp)
+                by_group[training.groups] = self._folds
+                by_group[training.groups[rows]] = folds
+                self._folds = by_group[training.groups]
+        self.quick_up_to: float = 0
+        self._fitted: dict[Features, tuple[Floats, Callable[[], Model]]] = {}
+
+    def proba(self, features: Iterable[int]) -> Floats:
+        """Return the scored cases' out-of-fold probabilities, given some features."""
+        if (features := frozenset(features)) not in self._fitted:
+            _log.info("Judging model %d, of %d features", len(self._fitted) + 1, len(features))
+            self._fitted[features] = self._cross_fit(features)
+        return self._fitted[features][0]
+
+    def model(self, features: Features) -> Model:
+        """Fit the model of some features on every case that has them."""
+        self.proba(features)
+        return self._fitted[features][1]()
+
+    def delivered(self, had: Features, more: Iterable[int]) -> Features:
+        """Return what a case knows once it buys more: also the rest of those items."""
+        return self.training.gate.tariff.delivered(sorted(more), had) & self._samples[-1].features
+
+    def tune_learner(self, features: Features) -> None:
+        """Let the learner fix its slow settings on some telling features."""
+        if isinstance(part := self.learner.part, Tunable) and features and np.ptp(self.labels):
+            context = self._weighted(self._scored).learn_context(self.rows, sorted(features))
+            self.learner = attrs.evolve(self.learner, part=part.tuned(context))
+
+    def try_quicker_learner(self, trials: Sequence[Features]) -> None:
+        """Use the learner's quicker variant up to the largest trial at which it does as well."""
+        part, first = self.learner.part, self._samples[0]
+        if not isinstance(part, HasQuickerVariant):
+            return
+        context = self.training.learn_context(first.rows, sorted(trials[-1]))
+        if (variant := part.quicker(context)) is None:
+            return
+        self._quicker = attrs.evolve(self.learner, part=variant)
+        quick = SubsetCV(self.training, self._samples, self._quicker, self._calibrator)
+        for features in dict.fromkeys(trials):
+            gain, error = self._mean(quick._brier(features) - self._brier(features))
+            if gain > max(error, tuning.SLIGHT_GAIN * quick.score(features)):
+                break
+            if (told := quick.gain((), features))[0] > told[1]:  # noise says nothing of a learner
+                for_all = features == trials[-1] and len(first.rows) < tuning.FEW_CASES
+                self.quick_up_to = math.inf if for_all else len(features)
+        self._fitted |= {s: fit for s, fit in quick._fitted.items() if len(s) <= self.quick_up_to}
+
+    def gain(self, before: Iterable[int], after: Iterable[int]) -> tuple[float, float]:
+        """Return the drop in Brier score from one set of features to another, and its error."""
+        return self._mean(self._brier(before) - self._brier(after))
+
+    def score(self, features: Iterable[int]) -> float:
+        """Return the Brier score of a set of features."""
+        return float(self._brier(features) @ self.weights)
+
+    def _mean(self, drop: Floats) -> tuple[float, float]:
+        mean = float(drop @ self.weights)
+        return mean, float(np.linalg.norm(group_totals((drop - mean) * self.weights, self.groups)))
+
+    def _brier(self, features: Iterable[int]) -> Floats:
+        return brier(self.proba(features), self.labels)
+
+    def _cross_fit(self, features: Features) -> tuple[Floats, Callable[[], Model]]:
+        columns = sorted(features)
+        whole = next(sample for sample in self._samples if features <= sample.features)
+        sample = whole if len(whole.rows) <= tuning.MOST_SCORED else self._scored
+        training, rows = self._weighted(sample), sample.rows
+        shares = np.bincount(training.labels[rows], sample.weights, len(training.classes))
+        if not features or np.count_nonzero(shares) < 2:
+            model = Model(features=(), prior=shares / shares.sum())
+            return model.predict_proba(np.empty((len(self.rows), 0))), lambda: model
+        learner = self.learner if len(features) > self.quick_up_to else self._quicker
+        tuned, proba = training.cross_fit(learner, rows, columns)
+        _pool_duplicates(proba, training.gate.values(rows, columns))
+        scored = proba[np.searchsorted(rows, self.rows)]
+        if self._calibrator is None:
+            return scored, lambda: self._weighted(whole).fit(tuned, whole.rows, columns)
+        model = self._weighted(whole).fit(tuned, whole.rows, columns)
+        model = training.calibrated(model, self._calibrator, rows, proba)
+        return model.calibrate(scored), lambda: model
+
+    def _weighted(self, sample: Sample) -> Training:
+        weights = np.zeros(len(self._folds))
+        weights[sample.rows] = sample.weights
+        return attrs.evolve(self.training, weights=weights, folds=self._folds)
+
+
+def _pool_duplicates(proba: Floats, values: Floats) -> None:
+    """Give many cases with the same values the same probabilities, as the final model will.
+
+    Their folds' models differ a little, and a cut-off between those would part no new cases.
+    """
+    group = np.zeros(len(values), np.intp)
+    for column in values.T:
+        distinct, codes = np.unique(column, return_inverse=True)
+        _, group, sizes = np.unique(
+            group * len(distinct) + codes, return_inverse=True, return_counts=True
+        )
+        if sizes.max() < tuning.MANY_DUPLICATES:
+            return
+    means = np.column_stack([np.bincount(group, each) / sizes for each in proba.T])
+    pooled = sizes[group] >= tuning.MANY_DUPLICATES
+    proba[pooled] = means[group[pooled]]

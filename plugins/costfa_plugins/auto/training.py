@@ -1,0 +1,166 @@
+"""From bought cases to a policy: the steps that ``auto`` and ``frugal`` share."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, Protocol, runtime_checkable
+
+import attrs
+import numpy as np
+
+from costfa.errors import SettingError
+from costfa.plugin import (
+    Chosen,
+    Evidence,
+    Floats,
+    HoldOut,
+    Indices,
+    Loss,
+    Mask,
+    OperatingPoint,
+    PolicyFamily,
+    StopContext,
+    TrainContext,
+    fitted_stop,
+    order_context,
+    ordered,
+    warn_if_prior_suffices,
+)
+from costfa.protocols import CrossFitting, HasFamily
+from costfa_plugins._reports import EVERY_GOAL, with_conditions
+from costfa_plugins.auto import tuning
+from costfa_plugins.auto.graph.bundling import with_bundles
+from costfa_plugins.auto.graph.growing import pruned, with_branches
+from costfa_plugins.auto.graph.stages import Graph
+from costfa_plugins.auto.out_of_fold import OutOfFold
+from costfa_plugins.auto.policy import StagedPolicy
+from costfa_plugins.auto.search.forward_selection import ChainSearch, batch_size
+from costfa_plugins.auto.simulation import simulate, simulate_evidence
+from costfa_plugins.auto.subset_cv import Features, Sample, SubsetCV
+
+HONOURS = EVERY_GOAL | {"learner", "orderer", "calibrator", "stop_rule"}
+
+
+@runtime_checkable
+class SearchesChains(Protocol):
+    """An orderer that finds several chains of feature sets, where any other gives one order."""
+
+    def search(self, cv: SubsetCV, free: Features, paid: Sequence[int], /) -> ChainSearch: ...
+
+
+class Trainer:
+    """The parts of one training run. Making it checks them, before anything is bought."""
+
+    def __init__(self, context: TrainContext) -> None:
+        self._context, self._choice, parts = context, order_context(context), context.parts
+        self._learner = parts.get("learner", "auto")
+        self._orderer = parts.get("orderer", "value-for-money")
+        self._rule = parts.get("stop_rule", "learned")
+        self._calibrator: Chosen[Any] | None = parts.given("calibrator")
+        if not isinstance(self._learner.part, CrossFitting):
+            self._calibrator = parts.get("calibrator", "platt")
+        self.free, self.paid = frozenset(self._choice.free), list(self._choice.features)
+        if self._orderer.name == "list":
+            listed = ordered(self._orderer, self._choice)
+            self.paid = [j for adds in context.gate.tariff.steps(listed, self.free) for j in adds]
+        prior, n = context.prior, len(context.labels)
+        if not isinstance(self._rule.part, HasFamily):  # A goal that it cannot take shows up now.
+            if context.goal.refer_cost is not None or context.goal.objective != "label":
+                raise SettingError(
+                    f"The stop rule {self._rule.name!r} cannot honour refer_cost or objective. "
+                    "Leave stop_rule out."
+                )
+            proba, graph = {self.free: np.tile(prior, (n, 1))}, Graph((self.free,), ({},))
+            evidence = graph.evidence(
+                proba, {}, context.labels, np.ones(n) / n, context.gate.tariff
+            )
+            fitted_stop(self._rule, self._stop_context(evidence))
+        if context.goal.confidence is not None:
+            warn_if_prior_suffices(prior, context.classes, context.goal.confidence)
+
+    def cv(self, samples: Sequence[Sample]) -> SubsetCV:
+        """Return the cross-validation on some bought cases."""
+        return SubsetCV(self._context, samples, self._learner, self._calibrator)
+
+    def chains(self, cv: SubsetCV, paid: Sequence[int]) -> list[list[Features]]:
+        """Return growing sets of features, from the free ones, in the orderer's orders."""
+        if isinstance(self._orderer.part, SearchesChains):
+            return self._orderer.part.search(cv, self.free, paid).chains()
+        choice = attrs.evolve(self._choice, rows=cv.rows, features=tuple(paid))
+        chain, had, tariff = [self.free], self.free, self._context.gate.tariff
+        for feature in ordered(self._orderer, choice) if paid else []:
+            if tariff.allows([sorted(had | {feature})]):
+                had = cv.delivered(had, [feature])
+                size = 1 if len(chain) <= tuning.MOST_SINGLE_STEPS else batch_size(len(had))
+                chain += [had] if len(had - chain[-1]) >= size else []
+        return [chain if had == chain[-1] else [*chain, had]]
+
+    def policy(self, cv: SubsetCV, paid: Sequence[int], hold_out: HoldOut) -> StagedPolicy:
+        """Find the stages, fit their models, and fit the stop rule for the goal."""
+        goal, tariff = self._context.goal, self._context.gate.tariff
+        if isinstance(self._orderer.part, SearchesChains):
+            graph = pruned(with_branches(self._orderer.part.search(cv, self.free, paid)), cv)
+        else:
+            graph = pruned(Graph.of(with_bundles(self.chains(cv, paid), cv), tariff), cv)
+        models = {features: cv.model(features) for features in dict.fromkeys(graph.stages)}
+        out_of_fold = OutOfFold.of(cv, graph, models)
+        evidence = out_of_fold.evidence(graph, tariff)
+        policy = StagedPolicy(
+            graph=graph,
+            models=models,
+            out_of_fold=out_of_fold,
+            stopper=fitted_stop(self._rule, self._stop_context(evidence)),
+            error_cost=goal.error_cost,
+            n_features=len(tariff.prices),
+            passed_over=graph.passed_over(tariff),
+            any_order=graph.is_path_independent(tariff),
+        )
+        if goal.certified:
+            return self._certified(policy, evidence, hold_out)
+        return policy.checked(evidence, goal)
+
+    def _certified(
+        self, policy: StagedPolicy, evidence: Evidence, hold_out: HoldOut
+    ) -> StagedPolicy:
+        gate, rows = self._context.gate, hold_out.rows
+        sides = policy.graph.sides(gate, rows)
+
+        @cache
+        def proba_at(stage: int) -> Floats:
+            model = policy.models[policy.graph.stages[stage]]
+            return model.predict_proba(gate.values(rows, model.features))
+
+        def using(stopper: object) -> StagedPolicy:
+            return attrs.evolve(policy, stopper=self._rule.made(stopper))
+
+        def labels_of(stopper: object) -> tuple[Indices, Mask]:
+            run = simulate(using(stopper), len(rows), proba_at, sides)
+            return run.labels, policy.bought(run.stage)
+
+        if isinstance(self._rule.part, HasFamily):
+            family = self._rule.part.family(self._stop_context(evidence))
+        else:
+            family = _OneStopper(policy, evidence)
+        verdict = family.certify(hold_out, labels_of)
+        certificate, unmet = with_conditions(verdict.certificate), verdict.shortfall
+        return attrs.evolve(using(verdict.policy), certificate=certificate, unmet=unmet)
+
+    def _stop_context(self, evidence: Evidence) -> StopContext:
+        return StopContext(
+            goal=self._context.goal, classes=self._context.classes, evidence=evidence
+        )
+
+
+class _OneStopper(PolicyFamily[Any]):
+    """The family of a stop rule that offers only the stopper that it fitted."""
+
+    def __init__(self, policy: StagedPolicy, evidence: Evidence) -> None:
+        self.truth, self.weights = evidence.labels, evidence.weights
+        self.n_classes = evidence.proba[0].shape[1]
+        labels = simulate_evidence(policy, evidence).labels
+        self._point = OperatingPoint(policy.stopper.result, 0.0, labels, 0.0, np.zeros(len(labels)))
+
+    def error_costs(self, count: int) -> Floats:
+        return np.zeros(1)
+
+    def solve(self, loss: Loss, error_costs: Floats) -> list[OperatingPoint[Any]]:
+        return [self._point]

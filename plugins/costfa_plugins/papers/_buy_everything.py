@@ -1,0 +1,121 @@
+"""One model on imputed data, for the methods that buy every feature of a new case."""
+
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+from costfa.plugin import (
+    Cases,
+    Floats,
+    Indices,
+    Model,
+    Policy,
+    PolicyContext,
+    Saved,
+    State,
+    TrainContext,
+    money,
+)
+from costfa_plugins.papers._threshold import out_of_reach
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class BuyEverything(Policy):
+    """Buys all of one model's features, and imputes ``fill`` where a value is not known."""
+
+    model: Model
+    fill: Floats
+    confidence: float | None
+    median_confidence: float
+    n_completed: int
+    capped: bool
+
+    @property
+    def features(self) -> Sequence[int]:
+        return self.model.features
+
+    def decide(self, cases: Cases, /) -> None:
+        self._answer(cases)  # for a caller who cannot wait for the purchase
+        rows = cases.buy(cases.rows, self.features)
+        sure = self._answer(cases)[rows].max(axis=1) >= (
+            np.inf if self.confidence is None else self.confidence
+        )
+        cases.close(rows[sure], "confident")
+        cases.close(rows[~sure], "cost_cap" if self.capped else "no_more_features")
+
+    def _answer(self, cases: Cases) -> Floats:
+        values = cases.values(cases.rows, self.features)
+        proba = self.model.predict_proba(np.where(np.isnan(values), self.fill, values))
+        cases.answer(cases.rows, proba)
+        return proba
+
+    @property
+    def shortfall(self) -> str | None:
+        return out_of_reach(self.median_confidence, self.confidence)
+
+    def with_prices(self, context: PolicyContext, /) -> Policy:
+        return self
+
+    def summary(self, context: PolicyContext, /) -> dict[str, Any]:
+        names = [context.names[j] for j in self.features]
+        price = context.tariff.price(self.features)
+        return {"buys": names, "price": price, "completed_cases": self.n_completed}
+
+    def describe(self, context: PolicyContext, /) -> str:
+        found, which = self.summary(context), ""
+        if self.confidence is not None:
+            which = (
+                f" whose confidence was below {self.confidence:g}, and fitted one model on all the "
+                "cases"
+            )
+        lines = [
+            f"Every case gets {', '.join(found['buys']) or 'nothing'} for {money(found['price'])}.",
+            f"Training completed {found['completed_cases']} cases{which}.",
+        ]
+        if self.capped:
+            lines.append("The other features are passed over, to keep within the hard limits.")
+        if account := self.model.describe():
+            lines.append(textwrap.indent(account, "  "))
+        return "\n".join(lines)
+
+    def export(self) -> State:
+        return attrs.asdict(self, recurse=False) | {"model": self.model.export()}
+
+    @classmethod
+    def restore(cls, saved: Saved) -> "BuyEverything":
+        """Rebuild the policy from a model file."""
+        model = Model.restore(saved.nested("model"))
+        fill = saved.floats("fill", [len(model.features)])
+        saved.require(not np.isinf(fill).any(), "'fill' is out of range")
+        return cls(
+            model=model,
+            fill=fill,
+            confidence=None
+            if saved.state["confidence"] is None
+            else saved.get("confidence", float),
+            median_confidence=saved.get("median_confidence", float),
+            n_completed=saved.get("n_completed", int),
+            capped=saved.get("capped", bool),
+        )
+
+
+def imputed_fit(
+    context: TrainContext, rows: Indices, features: Sequence[int], impute: bool
+) -> tuple[Model, Floats, Floats]:
+    """Fit after mean or mode imputation. Return the model, the fill and its probabilities."""
+    gate = context.gate
+    values = gate.values(rows, features)
+    fill = np.full(len(features), np.nan)
+    for at, column in enumerate(gate.columns(features) if impute else ()):
+        known = values[~np.isnan(values[:, at]), at]
+        if len(known) and column.categories is not None:
+            fill[at] = np.bincount(known.astype(np.intp)).argmax()
+        elif len(known):
+            # Clipped, since rounding must not give a constant column a second value.
+            fill[at] = np.clip((known / len(known)).sum(), known.min(), known.max())
+    values = np.where(np.isnan(values), fill, values)
+    model = context.fit(context.parts.get("learner", "naive-bayes"), rows, features, values)
+    return model, fill, model.predict_proba(values)

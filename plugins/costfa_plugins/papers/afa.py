@@ -1,0 +1,81 @@
+"""Active Feature Acquisition, after Melville and others (2004), as the CFA paper ran it."""
+
+from typing import ClassVar
+
+import attrs
+import numpy as np
+
+from costfa.plugin import (
+    Floats,
+    Indices,
+    Mask,
+    Policy,
+    Saved,
+    TrainContext,
+    order_context,
+)
+from costfa_plugins._checks import COUNT, FLAG
+from costfa_plugins.papers._buy_everything import BuyEverything, imputed_fit
+from costfa_plugins.papers._threshold import checked_threshold
+from costfa_plugins.papers.cascades import SingleAll
+
+
+@attrs.frozen(kw_only=True)
+class AFA:
+    """One model on imputed data. Training completes the unsure cases, and new ones buy everything.
+
+    Parameters
+    ----------
+    batch_size : int
+        How many cases are completed before the model is fitted again.
+    impute : bool
+        Whether gaps are filled with the mean or the commonest value, or left to the learner.
+    """
+
+    honours: ClassVar[frozenset[str]] = frozenset({"confidence", "learner"})
+    uses_weights: ClassVar[bool] = True
+
+    batch_size: int = attrs.field(default=10, validator=COUNT)
+    impute: bool = attrs.field(default=True, validator=FLAG)
+
+    def train(self, context: TrainContext, /) -> Policy:
+        gate, threshold = context.gate, checked_threshold(context)
+        choice = order_context(context)
+        features = [j for batch in SingleAll().plan(context, choice) for j in batch]
+        first = list(choice.free) or sorted(features, key=lambda j: gate.tariff.list_prices[j])[:1]
+        tie_break = np.random.default_rng(context.seed).permutation(len(gate.rows))
+
+        batch = gate.affordable(gate.rows, first)
+        gate.buy(batch, first)
+        short = len(batch) < len(gate.rows)
+        incomplete = np.asarray(~gate.known(gate.rows, features).all(axis=1))
+        while True:
+            model, fill, proba = imputed_fit(context, gate.rows, features, self.impute)
+            unsure = incomplete & (proba.max(axis=1) < threshold)
+            if short or not unsure.any():
+                break
+            wanted = _error_sampling(proba, context.labels, unsure, tie_break)[: self.batch_size]
+            batch = gate.affordable(np.sort(wanted), features)
+            gate.buy(batch, features)
+            incomplete[batch] = False
+            short = len(batch) < len(wanted)
+        return BuyEverything(
+            model=model,
+            fill=fill,
+            confidence=threshold,
+            median_confidence=float(np.median(proba.max(axis=1))),
+            n_completed=int((~incomplete).sum()),
+            capped=len(features) < len(gate.names),
+        )
+
+    @staticmethod
+    def restore(saved: Saved) -> Policy:
+        return BuyEverything.restore(saved)
+
+
+def _error_sampling(proba: Floats, labels: Indices, among: Mask, tie_break: Indices) -> Indices:
+    """Error sampling: the misclassified at random, then the rest by rising ``p_best - p_next``."""
+    best_two = np.sort(proba, axis=1)[:, -2:]
+    margin = np.where(proba.argmax(axis=1) == labels, best_two[:, 1] - best_two[:, 0], -1.0)
+    order = np.lexsort((tie_break, margin))
+    return np.asarray(order[among[order]])

@@ -1,0 +1,1 @@
+"""Families of policies, and the certificate by fixed-sequence testing."""

@@ -1,0 +1,249 @@
+"""The certificate: fixed-sequence testing on cases that took no part in training.
+
+This is Learn then Test (Angelopoulos et al. 2021). Policies are tested in an order that the
+training cases fixed, and testing ends at the first that fails. Each test is a binomial one at the
+level ``risk``, so the chance that any policy which breaks a constraint passes is at most ``risk``.
+A policy must pass every constraint's test, which needs no further correction. With weights, groups
+or imputed values the test takes an effective number of cases, and the bound is approximate.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, Generic, TypeAlias
+
+import attrs
+import numpy as np
+
+from costfa._base.arrays import Indices, Mask
+from costfa._base.messages import listing, warn
+from costfa._certify.candidates import Candidates
+from costfa._certify.constraints import Constraint, constraints_of, is_uninformative
+from costfa._contracts.policy import TrainContext
+from costfa._goals.goals import Goal
+from costfa._goals.loss import REFERRED
+from costfa._stats.estimates import Proportion
+from costfa._stats.frontier import P
+
+Given: TypeAlias = Indices | tuple[Indices, Mask]
+"""Some cases' actions, perhaps with a mask of the features that each bought."""
+
+_MOST_HELD_OUT = 20_000
+"""More would hardly sharpen the tests, and are taken from training."""
+_MOST_UNSUPPORTED = 0.01
+"""Cases that no record stands for count as wrong, so a policy with more is not worth testing."""
+_MOST_REFERRED = 0.9
+"""Past this share, referral is named as the reason that too few cases were tested."""
+_COPIES = (
+    "It could not be certified, since many of the bought cases are exact copies of others. Remove "
+    "the copies, or pass groups that put each with its original."
+)
+
+
+@attrs.frozen(eq=False)
+class Verdict(Generic[P]):
+    """A policy with its certificate, or with the reason that it has none.
+
+    Attributes
+    ----------
+    policy : object
+    certificate : dict or None
+        Plain data: the ``statement`` in words, and the ``tests`` that were passed.
+    shortfall : str or None
+    """
+
+    policy: P
+    certificate: dict[str, Any] | None = None
+    shortfall: str | None = None
+
+
+@attrs.frozen(eq=False)
+class HoldOut:
+    """The training cases that are kept aside to test a certified goal. A group is kept whole.
+
+    Attributes
+    ----------
+    rows : ndarray
+        Empty if the goal needs no certificate, or if there are too few cases for one.
+    """
+
+    _context: TrainContext
+    rows: Indices
+
+    @classmethod
+    def draw(cls, context: TrainContext, rows: Indices | None = None) -> "HoldOut":
+        """Draw a third of some cases, or half if that is too few. Call it before any purchase."""
+        rows = context.gate.rows if rows is None else rows
+        if not context.goal.certified:
+            return cls(context, rows[:0])
+        seed = [context.seed, 2]
+        drawn = cls(context, context.draw(rows, min(len(rows) // 3, _MOST_HELD_OUT), seed))
+        if drawn._untestable(margin=2):
+            drawn = cls(context, context.draw(rows, len(rows) // 2, seed))
+        if short := drawn._untestable():
+            warn(f"The goal cannot be certified. {drawn._too_few(short[0], rows)}")
+            return cls(context, rows[:0])
+        return drawn
+
+    @property
+    def goal(self) -> Goal:
+        """The goal to test."""
+        return self._context.goal
+
+    def at_most(self, size: float) -> "HoldOut":
+        """Return as many of the cases as ``train_budget`` can spare, of the classes that count."""
+        context, rows = self._context, self.rows
+        if not len(rows):
+            return self
+        if context.groups is None and not self.goal.min_precision:
+            counted = [each.among(context.labels[rows]) for each in constraints_of(self.goal)]
+            rows = rows[np.any(counted, 0)]
+        size = int(min(size, len(rows)))
+        kept = HoldOut(context, context.draw(rows, size, [context.seed + 1, 2]))
+        for each in kept._untestable():
+            warn(
+                f"The goal cannot be certified. Proving that {each.name(context.classes)} is at "
+                f"least {each.least:g} takes {each.cases_needed(self.goal.risk)} held-out cases, "
+                "more than train_budget can spare. More cases are needed: raise train_budget."
+            )
+            return HoldOut(context, rows[:0])
+        return kept
+
+    def test(self, candidates: Candidates[P], labels_of: Callable[[P], Given]) -> Verdict[P]:
+        """Return the last candidate to pass, or else the fallback with why none is certified."""
+        goal, kept, family = self.goal, candidates.fallback.policy, candidates.family
+        constraints = constraints_of(goal)
+        if not len(self.rows):
+            return Verdict(kept, shortfall=self._why_not(candidates, None))
+        if self._context.has_hidden_copies():
+            return Verdict(kept, shortfall=_COPIES)
+        passed, sizes = None, np.array(list(map(self._size, constraints)))
+        if self._context.recorded is not None:
+            shares = [self._information(labels_of(point.policy)) for point in candidates.points]
+            sizes = np.outer(shares, sizes)
+        for point in candidates.in_order(sizes):
+            tests = list(zip(constraints, self._shares(labels_of(point.policy)), strict=True))
+            if not all(each.passes(found, goal.risk) for each, found in tests):
+                break
+            passed = point, tests
+        if passed and not is_uninformative(goal, family.truth, passed[0].labels, family.weights):
+            return Verdict(passed[0].policy, self._certificate(passed[1]))
+        return Verdict(kept, shortfall=self._why_not(candidates, labels_of(kept)))
+
+    def _shares(self, given: Given) -> list[Proportion]:
+        """Measure each constraint. On imputed records, take the lower of two estimates."""
+        context, rows, truth = self._context, self.rows, self._context.labels[self.rows]
+        actions, bought = self._parts(given)
+        weights, groups, right = context.weights_of(rows), context.groups_of(rows), actions == truth
+        counted = [weights * each.among(truth, actions) for each in constraints_of(self.goal)]
+        found = [Proportion.of(right, each, groups) for each in counted]
+        if context.recorded is None:
+            return found
+        inverse, unsupported = context.recorded.weights(rows, bought)
+        real = [Proportion.of(right & ~unsupported, each * inverse, groups) for each in counted]
+        return [
+            Proportion(float(np.fmin(a.value, b.value)), min(a.n_cases, b.n_cases))
+            for a, b in zip(found, real, strict=True)
+        ]
+
+    def _information(self, given: Given) -> float:
+        """Return the share of the cases that old records leave to test a policy.
+
+        It follows from what the policy buys, and not from whether its labels are right.
+        """
+        assert self._context.recorded is not None
+        weights, unsupported = self._context.recorded.weights(self.rows, self._parts(given)[1])
+        kish = float(weights.mean() ** 2 / (weights**2).mean())
+        return kish if unsupported.mean() <= _MOST_UNSUPPORTED else 0.0
+
+    def _parts(self, given: Given) -> tuple[Indices, Mask]:
+        """Return the actions, and what was bought: everything, unless that is said."""
+        if isinstance(given, tuple):
+            return given
+        return given, np.ones((len(given), len(self._context.gate.names)), bool)
+
+    def _size(self, constraint: Constraint) -> float:
+        """Return the effective number of cases that count, were every label right."""
+        context, rows = self._context, self.rows
+        among = constraint.among(context.labels[rows])
+        weights = context.weights_of(rows) * among
+        return Proportion.of(among, weights, context.groups_of(rows)).n_cases
+
+    def _untestable(self, margin: int = 1) -> list[Constraint]:
+        return [
+            each
+            for each in constraints_of(self.goal)
+            if self._size(each) + 1e-9 < margin * each.cases_needed(self.goal.risk)
+        ]
+
+    def _certificate(self, passed: list[tuple[Constraint, Proportion]]) -> dict[str, Any]:
+        context, sure = self._context, 1 - self.goal.risk
+        tests = [
+            {
+                "measure": each.name(context.classes),
+                "least": each.least,
+                "right": round(found.value * found.n_cases) if found.n_cases else 0,
+                "cases": round(found.n_cases),
+            }
+            for each, found in passed
+        ]
+        line = "  {measure} is at least {least:g} (held out: {right} of {cases} right)"
+        lines = [f"Certified with probability {sure:g}, for new cases like the held-out ones:"]
+        lines += map(line.format_map, tests)
+        if self.goal.refer_cost is not None:
+            lines.append("These count only the cases that are not referred.")
+        if any(each is not None for each in (context.weights, context.groups, context.recorded)):
+            lines.append(
+                "The counts are of independent cases: fewer than the rows, to allow for groups, "
+                "weights and tests that were not ordered."
+            )
+        return {"statement": "\n".join(lines), "tests": tests}
+
+    def _too_few(self, constraint: Constraint, rows: Indices) -> str:
+        context = self._context
+        needed, name = constraint.cases_needed(self.goal.risk), constraint.name(context.classes)
+        if math.isinf(needed):
+            return f"No number of cases can prove that {name} is 1. Ask for less, such as 0.99."
+        which = " in the random draw that train_budget covers" * (len(rows) < len(context.labels))
+        if context.weights is not None or context.groups is not None:
+            which += ", counting a group as one and allowing for weights"
+        return (
+            f"More cases are needed: proving that {name} is at least {constraint.least:g} takes "
+            f"{needed} held-out cases with no error, and so about {2 * needed} such cases in all. "
+            f"There are {HoldOut(context, rows)._size(constraint):.0f}{which}."
+        )
+
+    def _why_not(self, candidates: Candidates[P], given: Given | None) -> str:
+        context, family, constraints = self._context, candidates.family, constraints_of(self.goal)
+        judged = family.truth, candidates.fallback.labels, family.weights
+        reached = estimates = [each.estimate(*judged) for each in constraints]
+        tested, thin = [] if given is None else self._shares(given), []
+        if given is not None:
+            reached = [t.value if t.n_cases else e for t, e in zip(tested, estimates, strict=True)]
+            if context.recorded is not None and min(reached) < 1:
+                bought = self._parts(given)[1]
+                unsupported = context.recorded.weights(self.rows, bought)[1]
+                gaps = bought[unsupported].any(axis=0) & ~context.recorded.mask.all(axis=0)
+                thin = [context.gate.names[j] for j in np.flatnonzero(gaps)]
+        found = ", ".join(
+            f"{each.name(context.classes)} {share:.3f} (asked: {each.least:g})"
+            for each, share in zip(constraints, reached, strict=True)
+        )
+        where = "on held-out cases" if tested else "in cross-validation"
+        scarce = HoldOut(context, context.gate.rows)._untestable(margin=2)
+        if is_uninformative(self.goal, *judged):
+            cause = "But it gives that label to nearly everyone: better features are needed."
+        elif any(np.maximum(reached, estimates) < [each.least for each in constraints]):
+            cause = "Better features are needed, looser hard limits, or a lower goal."
+        elif np.mean(candidates.fallback.labels == REFERRED) > _MOST_REFERRED:
+            cause = "It refers nearly every case, which costs less than buying: check refer_cost."
+        elif thin:
+            cause = f"Too few records hold {listing(thin)} together: fuller records are needed."
+        elif tested:
+            fewest = min(each.n_cases for each in tested)
+            cause = f"That is too close to tell from {fewest:.0f} cases: more cases are needed."
+        elif scarce:
+            cause = self._too_few(scarce[0], context.gate.rows)
+        else:
+            cause = "More cases are needed to hold out: add some, or raise any train_budget."
+        opening = "It could not be certified. The best policy is kept"
+        return f"{opening}; {where} it reaches {found}. {cause}"

@@ -1,0 +1,116 @@
+"""From a family of policies indexed by error cost, to the one that meets a goal."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, Generic, Protocol, runtime_checkable
+
+import numpy as np
+
+from costfa._base.arrays import Floats, Indices
+from costfa._certify.candidates import Candidates
+from costfa._certify.fixed_sequence_testing import Given, HoldOut, Verdict
+from costfa._contracts.stopping import StopContext
+from costfa._goals.goals import Goal
+from costfa._goals.loss import Loss
+from costfa._stats.frontier import OperatingPoint, P, one_standard_error_rule
+
+
+class PolicyFamily(ABC, Generic[P]):
+    """For any error cost, the policy of least price plus error cost, judged on fixed cases.
+
+    The error cost is the Lagrange multiplier that trades price for errors, so a search over it
+    meets a budget or a constraint.
+
+    Attributes
+    ----------
+    truth : ndarray of shape (cases,)
+        The classes of the cases that judge the policies. No model was fitted on them.
+    weights : ndarray of shape (cases,)
+        They sum to 1.
+    n_classes : int
+    n_points, n_budget_points, n_fine_points : int
+        How many error costs are tried: in all, under a budget, and between the two that bracket
+        it. More give a closer fit, and take longer.
+    loss_tolerance : float
+        Under a budget, the share of extra loss that is accepted for a lower price.
+    """
+
+    truth: Indices
+    weights: Floats
+    n_classes: int
+    n_points: int = 32
+    n_budget_points: int = 24
+    n_fine_points: int = 12
+    loss_tolerance: float = 0.01
+
+    @abstractmethod
+    def error_costs(self, count: int) -> Floats:
+        """Return rising error costs, from where nothing is worth buying to where nearly all is."""
+
+    @abstractmethod
+    def solve(self, loss: Loss, error_costs: Floats) -> list[OperatingPoint[P]]:
+        """Return the best policy for the price plus ``loss`` times each of ``error_costs``."""
+
+    def solve_for_budget(
+        self, loss: Loss, error_costs: Floats, budget: float
+    ) -> list[OperatingPoint[P]]:
+        """Do as :meth:`solve`. A family may check the prices that are within the budget."""
+        return self.solve(loss, error_costs)
+
+    def rationed(
+        self, loss: Loss, dearer: OperatingPoint[P], budget: float
+    ) -> list[OperatingPoint[P]]:
+        """Return policies that no error cost gives, which spend a budget that ``dearer`` passes."""
+        return []
+
+    def sweep(
+        self, loss: Loss, error_costs: Floats, refer_cost: float | None
+    ) -> list[OperatingPoint[P]]:
+        """Do as :meth:`solve`, with a referral at one price whatever the error cost."""
+        if refer_cost is None:
+            return self.solve(loss, error_costs)
+        return [
+            self.solve(loss.referring(refer_cost, cost), np.array([cost]))[0]
+            for cost in error_costs.tolist()
+        ]
+
+    def meet(self, goal: Goal) -> OperatingPoint[P]:
+        """Return the policy for a goal other than a confidence. It certifies nothing."""
+        if goal.certified:
+            return Candidates(self, goal).fallback
+        loss, largest = Loss.of(goal, self.n_classes)
+        if goal.budget is not None:
+            return self._within_budget(loss, goal.budget)
+        if goal.error_cost is not None:
+            return self.solve(loss, np.array([largest]))[0]
+        points = self.solve(loss, self.error_costs(self.n_points))
+        return one_standard_error_rule(points, self.weights)
+
+    def certify(self, hold_out: HoldOut, labels_of: Callable[[P], Given]) -> Verdict[P]:
+        """Return the policy for a certified goal, by fixed-sequence testing.
+
+        ``labels_of(policy)`` gives a policy's actions for the cases ``hold_out.rows``. Add a mask
+        of the features that they buy, or else only complete old records can certify.
+        """
+        return hold_out.test(Candidates(self, hold_out.goal), labels_of)
+
+    def _within_budget(self, loss: Loss, budget: float) -> OperatingPoint[P]:
+        grid = np.append(0, self.error_costs(self.n_budget_points))
+        points = self.solve_for_budget(loss, grid, budget)
+        if over := next((at for at, point in enumerate(points) if point.price > budget), 0):
+            between = np.linspace(grid[over - 1], grid[over], self.n_fine_points + 2)[1:-1]
+            points += self.solve_for_budget(loss, between, budget)
+            dearer = min((each for each in points if each.price > budget), key=lambda p: p.price)
+            points += self.rationed(loss, dearer, budget)
+        allowed = [point for point in points if point.price <= budget] or points[:1]
+        most = (1 + self.loss_tolerance) * min(point.loss for point in allowed)
+        return min((each for each in allowed if each.loss <= most), key=lambda each: each.price)
+
+
+@runtime_checkable
+class HasFamily(Protocol):
+    """A stop rule with a stopper for every error cost, among which one can be certified."""
+
+    def family(self, context: StopContext, /) -> PolicyFamily[Any]:
+        """Return those stoppers, judged on ``context.evidence``."""
+        ...

@@ -1,0 +1,1 @@
+"""The classifier, the selector, training and settings."""

@@ -1,0 +1,411 @@
+"""The estimator."""
+
+import copy
+import os
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, Self
+
+import attrs
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from costfa._base.arrays import Cells, Floats
+from costfa._base.blame import Blame
+from costfa._base.messages import listing, warn
+from costfa._base.state import Fitted
+from costfa._buying.records import Bill, Purchases, handing_back
+from costfa._compose.config import read_config
+from costfa._compose.parts import check_honoured, resolve
+from costfa._contracts.learning import WeightAware
+from costfa._contracts.policy import Policy
+from costfa._data.labels import label_fault
+from costfa._estimators.repricing import repriced
+from costfa._estimators.settings import snapshot, warn_of_changes
+from costfa._estimators.summary import describe, summary
+from costfa._estimators.training import Setup, as_trained, run_training, train_policy
+from costfa._goals.amounts import check_free
+from costfa._goals.goals import DEFAULT_OBJECTIVE, DEFAULT_RISK, GOAL_SETTINGS
+from costfa._records.sampling import FEWEST_GROUPS, are_enough
+from costfa._runtime import batch
+from costfa._runtime.decisions import Decision, Decisions, Need
+from costfa._runtime.explanation import Explanation, FollowedCase
+from costfa._runtime.fitted_model import FittedModel
+from costfa._runtime.one_case import OneCase
+from costfa._runtime.stepping import Run, explanation
+from costfa.errors import DataError, SettingError
+
+
+class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A classifier that decides which feature values are worth buying, and bills them.
+
+    Each part is a registered name, a dict of a name and its options, or an object. None leaves
+    the choice to the method. A goal or part that the method cannot honour is an error.
+
+    Parameters
+    ----------
+    prices : path, dict, PriceList or None
+        What each feature costs. None is 1 each.
+    method : part
+        How to train.
+    schema : dict, optional
+        ``categorical``, ``numeric`` and ``ignore`` list columns. ``missing`` gives codes that mean
+        a blank, and ``read_as`` numbers for text like ``"<0.01"``, for all columns or by column.
+        ``not_ordered`` lists the columns whose blanks are tests that nobody ordered, or is "all".
+    learner : part or scikit-learn classifier, optional
+        Preprocessing belongs in here, where it sees only bought values.
+    selector, calibrator, cost_model, stop_rule : part, optional
+    orderer : part or list of str, optional
+        Paid features that a list leaves out are never bought.
+    confidence : float, optional
+        Stop once the label has this probability.
+    error_cost : float or dict, optional
+        What a mistake costs: one number, ``{true: cost}`` or ``{true: {predicted: cost}}``. In
+        place of a number it takes the name of a column that is on file.
+    refer_cost : float, optional
+        The price at which a person decides a case rightly. Doubtful cases are then referred.
+    objective : {"label", "probability"}
+        Whether to buy for right labels, or for the Brier score of the probabilities.
+    budget : float, optional
+        The mean price per new case to aim for.
+    min_accuracy : float, optional
+    min_recall, min_precision : dict, optional
+        Constraints that are certified to hold with probability at least ``1 - risk``.
+    risk : float
+    max_cost : float, optional
+        A hard limit on each new case's price.
+    max_rounds : int, optional
+        A hard limit on each new case's waits for delayed features.
+    train_budget : float, optional
+        A hard limit on the training bill. Required with a source.
+    random_state : int or None
+    n_jobs : int, optional
+        Threads for the learners. It changes no result.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+    feature_names_in_ : ndarray of str
+        X's columns, then the priced ones that only a source has.
+    n_features_in_ : int
+    training_bill_ : Bill
+    goal_met_ : bool
+        False, with a warning, if these features and cases cannot meet the goal.
+    """
+
+    def __init__(
+        self,
+        prices: Any = None,
+        *,
+        method: Any = "auto",
+        schema: Mapping[str, Any] | None = None,
+        learner: Any = None,
+        selector: Any = None,
+        orderer: Any = None,
+        calibrator: Any = None,
+        cost_model: Any = None,
+        stop_rule: Any = None,
+        confidence: float | None = None,
+        error_cost: float | str | Mapping[Any, Any] | None = None,
+        budget: float | None = None,
+        min_accuracy: float | None = None,
+        min_recall: Mapping[Any, float] | None = None,
+        risk: float = DEFAULT_RISK,
+        max_cost: float | None = None,
+        max_rounds: int | None = None,
+        train_budget: float | None = None,
+        random_state: int | None = 0,
+        n_jobs: int | None = None,
+        min_precision: Mapping[Any, float] | None = None,
+        refer_cost: float | None = None,
+        objective: str = DEFAULT_OBJECTIVE,
+    ) -> None:
+        self.prices = prices
+        self.method = method
+        self.schema = schema
+        self.learner = learner
+        self.selector = selector
+        self.orderer = orderer
+        self.calibrator = calibrator
+        self.cost_model = cost_model
+        self.stop_rule = stop_rule
+        self.confidence = confidence
+        self.error_cost = error_cost
+        self.budget = budget
+        self.min_accuracy = min_accuracy
+        self.min_recall = min_recall
+        self.risk = risk
+        self.max_cost = max_cost
+        self.max_rounds = max_rounds
+        self.train_budget = train_budget
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.min_precision = min_precision
+        self.refer_cost = refer_cost
+        self.objective = objective
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        source: Any = None,
+        ids: Any = None,
+        resume: Purchases | None = None,
+        sample_weight: Any = None,
+        groups: Any = None,
+    ) -> Self:
+        """Train, buying only the values that the method asks for.
+
+        Parameters
+        ----------
+        X : frame or array
+            Without a source, the complete table: each value read is billed as if it were bought.
+            With one, what is on file: its blanks and the priced columns it lacks can be bought.
+        y : array
+        source : callable, optional
+            ``source(cases, features)`` gets an array of ids and a list of names, and returns
+            those values as a frame or a 2-D array.
+        ids : array, optional
+            Unique ids for the source. The default is the pandas index, or else row positions.
+        resume : Purchases, optional
+            A failed run's ``error.purchases``. They are not bought again, and stay on the bill.
+        sample_weight : array or str, optional
+            How many new cases each one stands for, on any scale; or a column of that.
+        groups : array or str, optional
+            What ties cases together, such as the patient; or a column of that. Every split keeps
+            a group whole, and intervals and certificates count groups.
+
+        Returns
+        -------
+        self
+
+        Raises
+        ------
+        CostfaError
+            Its ``purchases``, like those of any exception that ends the run, hold what was bought.
+        """
+        settings = self.get_params(deep=False)
+
+        def check(setup: Setup) -> None:
+            check_honoured(method := resolve("method", self.method), settings)
+            weighs = isinstance(method.part, WeightAware) and method.part.uses_weights
+            if sample_weight is not None and setup.context.weights is not None and not weighs:
+                raise SettingError(
+                    f"The method {method.name!r} cannot honour sample_weight. Leave it out, or "
+                    "choose another method."
+                )
+            if not are_enough(setup.context.groups):
+                raise DataError(
+                    f"The cases fall into at most {FEWEST_GROUPS - 1} groups, too few to hold one "
+                    "out. Check that groups names something like the patient."
+                )
+            if fault := label_fault(setup.classes):
+                warn(f"This model will work only in memory, and cannot be saved. {fault}")
+
+        def finish(setup: Setup, policy: Fitted[Policy]) -> None:
+            self._set_fitted(as_trained(settings, setup, policy), setup.bill())
+            self._warn_of_shortfall()
+
+        sampling = {"sample_weight": sample_weight, "groups": groups}
+        run_training(train_policy, finish, settings, X, y, source, ids, resume, check, **sampling)
+        return self
+
+    def decide(
+        self,
+        X: Any,
+        *,
+        source: Any = None,
+        ids: Any = None,
+        resume: Purchases | None = None,
+        unavailable: Iterable[str] = (),
+    ) -> Decisions:
+        """Decide new cases, and bill them.
+
+        Parameters
+        ----------
+        X, source, ids, resume
+            As for :meth:`fit`. Columns that are not features are passed over.
+        unavailable : list of str
+            Features or panels that are down. They are not bought, and X need not hold them.
+
+        Returns
+        -------
+        Decisions
+        """
+        with handing_back(resume):
+            return batch.decide(self._fitted(), X, source, ids, resume, unavailable=unavailable)
+
+    def predict(self, X: Any) -> Cells:
+        """Return the labels that :meth:`decide` gives."""
+        return self.decide(X).label
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return the probabilities that :meth:`decide` gives, in the order of ``classes_``."""
+        return self.decide(X).proba
+
+    def step(
+        self,
+        bought: Mapping[str, Any] | None = None,
+        *,
+        on_file: Mapping[str, Any] | None = None,
+        unavailable: Iterable[str] = (),
+    ) -> Need | Decision:
+        """Say what one case needs next, or decide it. Nothing is remembered between calls.
+
+        Parameters
+        ----------
+        bought : dict, optional
+            Every value bought for the case so far. None is a value that came back empty.
+        on_file : dict, optional
+            Values that cost nothing. Blanks, and names that are not features, are passed over.
+        unavailable : list of str
+            Features or panels that cannot be had, and were not paid for.
+
+        Returns
+        -------
+        Need or Decision
+        """
+        run = Run(self._fitted(), OneCase, bought, on_file, unavailable)
+        run.gaps.warn("This case")
+        return run.result
+
+    def explain(
+        self,
+        bought: Mapping[str, Any] | None = None,
+        *,
+        on_file: Mapping[str, Any] | None = None,
+        unavailable: Iterable[str] = (),
+    ) -> Explanation:
+        """Say, step by step, why one case buys what it does, or stops.
+
+        Parameters
+        ----------
+        bought, on_file, unavailable
+            As for :meth:`step`.
+
+        Returns
+        -------
+        record
+            It prints as text, and has ``steps``, ``result`` and ``to_dict()``.
+        """
+        run = Run(trained := self._fitted(), FollowedCase, bought, on_file, unavailable)
+        run.gaps.warn("This case")
+        return explanation(trained, run)
+
+    def with_goal(
+        self,
+        *,
+        error_cost: float | str | Mapping[Any, Any] | None = None,
+        budget: float | None = None,
+        confidence: float | None = None,
+        refer_cost: float | None = None,
+        objective: str = DEFAULT_OBJECTIVE,
+        **others: object,
+    ) -> Self:
+        """Return a fitted copy whose whole goal is replaced. It buys and refits nothing.
+
+        Parameters
+        ----------
+        error_cost, budget, confidence, refer_cost, objective : optional
+            As for the constructor.
+
+        Returns
+        -------
+        CostAwareClassifier
+
+        Raises
+        ------
+        SettingError
+            If the method cannot honour the goal, or for any other keyword.
+        """
+        if others:
+            raise SettingError(
+                "with_goal takes error_cost, budget, confidence, refer_cost or objective, not "
+                f"{listing(others)}. Certified goals and hard limits need a new fit."
+            )
+        goal: dict[str, Any] = dict.fromkeys(GOAL_SETTINGS)
+        goal |= {"error_cost": error_cost, "budget": budget, "confidence": confidence}
+        goal |= {"refer_cost": refer_cost, "objective": objective}
+        trained = self._fitted(exempt=GOAL_SETTINGS)
+        trained = attrs.evolve(trained, settings={**trained.settings, **snapshot(goal)}, lapse=None)
+        check_free(trained.cost_columns, trained.tariff.prices)
+        check_honoured(resolve("method", trained.settings["method"]), trained.settings)
+        with Blame(trained.policy):
+            policy = trained.policy.result.with_goal(trained.context())
+        trained = attrs.evolve(trained, policy=attrs.evolve(trained.policy, result=policy))
+        return self._copy(trained, goal)
+
+    def with_prices(self, prices: Any) -> Self:
+        """Return a fitted copy under new prices. It buys nothing, and refits no learner.
+
+        Parameters
+        ----------
+        prices : path, dict or PriceList
+            As for the constructor, with a price for every feature.
+
+        Returns
+        -------
+        CostAwareClassifier
+
+        Warns
+        -----
+        CostfaWarning
+            If a new fit is likely to do better, or if a certificate is dropped.
+        """
+        trained = repriced(self._fitted(exempt=["prices"]), prices)
+        return self._copy(trained, {"prices": trained.tariff.prices})
+
+    def _copy(self, trained: FittedModel, changes: Mapping[str, Any]) -> Self:
+        other = copy.copy(self)
+        other.set_params(**changes)
+        other._set_fitted(trained, self.training_bill_)
+        other._warn_of_shortfall()
+        return other
+
+    def describe(self) -> str:
+        """Return the policy in words, with the training bill."""
+        return describe(self._fitted(), self.training_bill_)
+
+    def summary(self) -> dict[str, Any]:
+        """Return what :meth:`describe` says, as data that JSON can hold."""
+        return summary(self._fitted(), self.training_bill_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
+        return tags
+
+    def _set_fitted(self, trained: FittedModel, bill: Bill) -> None:
+        self._trained = trained
+        self.classes_ = trained.classes
+        self.feature_names_in_ = np.array(trained.names, object)
+        self.n_features_in_ = len(trained.names)
+        self.training_bill_ = bill
+        self.goal_met_ = trained.shortfall is None
+
+    def _warn_of_shortfall(self) -> None:
+        if shortfall := self._trained.shortfall:
+            warn(f"The goal is not met. {shortfall}")
+
+    def _fitted(self, exempt: Collection[str] = ()) -> FittedModel:
+        if not hasattr(self, "_trained"):
+            check_is_fitted(self)
+        warn_of_changes(self, self._trained.settings, exempt)
+        return self._trained
+
+
+def from_config(path: str | os.PathLike[str]) -> CostAwareClassifier:
+    """Return the unfitted classifier that a TOML file describes.
+
+    Parameters
+    ----------
+    path : str or path
+        Its keys are :class:`CostAwareClassifier`'s parameters, and paths are relative to it.
+
+    Returns
+    -------
+    CostAwareClassifier
+    """
+    return CostAwareClassifier(**read_config(path, CostAwareClassifier().get_params()))

@@ -1,0 +1,79 @@
+"""Giving a trained model new prices."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+
+from costfa._base.blame import Blame
+from costfa._base.messages import listing, near_miss, warn
+from costfa._buying.tariff import Tariff
+from costfa._estimators.training import make_tariff
+from costfa._goals.amounts import check_free
+from costfa._goals.goals import Goal
+from costfa._runtime.features import price_list
+from costfa._runtime.fitted_model import FittedModel
+from costfa.errors import DataError
+
+_FAR = 3
+"""The change in a price, beside the others', past which a refit is advised. Lower warns sooner."""
+_SLIGHT = 0.02
+"""Of the mean price: changes below it hardly count. Higher overlooks the cheap features."""
+_DROPPED = (
+    "Its certificate was dropped, since under the new prices it buys in another way than the one "
+    "that was tested. Fit again to certify it."
+)
+
+
+def repriced(trained: FittedModel, given: Any) -> FittedModel:
+    """Return the model under new prices, and warn if it has lost anything by them."""
+    prices = price_list(given, trained.names)
+    prices = prices._and_free([name for name in trained.cost_columns if name in trained.names])
+    check_free(trained.cost_columns, prices)
+    others = [name for name in prices if name not in (*trained.names, *trained.schema.ignore)]
+    if absent := [name for name in trained.names if name not in prices]:
+        raise DataError(
+            f"The new prices lack {listing(absent)}. {near_miss(absent[0], others)}Give every "
+            "feature's price, changed or not."
+        )
+    if others:
+        warn(f"The model was not trained on {listing(others)}, so only a new fit could buy that.")
+    tariff = make_tariff(prices._only(trained.names), trained.settings)
+    first = trained.tariff.list_prices if trained.first_prices is None else trained.first_prices
+    settings = {**trained.settings, "prices": tariff.prices}
+    new = attrs.evolve(trained, settings=settings, tariff=tariff, first_prices=first)
+    moved, context = _moved(new), new.context()
+    with Blame(trained.policy):
+        if not context.goal.certified or (not moved and _buys_alike(trained, tariff)):
+            policy = trained.policy.result.with_prices(context)
+        else:
+            policy = trained.policy.result.with_prices(attrs.evolve(context, goal=Goal()))
+            policy = policy.with_goal(context)
+            new = attrs.evolve(new, lapse=trained.shortfall or _DROPPED)
+    if moved:
+        warn(
+            f"The price of {listing(moved)} has moved so far, beside the others', that a new fit "
+            "is likely to do better. Refit on the training data if you have it."
+        )
+    return attrs.evolve(new, policy=attrs.evolve(trained.policy, result=policy))
+
+
+def _moved(trained: FittedModel) -> list[str]:
+    """Return the features that are far cheaper than at training, or are used and far dearer."""
+    old, new = np.asarray(trained.first_prices), trained.tariff.list_prices
+    if not (paid := (old > 0) | (new > 0)).any():
+        return []
+    before, after = (each + (_SLIGHT * each.mean() or 1) for each in (old, new))
+    ratios = after / before / np.exp(np.median(np.log(after / before)[paid]))
+    used = np.isin(trained.names, trained.needed)
+    far = paid & ((ratios < 1 / _FAR) | (used & (ratios > _FAR)))
+    return [trained.names[j] for j in np.flatnonzero(far)]
+
+
+def _buys_alike(trained: FittedModel, new: Tariff) -> bool:
+    """Say whether the same orders bring the same values, with no hard limit newly in the way."""
+    old, features = trained.tariff, sorted(trained.policy.result.features)
+    before, after = ({(i.features, i.requires, i.delayed) for i in t.items} for t in (old, new))
+    no_dearer = bool((new.list_prices <= old.list_prices).all())
+    fits = new.max_cost is None or no_dearer or new.list_prices[features].sum() <= new.max_cost
+    return before == after and fits

@@ -1,0 +1,117 @@
+"""A fitted model as data, and in words."""
+
+from functools import partial
+from typing import Any
+
+import attrs
+import numpy as np
+
+from costfa._base.blame import Blame
+from costfa._base.messages import listing, money
+from costfa._buying.records import Bill
+from costfa._contracts.policy import PolicyContext
+from costfa._goals.amounts import alike
+from costfa._goals.goals import given_goals
+from costfa._records import not_ordered
+from costfa._runtime.fitted_model import FittedModel
+from costfa._stats.outcomes import Outcomes
+
+
+def summary(trained: FittedModel, bill: Bill) -> dict[str, Any]:
+    """Return what holds for every method, with the policy's own summary."""
+    with Blame(trained.policy):
+        own = trained.policy.result.summary(_context(trained))
+    return {"estimates": None, "frontier": [], "certificate": None, **own, **_common(trained, bill)}
+
+
+def describe(trained: FittedModel, bill: Bill) -> str:
+    """Return the same in words."""
+    with Blame(trained.policy):
+        policy = trained.policy.result.describe(_context(trained))
+    said = _common(trained, bill)
+    paid = said["training"]
+    lines = [
+        f"Method {said['method']!r}, for the classes {listing(said['classes'])}.",
+        f"Training cost {money(paid['total'])} in total for {paid['cases']:,} cases, a mean of "
+        f"{money(paid['mean'])}. All {len(said['prices'])} features cost "
+        f"{money(said['full_price'])} a case.",
+    ]
+    if goal := [f"{name}={trained.settings[name]}" for name in said["goal"]]:
+        lines.append(f"The goal is {', '.join(goal)}.")
+    if said["max_cost"] is not None:
+        lines.append(f"No case costs more than {money(said['max_cost'])}.")
+    if said["max_rounds"] is not None:
+        lines.append(f"No case waits for results more than {said['max_rounds']} times.")
+    lines += said["caveats"]
+    if said["shortfall"]:
+        lines.append(f"The goal is not met. {said['shortfall']}")
+    return "\n".join([*lines, "", policy])
+
+
+def _common(trained: FittedModel, bill: Bill) -> dict[str, Any]:
+    tariff, context = trained.tariff, trained.context()
+    goal, classes = context.goal, context.classes
+    values = {name: getattr(goal, name) for name in given_goals(trained.settings)}
+    if goal.error_cost is not None:
+        matrix = goal.error_cost.astype(object)
+        for name, where in trained.error_costs.columns.items() if trained.error_costs else ():
+            matrix[where] = name
+        values["error_cost"] = matrix.tolist()
+    for name in values.keys() & {"min_recall", "min_precision"}:
+        values[name] = {classes[at]: least for at, least in values[name].items()}
+    return {
+        "method": trained.policy.name,
+        "classes": list(classes),
+        "prices": dict(zip(trained.names, tariff.list_prices.tolist(), strict=True)),
+        "items": [
+            {"name": i.name, "features": [trained.names[j] for j in i.features], "price": i.price}
+            for i in tariff.items
+        ],
+        "full_price": tariff.full_price,
+        "may_buy": trained.needed,
+        "goal": values,
+        "shortfall": trained.shortfall,
+        "caveats": _caveats(trained),
+        "max_cost": tariff.max_cost,
+        "max_rounds": tariff.max_rounds,
+        "training": {"total": bill.total, "mean": bill.mean, "cases": len(bill.bought)},
+    }
+
+
+def _caveats(trained: FittedModel) -> list[str]:
+    caveats = [] if trained.recorded is None else [not_ordered.ASSUMPTION]
+    if trained.cost_columns and (costs := trained.goal.error_cost) is not None:
+        caveats.append(
+            f"Each case gets the policy for its own {listing(trained.cost_columns)}: the more that "
+            "a mistake would cost, the more it buys. The rules and the frontier below are for a "
+            f"typical case, whose costliest mistake is {money(costs.max())}. The estimates are for "
+            "all cases, and there are none unless the model was fitted with those columns."
+        )
+    return caveats
+
+
+def _context(trained: FittedModel) -> PolicyContext:
+    return attrs.evolve(trained.context(), restate=partial(_restated, trained))
+
+
+def _restated(trained: FittedModel, typical: Outcomes) -> Outcomes | None:
+    outcomes = _by_own_costs(trained) if trained.cost_columns else typical
+    if outcomes is None or trained.recorded is None:
+        return outcomes
+    return not_ordered.restated(outcomes, trained.recorded)
+
+
+def _by_own_costs(trained: FittedModel) -> Outcomes | None:
+    """Take each held-out case's outcome from the policy for its own amounts."""
+    costs, parts = trained.error_costs, []
+    if costs is None or not trained.amounts.keys() >= set(trained.cost_columns):
+        return None
+    amounts = np.column_stack([trained.amounts[name] for name in trained.cost_columns])
+    for point, rows in alike(amounts).items():
+        found = trained.policy_for(point).outcomes(context := trained.context(point))
+        if found is None or found.rows is None:
+            return None
+        here = np.isin(found.rows, rows)
+        own = attrs.evolve(found, weights=found.weights / found.weights.sum()).take(here)
+        parts.append(attrs.evolve(own, error_costs=own.costs(context.goal)))
+    return Outcomes.joined(parts)

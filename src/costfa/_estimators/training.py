@@ -1,0 +1,248 @@
+"""Checking all that can be checked, and then running a method behind the gate."""
+
+import secrets
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import attrs
+import joblib
+import numpy as np
+
+from costfa._base.arrays import Cells, Floats, Mask
+from costfa._base.blame import Blame
+from costfa._base.messages import warn
+from costfa._base.state import Fitted
+from costfa._base.validation import amount, count
+from costfa._buying.exact_tariff import ExactTariff
+from costfa._buying.gatekeeper import Gatekeeper
+from costfa._buying.records import Bill, handing_back
+from costfa._buying.sources import as_source
+from costfa._compose.abilities import ChecksNames
+from costfa._compose.parts import chosen_parts, resolve_cost_model
+from costfa._contracts.policy import Policy, TrainContext
+from costfa._data.cells import as_text
+from costfa._data.codebook import open_coders
+from costfa._data.labels import case_ids, encode_labels
+from costfa._data.schema import Schema
+from costfa._data.table import Table, as_table
+from costfa._estimators.dry_run import dry_run
+from costfa._estimators.settings import snapshot
+from costfa._goals.amounts import read_amounts, rounded, typical
+from costfa._goals.error_costs import cost_columns
+from costfa._goals.goals import parse_goal
+from costfa._prices.price_list import PriceList
+from costfa._records.not_ordered import filled_gate, filled_table, warn_of_telling_blanks
+from costfa._records.sampling import case_weights, group_numbers, ignoring, with_copies
+from costfa._runtime.drift import histograms
+from costfa._runtime.features import priced_features
+from costfa._runtime.fitted_model import FittedModel
+from costfa.errors import BudgetError, DataError, SettingError
+
+T = TypeVar("T")
+
+
+@attrs.frozen(eq=False)
+class Setup:
+    """A training run that is ready for its first purchase.
+
+    Attributes
+    ----------
+    table : Table
+        With any tests that were not ordered filled in, unless there is a source.
+    amounts : ndarray of shape (cases, columns)
+        The values of the columns that ``error_cost`` names.
+    kept : ndarray or None
+        Marks the given cases whose weight is not 0. The rest take no part.
+    """
+
+    context: TrainContext
+    gate: Gatekeeper
+    classes: Cells
+    table: Table
+    schema: Schema
+    amounts: Floats
+    kept: Mask | None
+
+    def bill(self) -> Bill:
+        """Return the bill, with a line for every case that was given."""
+        bill = self.gate.bill()
+        if self.kept is None:
+            return bill
+        bought = np.zeros((len(self.kept), bill.bought.shape[1]), bool)
+        bought[self.kept] = bill.bought
+        return attrs.evolve(bill, bought=bought)
+
+
+def set_up(
+    settings: Mapping[str, Any],
+    X: Any,
+    y: Any,
+    source: object = None,
+    ids: object = None,
+    resume: object = None,
+    *,
+    sample_weight: object = None,
+    groups: object = None,
+    retracing: bool = True,
+) -> Setup:
+    """Check an estimator's parameters against the data, and open the gate."""
+    supplier = as_source(source)
+    budget, live = settings.get("train_budget"), supplier is not None
+    if live and budget is None:
+        raise SettingError(
+            "Training with a source spends real money, so it needs a train_budget. "
+            "Pass math.inf for no limit."
+        )
+    schema = ignoring(Schema.parse(settings.get("schema")), sample_weight, groups)
+    table, free = as_table(X), cost_columns(settings.get("error_cost"))
+    if not len(table):
+        raise DataError("X has 0 cases, and training needs at least 2.")
+    table, prices = priced_features(table, settings["prices"], schema, live=live, free=free)
+    classes, labels = encode_labels(y, table)
+    weights, grouped, kept = case_weights(sample_weight, table), group_numbers(groups, table), None
+    if weights is not None and not weights.all():
+        ids = case_ids(ids, table)[weights > 0] if live else None
+        table, weights = table.take(np.flatnonzero(kept := weights > 0)), weights[kept]
+        classes, labels = encode_labels(classes[labels[kept]], table)
+        grouped = None if grouped is None else np.unique(grouped[kept], return_inverse=True)[1]
+    class_names, amounts = tuple(map(as_text, classes)), read_amounts(table, free, schema)
+    goal = parse_goal(settings, class_names, typical(amounts))
+    seed, tariff = _seed(settings.get("random_state")), make_tariff(prices, settings)
+    recorded = None
+    if not live:
+        grouped, once = with_copies(table, list(prices), labels, grouped)
+        if once is not None and goal.certified:
+            weights = once * (1 if weights is None else weights)
+        table, recorded = filled_table(table, schema, tariff, labels, grouped, class_names, seed)
+    coders = open_coders(list(prices), table, schema)
+    gate = Gatekeeper(
+        table,
+        coders,
+        tariff,
+        source=supplier,
+        ids=ids,
+        resume=resume,
+        budget=None if budget is None else amount(budget, "train_budget"),
+        seed=seed,
+        retracing=retracing,
+    )
+    n_groups = len(table) if grouped is None else int(grouped.max()) + 1
+    if not live and schema.not_ordered is None:
+        warn_of_telling_blanks(table, coders, tariff, labels, n_groups)
+    context = TrainContext(
+        gate=gate,
+        labels=labels,
+        classes=class_names,
+        seed=seed,
+        n_jobs=_threads(settings.get("n_jobs")),
+        weights=None if weights is None or not np.ptp(weights) else weights / weights.mean(),
+        groups=grouped if n_groups < len(table) else None,
+        recorded=recorded,
+        folds=recorded.folds if recorded else None,
+        goal=goal,
+        parts=chosen_parts(settings),
+    )
+    if (learner := context.parts.given("learner")) and isinstance(learner.part, ChecksNames):
+        learner.part.check_names(gate.names, class_names)
+    return Setup(context, gate, classes, table, schema, amounts, kept)
+
+
+def run_training(
+    learn: Callable[[TrainContext], T],
+    finish: Callable[[Setup, T], None],
+    settings: Mapping[str, Any],
+    X: Any,
+    y: Any,
+    source: object,
+    ids: object,
+    resume: Any,
+    check: Callable[[Setup], None] = lambda setup: None,
+    **sampling: Any,
+) -> None:
+    """Open the gate, ``check``, ``learn`` and ``finish``. Whatever fails carries the purchases."""
+    for retracing in (True, False):
+        with handing_back(resume):
+            setup = set_up(settings, X, y, source, ids, resume, retracing=retracing, **sampling)
+        try:
+            with setup.gate.keeping_purchases():
+                check(setup)
+                # A study, whose source is no function, had its dry run before its first order.
+                if setup.gate.live and retracing and (callable(source) or not resume):
+                    dry_run(settings, lambda *made_up: set_up(*made_up).context, learn)
+                context = filled_gate(setup.context, setup.gate, setup.schema)
+                learnt = learn(context)
+                if not context.goal.certified and context.has_hidden_copies():
+                    warn(
+                        "Many of the bought cases are exact copies of others, so the stated "
+                        "accuracy is too high. Remove the copies, or pass groups that put each "
+                        "with its original, and fit again with these purchases as resume."
+                    )
+                finish(attrs.evolve(setup, context=context), learnt)
+            return
+        except BudgetError:
+            # A resumed run that diverged from the first finds some of the budget already spent.
+            # It has bought nothing yet, so it starts again with the true remainder.
+            if not setup.gate.retracing:
+                raise
+
+
+def make_tariff(prices: PriceList, settings: Mapping[str, Any]) -> ExactTariff:
+    """Return the tariff that an estimator's parameters give."""
+    max_cost, max_rounds = settings.get("max_cost"), settings.get("max_rounds")
+    return ExactTariff(
+        prices,
+        resolve_cost_model(settings),
+        None if max_cost is None else amount(max_cost, "max_cost"),
+        None if max_rounds is None else count(max_rounds, "max_rounds"),
+    )
+
+
+def train_policy(context: TrainContext) -> Fitted[Policy]:
+    """Run the method."""
+    method = context.parts.get("method", None)
+    with Blame(method) as blame:
+        policy = method.part.train(context)
+    if not isinstance(policy, Policy):
+        raise blame.error(f"returned a {type(policy).__name__}. Return a costfa.plugin.Policy.")
+    return method.made(policy)
+
+
+def as_trained(settings: Mapping[str, Any], setup: Setup, policy: Fitted[Policy]) -> FittedModel:
+    """Put a policy together with what the run has learnt of the features."""
+    context, gate = setup.context, setup.gate
+    trained = FittedModel(
+        settings=snapshot(settings),
+        columns=gate.columns(range(len(gate.names))),
+        given_columns=setup.table.names,
+        schema=setup.schema,
+        tariff=gate.tariff,
+        classes=setup.classes,
+        prior=context.prior,
+        may_be_empty=gate.came_empty,
+        policy=policy,
+        recorded=context.recorded,
+        amounts=dict(
+            zip(cost_columns(settings.get("error_cost")), rounded(setup.amounts).T, strict=True)
+        ),
+    )
+    with Blame(policy):
+        outcomes = policy.result.outcomes(trained.context())
+    return attrs.evolve(trained, histograms=tuple(histograms(context, outcomes)))
+
+
+def _seed(random_state: object) -> int:
+    if random_state is None:
+        return secrets.randbelow(2**31)
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31))
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31))
+    return count(random_state, "random_state") % 2**31
+
+
+def _threads(n_jobs: object) -> int:
+    if n_jobs is None:
+        return 1
+    if not isinstance(n_jobs, int | np.integer) or n_jobs == 0:
+        raise SettingError(f"n_jobs is {n_jobs!r}. Give a number of cores, or -1 for all.")
+    return int(n_jobs if n_jobs > 0 else max(1, joblib.cpu_count() + 1 + n_jobs))

@@ -1,1 +1,0 @@
-"""The estimators, their decisions and the model file."""

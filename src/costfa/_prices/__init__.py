@@ -1,0 +1,1 @@
+"""Price lists, and the items that they sell."""

@@ -1,0 +1,1 @@
+"""How training records came about: weights, groups, and tests that were not ordered."""

@@ -1,0 +1,1 @@
+"""Running a policy on cases: deciding, explaining and drift."""

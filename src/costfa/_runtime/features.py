@@ -1,0 +1,124 @@
+"""Matching a table's columns to the price list, and later to a trained model."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+from costfa._base.messages import listing, near_miss, warn
+from costfa._data.schema import Schema
+from costfa._data.suspects import check_features
+from costfa._data.table import Table, as_table, column_name
+from costfa._goals.amounts import check_free
+from costfa._io import read_prices_of
+from costfa._prices.price_list import PriceList
+from costfa.errors import DataError, SettingError
+
+
+def price_list(given: Any, columns: Sequence[str]) -> PriceList:
+    """Read the ``prices`` parameter."""
+    if isinstance(given, PriceList):
+        return given
+    if given is None:
+        return PriceList(dict.fromkeys(columns, 1))
+    if isinstance(given, str | os.PathLike):
+        return read_prices_of(columns, given)
+    if isinstance(given, Mapping):
+        return PriceList(given)
+    if np.ndim(given) == 2 and "feature" in (table := as_table(given)).columns:
+        others, lines = table.drop("feature").columns, dict[object, list[object]]()
+        for row, name in enumerate(table["feature"]):
+            lines.setdefault(name, []).append({key: cells[row] for key, cells in others.items()})
+        return PriceList(lines)
+    if np.ndim(given) == 1 and hasattr(given, "to_dict"):
+        return PriceList(given.to_dict())
+    if np.ndim(given) == 1 and len(given) == len(columns):
+        return PriceList(dict(zip(columns, given, strict=True)))
+    raise SettingError(
+        "prices must be a file's path, a dict such as {'age': 0, 'tsh': 22.78}, or one number "
+        f"for each of X's {len(columns)} columns."
+    )
+
+
+def priced_features(
+    table: Table, prices: Any, schema: Schema, *, live: bool, free: Sequence[str] = ()
+) -> tuple[Table, PriceList]:
+    """Return the table with its final names, and the prices of the features in their order.
+
+    The columns that ``error_cost`` names are ``free``, and need no line in the price list.
+    """
+    given, prices = prices, price_list(prices, table.names)
+    if given is None:
+        prices = prices._only(name for name in prices if name not in free)
+    priced = () if given is None else prices
+    if not table.named and table.names and not set(table.names) & {*prices, *free}:
+        if len(prices) != len(table.names):
+            raise DataError(
+                f"X has {len(table.names)} unnamed columns, but there are {len(prices)} prices. "
+                f"Pass a frame, give one price a column, or name the prices {column_name(0)!r}..."
+            )
+        table = table.renamed(list(prices))
+    check_free(free, prices)
+    prices = prices._and_free(name for name in free if name in table.columns)
+    schema.check_names([*table.names, *prices, *schema.ignore] if live else [*table.names, *prices])
+    names = [name for name in table.names if name not in schema.ignore]
+    absent = [name for name in prices if name not in table.columns and name not in schema.ignore]
+    if unpriced := [name for name in names if name not in prices]:
+        more = f" The same goes for {listing(unpriced[1:])}." if unpriced[1:] else ""
+        raise DataError(
+            f"The column {listing(unpriced[:1])} has no price. "
+            f"{near_miss(unpriced[0], absent)}Give it a price (0 is free), or leave it "
+            f"out with schema={{'ignore': [{unpriced[0]!r}]}} (--ignore {unpriced[0]!r}).{more}"
+        )
+    if live:
+        names += absent
+    elif absent and names:
+        warn(f"The price list has {listing(absent)}, which the table lacks. It is passed over.")
+    if not names:
+        raise DataError(
+            f"X has 0 feature(s) (shape={(len(table), 0)}) while a minimum of 1 is required. "
+            "Pass columns, or prices and a source."
+        )
+    if not table.checked:
+        table = check_features(table, schema, priced, strict=False)
+    return table, prices._only(names)
+
+
+def named(table: Table, names: Sequence[str], given: Sequence[str]) -> Table:
+    """Give an array's columns a model's names, or those that its training table had."""
+    if not table.named and table.names:
+        width = len(table.names)
+        if width not in (len(names), len(given)):
+            raise DataError(
+                f"X has {width} features, but CostAwareClassifier is expecting {len(names)} "
+                f"features as input: {listing(names)}. Pass those, or a frame."
+            )
+        table = attrs.evolve(table.renamed(names if width == len(names) else given), named=True)
+    return table
+
+
+def matched(
+    table: Table,
+    names: Sequence[str],
+    given: Sequence[str],
+    needed: Sequence[str],
+    *,
+    live: bool,
+    optional: Sequence[str] = (),
+) -> Table:
+    """Return the columns that a model needs, and those of the ``optional`` ones that are there.
+
+    ``given`` are the columns that its training table had.
+    """
+    table = named(table, names, given)
+    if not live and (absent := [name for name in needed if name not in table.columns]):
+        others = [name for name in (*table.names, *table.unread) if name not in names]
+        raise DataError(
+            f"{table.origin or 'X'} lacks the column {listing(absent)}, which the model may need. "
+            f"{near_miss(absent[0], others)}Add it, or buy it from a source or in a study."
+        )
+    # What is on file is free, so a policy may use any of it.
+    usable = names if live else [*needed, *optional]
+    return attrs.evolve(table, columns={n: table[n] for n in usable if n in table.columns})

@@ -1,0 +1,361 @@
+"""Saving and loading a fitted classifier."""
+
+import os
+import re
+from collections.abc import Mapping
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from costfa._base.arrays import Cells, Mask
+from costfa._base.atomic import expanded
+from costfa._base.blame import Blame
+from costfa._base.limits import MAX_CLASSES
+from costfa._base.state import Fitted, Saved
+from costfa._buying.records import Bill
+from costfa._compose.abilities import Versioned
+from costfa._compose.parts import (
+    DEFAULT_COST_MODEL,
+    FITTING_KINDS,
+    by_name,
+    can_be_saved,
+    chosen_parts,
+)
+from costfa._compose.registry import KINDS, registry
+from costfa._contracts.model import saved_prior
+from costfa._contracts.policy import Policy
+from costfa._contracts.recorded import Recorded
+from costfa._data.codebook import Column, DeclaredColumn
+from costfa._data.labels import LABEL_KINDS, label_fault
+from costfa._data.schema import Schema
+from costfa._estimators.classifier import CostAwareClassifier
+from costfa._estimators.settings import snapshot
+from costfa._estimators.training import make_tariff
+from costfa._prices.price_list import PriceList
+from costfa._runtime.drift import Histogram
+from costfa._runtime.fitted_model import FittedModel
+from costfa._storage.archive import Reader, Writer
+from costfa.errors import ModelFileError, PluginError, SettingError
+
+FORMAT = "costfa-model"
+FORMAT_VERSION = 2
+"""Covers the manifest, and the states of Model, Cascade and SubsetPolicy, which plugins embed."""
+
+_MALFORMED = (ModelFileError, PluginError, LookupError, TypeError, ValueError, AttributeError)
+_PART_FAILED = "Its checksums hold: mend that, or install the package version that saved it."
+
+
+def save(classifier: CostAwareClassifier, path: str | os.PathLike[str]) -> None:
+    """Write a fitted classifier to a model file, whole or not at all.
+
+    Parameters
+    ----------
+    classifier : CostAwareClassifier
+    path : str or path
+
+    Raises
+    ------
+    ModelFileError
+        If a part cannot export its state, such as a scikit-learn object passed as the learner.
+    """
+    if not isinstance(classifier, CostAwareClassifier):
+        raise ModelFileError(
+            f"save takes a CostAwareClassifier and then a path, not a {type(classifier).__name__}."
+        )
+    saver = _Saver()
+    manifest = saver.manifest(classifier._fitted(), classifier.training_bill_)
+    try:
+        saver.writer.write(manifest, path)
+    except (OSError, ModelFileError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise ModelFileError(f"Cannot write {path}: {reason}. Nothing was changed.") from error
+
+
+def check_savable(settings: Mapping[str, Any]) -> None:
+    """Refuse, before training, a part whose fitted state could not be saved."""
+    parts = chosen_parts(settings)
+    for kind in FITTING_KINDS:
+        if (part := parts.given(kind)) and not can_be_saved(part):
+            raise SettingError(
+                f"The {kind} {part.name!r} works only in memory, so the model could not be saved. "
+                "Choose one that is registered and has restore(saved)."
+            )
+
+
+def load(path: str | os.PathLike[str]) -> CostAwareClassifier:
+    """Read a model file. Nothing in it is run.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    CostAwareClassifier
+
+    Raises
+    ------
+    ModelFileError
+        If the file is damaged, or needs a plugin, a library or a newer costfa that is missing.
+    """
+    upgrade = None
+    try:
+        with expanded(path).open("rb") as file:
+            reader = Reader(file)
+            if (missing := _missing_requirement(reader.manifest)) is None:
+                reader.check_unaltered()
+                upgrade = _later_release(reader.manifest)
+                return _Loader(reader).classifier()
+    except OSError as error:
+        raise ModelFileError(f"Cannot read the model file {path}: {error.strerror}.") from error
+    except (*_MALFORMED, ArithmeticError, RecursionError) as error:
+        fault = str(error).rstrip(".")
+        if advice := upgrade or (isinstance(error, PluginError) and _PART_FAILED):
+            raise ModelFileError(f"{path} cannot be opened: {fault}. {advice}") from error
+        raise ModelFileError(
+            f"{path} is damaged, or is not a costfa model: {fault}. Use a fresh copy, or fit again."
+        ) from error
+    raise ModelFileError(f"{path} {missing}")
+
+
+def _later_release(manifest: Any) -> str | None:
+    """Advise an upgrade, if the file's writer may have had settings that this release lacks."""
+    theirs, ours = str(manifest["costfa"]), version("costfa")
+    if _release(theirs) <= _release(ours):
+        return None
+    return f"It is from costfa {theirs}, and this is {ours}. Upgrade: install the newest costfa."
+
+
+def _release(text: str) -> list[int]:
+    return [int(number) for number in re.findall(r"[0-9]+", text)[:3]]
+
+
+def _state_version(kind: str, name: str) -> int:
+    factory = registry().find(kind, name).load()
+    return int(factory.state_version) if isinstance(factory, Versioned) else 1
+
+
+def _missing_requirement(manifest: Any) -> str | None:
+    """Say what must be installed before the file can be opened, if anything."""
+    if manifest["format"] != FORMAT:
+        raise ModelFileError("its manifest is of another format")
+    if manifest["format_version"] > FORMAT_VERSION:
+        return (
+            f"has format version {manifest['format_version']}, newer than the {FORMAT_VERSION} "
+            "that this costfa reads. Upgrade: install the newest costfa."
+        )
+    for part in manifest["parts"]:
+        kind, name, distribution = part["kind"], part["name"], part["distribution"]
+        if name not in registry().names(kind):
+            return (
+                f"needs the {kind} {name!r}, which is not installed. Install or upgrade the "
+                f"package {distribution!r}; `costfa plugins` lists what is here."
+            )
+        try:
+            if part["state_version"] > _state_version(kind, name):
+                return f"needs a newer {kind} {name!r}. Install the newest {distribution!r}."
+        except PluginError as error:
+            return f"cannot be opened. {error}"
+    return None
+
+
+class _Saver:
+    def __init__(self) -> None:
+        self.writer = Writer(self._pack_part)
+        self._parts: dict[tuple[str, str], dict[str, Any]] = {}
+
+    def manifest(self, trained: FittedModel, bill: Bill) -> dict[str, Any]:
+        settings = {k: v for k, v in trained.settings.items() if k != "prices"}
+        settings["schema"] = trained.schema.export() or None
+        if not isinstance(settings["random_state"], int | np.integer):
+            settings["random_state"] = None
+        if fault := label_fault(trained.classes):
+            raise ModelFileError(f"Cannot save this model. {fault}")
+        if settings["cost_model"] is None:
+            self._require_part("cost_model", DEFAULT_COST_MODEL)
+        for kind in KINDS:
+            part = settings[kind] = by_name(kind, settings[kind])
+            if isinstance(part, str | Mapping):
+                self._require_part(kind, part if isinstance(part, str) else part["name"])
+        content = {
+            "features": [
+                {
+                    "name": c.name,
+                    "categories": c.categories,
+                    "declared": isinstance(c, DeclaredColumn),
+                }
+                for c in trained.columns
+            ],
+            "given_columns": trained.given_columns,
+            "may_be_empty": trained.may_be_empty,
+            "unseen_is_blank": trained.unseen_is_blank,
+            "classes": trained.classes.tolist(),
+            "class_type": trained.classes.dtype.str,
+            "prior": trained.prior,
+            "prices": trained.tariff.prices._export(),
+            "by_item": trained.tariff.prices._by_item,
+            "settings": settings,
+            "bill": {
+                "total": bill.total,
+                "by_feature": np.array(list(bill.by_feature.values())),
+                "bought": np.packbits(bill.bought, axis=1),
+            },
+            "policy": trained.policy,
+            "recorded": trained.recorded
+            and {
+                "mask": np.packbits(trained.recorded.mask, axis=1),
+                "labels": trained.recorded.labels.astype(np.int16),
+            },
+            "amounts": dict(trained.amounts),
+            "histograms": trained.histograms and [h and h.export() for h in trained.histograms],
+            "first_prices": trained.first_prices,
+            "lapse": trained.lapse,
+        }
+        try:
+            packed = self.writer.pack(content)
+        except TypeError as error:
+            raise ModelFileError(
+                f"Cannot save: {error}. Give labels and settings as numbers, text, lists or dicts."
+            ) from error
+        header = {"format": FORMAT, "format_version": FORMAT_VERSION, "costfa": version("costfa")}
+        return {**header, "parts": list(self._parts.values()), **packed}
+
+    def _require_part(self, kind: str, name: str) -> None:
+        if (kind, name) not in self._parts:
+            self._parts[kind, name] = {
+                "kind": kind,
+                "name": name,
+                "distribution": registry().find(kind, name).distribution,
+                "state_version": _state_version(kind, name),
+            }
+
+    def _pack_part(self, fitted: Fitted[Any]) -> dict[str, Any]:
+        refusal = f"The {fitted.kind} {fitted.name!r} works only in memory"
+        if not fitted.registered:
+            raise ModelFileError(f"{refusal}, since it is not registered. Use one that is.")
+        # Not a protocol, which would miss a wrapper that forwards export through __getattr__.
+        if not can_be_saved(fitted) or not hasattr(fitted.result, "export"):
+            raise ModelFileError(
+                f"{refusal}: to be saved it needs restore(saved), and what it fits needs export()."
+            )
+        self._require_part(fitted.kind, fitted.name)
+        with Blame(fitted):
+            state = fitted.result.export()
+        if not isinstance(state, Mapping):
+            raise ModelFileError(f"{refusal}: export() gave a {type(state).__name__}. Give a dict.")
+        try:
+            return {"kind": fitted.kind, "name": fitted.name, "state": self.writer.pack(state)}
+        except TypeError as error:
+            raise ModelFileError(f"{refusal}: {error}. Export numbers and arrays.") from error
+
+
+class _Loader:
+    def __init__(self, reader: Reader) -> None:
+        self._reader, manifest = reader, reader.manifest
+        self._versions = {(p["kind"], p["name"]): p["state_version"] for p in manifest["parts"]}
+        self._sizes = len(manifest["features"]), len(manifest["classes"])
+
+    def classifier(self) -> CostAwareClassifier:
+        n_features, n_classes = self._sizes
+        state = self._reader.unpack(self._reader.manifest, self._unpack_part)
+        saved = Saved(state, n_features=n_features, n_classes=n_classes)
+        columns = tuple(map(_column, saved.each("features")))
+        prices = PriceList._restore(saved.get("prices", dict))
+        saved.require(list(prices) == [c.name for c in columns], "prices and features differ")
+        classifier = CostAwareClassifier(prices, **saved.get("settings", dict))
+        settings = classifier.get_params(deep=False)
+        policy: Fitted[Policy] = saved.get("policy", Fitted)
+        saved.require(isinstance(policy.result, Policy), "it holds no policy")
+        wanted = policy.result.features
+        saved.require(all(0 <= j < n_features for j in wanted), "the policy's features are unknown")
+        by_item = self._reader.manifest["format_version"] > 1 and saved.get("by_item", bool)
+        trained = FittedModel(
+            settings=snapshot(settings),
+            columns=columns,
+            unseen_is_blank=bool(saved.state.get("unseen_is_blank")),
+            given_columns=tuple(map(str, saved.get("given_columns", list))),
+            schema=Schema.parse(settings["schema"]),
+            tariff=make_tariff(
+                PriceList._restore(saved.get("prices", dict), by_item=by_item), settings
+            ),
+            classes=_classes(saved),
+            prior=saved_prior(saved),
+            may_be_empty=saved.mask("may_be_empty", [n_features]),
+            policy=policy,
+            **_optional_fields(saved, columns),
+        )
+        saved.require(settings["method"] is not None, "it names no method")
+        classifier._set_fitted(trained, _bill(saved.nested("bill"), trained.names))
+        # Decide one case, so that an unusable model fails here and not at first use.
+        trained.context()
+        classifier.step(
+            on_file=dict.fromkeys(trained.cost_columns, 0)
+            | {
+                c.name: next(iter(c.categories), None) if c.categories is not None else 0
+                for c in trained.columns
+            }
+        )
+        return classifier
+
+    def _unpack_part(self, part: Any) -> Fitted[Any]:
+        kind, name = part["kind"], part["name"]
+        state = self._reader.unpack(part["state"], self._unpack_part)
+        saved = Saved(dict(state), self._versions[kind, name], *self._sizes)
+        factory: Any = registry().find(kind, name).load()
+        with Blame(Fitted(kind, name, None)):
+            return Fitted(kind, name, factory.restore(saved))
+
+
+def _optional_fields(saved: Saved, columns: tuple[Column, ...]) -> dict[str, Any]:
+    """Return those of a trained model's fields that a file need not have."""
+    fields, width = dict[str, Any](), len(columns)
+    if saved.state.get("recorded") is not None:
+        labels = (own := saved.nested("recorded")).indices("labels", [None], saved.n_classes)
+        mask = _unpacked(own, "mask", width)
+        saved.require(
+            len(mask) == len(labels) and bool(np.bincount(labels).all()), "'recorded' is odd"
+        )
+        fields["recorded"] = Recorded(mask, labels)
+    if saved.state.get("amounts"):
+        own = saved.nested("amounts")
+        fields["amounts"] = {name: own.floats(name, [None]) for name in own.state}
+    if saved.state.get("histograms") is not None:
+        fields["histograms"] = tuple(
+            state and Histogram.restore(Saved(dict(state)), column)
+            for state, column in zip(saved.get("histograms", list), columns, strict=True)
+        )
+    if saved.state.get("first_prices") is not None:
+        fields["first_prices"] = saved.floats("first_prices", [width])
+    return fields | {"lapse": saved.state.get("lapse") and saved.get("lapse", str)}
+
+
+def _unpacked(saved: Saved, key: str, width: int) -> Mask:
+    packed = saved.get(key, np.ndarray)
+    saved.require(packed.shape[1:] == (-(-width // 8),), f"{key!r} has the wrong shape")
+    return np.unpackbits(packed, axis=1, count=width).view(bool)
+
+
+def _classes(saved: Saved) -> Cells:
+    labels, kind = saved.get("classes", list), np.dtype(saved.get("class_type", str))
+    plain = all(isinstance(label, str | int | float) for label in labels)
+    saved.require(plain and 2 <= len(labels) <= MAX_CLASSES, "its classes are not labels")
+    saved.require(kind.kind in LABEL_KINDS and kind.itemsize < 2**16, "its labels' type is odd")
+    classes = np.array(labels, kind)
+    saved.require(classes.tolist() == labels == sorted(set(labels)), "its classes are unsound")
+    return classes
+
+
+def _column(saved: Saved) -> Column:
+    if saved.state["categories"] is None:
+        return Column(saved.get("name", str))
+    categories = tuple(map(str, saved.get("categories", list)))
+    saved.require(len(set(categories)) == len(categories), "a category is repeated")
+    kind = DeclaredColumn if saved.state.get("declared") else Column
+    return kind(saved.get("name", str), categories)
+
+
+def _bill(saved: Saved, names: tuple[str, ...]) -> Bill:
+    amounts = saved.floats("by_feature", [len(names)]).tolist()
+    bought = _unpacked(saved, "bought", len(names))
+    return Bill(saved.get("total", float), bought, dict(zip(names, amounts, strict=True)))

@@ -1,0 +1,191 @@
+"""Where one value says which other matters, ``auto`` lets it choose what is bought next."""
+
+import io
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import costfa
+from clinic import Lab
+from costfa.errors import ModelFileError
+from costfa.plugin import Loss
+from costfa_plugins.auto.graph.fork import Fork
+from costfa_plugins.auto.graph.reachability import reachable_sides
+from costfa_plugins.auto.graph.stages import Graph
+from costfa_plugins.auto.stopping.cutoffs import Cutoffs
+from model_files import add_array, opened, write
+from worlds import auto, estimates, world
+
+PRICES = {"sign": 1, "blood": 10, "urine": 10, "scan": 10}
+TESTS = ["blood", "urine", "scan"]
+STAGES = {"name": "auto", "recover": False}
+
+
+def switched(n, seed, text):
+    """Return cases, their labels, and which test tells for each. A blank sign means the scan."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.normal(size=(n, 3)), columns=TESTS)
+    which = rng.integers(3, size=n)
+    sign = np.array(["cough", "thirst", ""])[which] if text else 100 * (which + rng.random(n))
+    X.insert(0, "sign", pd.Series(sign).where(which < 2))
+    sick = 6 * X[TESTS].to_numpy()[np.arange(n), which] + rng.logistic(size=n) > 0
+    return X, np.where(sick, "sick", "well"), which
+
+
+@pytest.fixture(scope="module", params=[False, True], ids=["number", "category"])
+def fitted(request):
+    model = auto(PRICES, method=STAGES, error_cost=100).fit(*switched(1600, 0, request.param)[:2])
+    return model, *switched(1500, 1, request.param)
+
+
+def test_a_case_buys_the_one_test_that_tells_for_it(fitted):
+    model, new, truth, which = fitted
+    decisions = model.decide(new)
+    assert (decisions.bought[:, 1:] == np.eye(3)[which]).all(axis=1).mean() > 0.9
+    assert (decisions.label == truth).mean() > 0.88  # at most 0.91 can be had
+    assert estimates(model)[0] == pytest.approx(decisions.cost.mean(), rel=0.05)
+
+
+def holds(condition, sign):
+    if pd.isna(sign):
+        return condition.endswith(("empty", "anything else"))
+    if isinstance(sign, str):
+        return sign in condition.split(" or ")
+    ranges = re.findall(r"(?:over ([\d.]+))?(?: and )?(?:at most ([\d.]+))?", condition)
+    return any(float(a or "-inf") < sign <= float(b or "inf") for a, b in ranges if a or b)
+
+
+def test_the_printed_conditions_give_each_case_its_first_test(fitted):
+    model, new, _, _ = fitted
+    stage = model.describe().split("knowing sign. ")[1].split("\nStage ")[0]
+    choices = re.findall(r"Where sign is (.*):\n +Always get (\w+) ", stage)
+    assert sorted(test for _, test in choices) == sorted(TESTS)
+
+    for sign in new["sign"][:200]:
+        need = model.step({"sign": None if pd.isna(sign) else sign})
+        assert need.features == [test for when, test in choices if holds(when, sign)]
+
+
+def test_a_side_that_an_earlier_fork_rules_out_is_not_described(fitted):
+    stages = fitted[0].describe().split("\nStage ")[1:]
+    after_one_test = [each for each in stages if re.match(r"\d+, knowing sign, \w+\. ", each)]
+    assert len(after_one_test) == 3
+    model, signs = fitted[0], fitted[1]["sign"]
+    first = [model.step({"sign": None if pd.isna(sign) else sign}).features for sign in signs]
+    for stage in after_one_test:
+        test = re.match(r"\d+, knowing sign, (\w+)", stage)[1]
+        come = [sign for sign, needs in zip(signs, first, strict=True) if needs == [test]]
+        for condition in re.findall(r"Where sign is (.*):", stage):
+            assert 0 < sum(holds(condition, sign) for sign in come) < len(come)
+
+
+@pytest.mark.parametrize("goal", [{"error_cost": 30}, {"error_cost": 3000}, {"confidence": 0.9}])
+def test_every_stage_that_a_case_ends_at_is_described_and_led_to(fitted, goal):
+    model, new = fitted[0].with_goal(**goal), fitted[1]
+    words = model.describe()
+    stages = dict(re.findall(r"\nStage (\d+), knowing (.*?)\. ", words))
+    assert set(re.findall(r"go to stage (\d+)", words)) == set(stages) - {"1"}
+    ends = {", ".join(model.feature_names_in_[row]) for row in model.decide(new).bought}
+    assert {end or "nothing" for end in ends} <= set(stages.values())
+
+
+def test_a_side_stays_open_if_any_way_leads_to_it():
+    def fork(cut):
+        return Fork(0, np.array([cut]), (), np.array([0, 1, 0]))
+
+    stages = tuple(map(frozenset, [{0}, {0, 1}, {0, 2}, {0, 1, 2}, {0, 1, 3}]))
+    forks = dict(zip(stages, map(fork, [5.0, 7.0, 7.0, 5.0]), strict=False))
+    graph = Graph(stages, ({1: 1, 2: 1}, {3: 1, 4: 1}, {3: 1}, {}, {}), forks)
+    ways = np.array([[1, 2], [3, 4], [-1, 3], [-1, -1], [-1, -1]]).repeat(2, axis=1)
+    targets = np.stack([ways, np.full_like(ways, -1)], axis=2)
+    rules = Cutoffs(Loss(1 - np.eye(2)), np.zeros((5, 4, 1)), targets, 1.0)
+    assert reachable_sides(graph, rules) == {0: [0, 1], 1: [0], 2: [0, 1], 3: [0, 1]}
+
+
+@pytest.mark.parametrize("other", TESTS)
+def test_anything_else_is_the_last_condition_of_a_stage(other):
+    X, y, which = switched(900, 0, text=True)
+    X["sign"] = pd.Series(np.array(TESTS)[which]).where(which != TESTS.index(other))
+    words = auto(PRICES, method=STAGES, error_cost=100).fit(X, y).describe()
+    assert "anything else" in words
+    for stage in words.split("\nStage "):
+        assert "Where " not in stage.partition("anything else")[2]
+
+
+def test_a_rule_that_only_stops_is_described_along_the_one_way_that_it_takes():
+    X, y, _ = switched(800, 0, text=False)
+    words = auto(PRICES, stop_rule="confidence", confidence=0.9).fit(X, y).describe()
+    stages = re.findall(r"\nStage (\d+),", words)
+    assert len(stages) > 2
+    assert re.findall(r"go to stage (\d+)", words) == stages[1:]
+
+
+def test_steps_a_source_and_a_saved_copy_all_take_the_same_ways(fitted, tmp_path):
+    model, new, _, _ = fitted
+    new, decisions = new[:60], model.decide(new[:60])
+    costfa.save(model, tmp_path / "m.costfa")
+    again = costfa.load(tmp_path / "m.costfa").with_goal(error_cost=100)
+    np.testing.assert_array_equal(again.decide(new[[]], source=Lab(new)).bought, decisions.bought)
+    for case, cost in zip(new.to_dict("records"), decisions.cost, strict=True):
+        had = {}
+        while isinstance(said := model.step(had), costfa.Need):
+            had |= {name: None if pd.isna(case[name]) else case[name] for name in said.features}
+        assert said.cost == cost
+
+
+def policy_state(node):
+    """Return the part of a manifest that holds the forks."""
+    if "forks" in node:
+        return node
+    inner = (policy_state(each) for each in node.values() if isinstance(each, dict))
+    return next(filter(None, inner), None)
+
+
+@pytest.mark.parametrize(
+    ("holder", "change"),
+    [
+        (lambda state: state["forks"][0], lambda sides: sides[1:]),
+        (lambda state: state["forks"][0], lambda sides: sides + 1),
+        (lambda state: state["forks"][0], np.zeros_like),
+        (lambda state: state["judged"], lambda sides: np.full_like(sides, 4)),
+        (lambda state: state["judged"], np.zeros_like),
+        (lambda state: state["judged"]["in_sample"], lambda sides: np.full_like(sides, 4)),
+    ],
+)
+def test_a_file_whose_sides_do_not_match_its_forks_is_refused(fitted, holder, change, tmp_path):
+    costfa.save(fitted[0], path := tmp_path / "m.costfa")
+    manifest, members = opened(path)
+    part = holder(policy_state(manifest))
+    sides = np.load(io.BytesIO(members[part["sides"]["$array"]]))
+    part["sides"] = add_array(members, change(sides))
+    write(path, manifest, members)
+    with pytest.raises(ModelFileError, match="is damaged"):
+        costfa.load(path)
+
+
+def test_a_certificate_is_for_the_ways_that_the_fork_gives():
+    X, y, _ = switched(3000, 0, text=True)
+    model = auto(PRICES, method=STAGES, min_accuracy=0.85).fit(X, y)
+    new, truth, _ = switched(3000, 1, text=True)
+    decisions = model.decide(new)
+    assert model.goal_met_
+    assert (decisions.label == truth).mean() > 0.85
+    assert decisions.cost.mean() < 13  # two tests would cost 21
+
+
+def test_there_is_no_fork_where_every_test_tells_the_same_of_everyone():
+    assert "Where " not in auto(method=STAGES, error_cost=100).fit(*world(2000)).describe()
+
+
+@pytest.mark.parametrize("kind", [bool, int, str])
+def test_a_true_or_false_feature_is_worded_as_such(kind, tmp_path):
+    X, y, which = switched(1500, 0, text=False)
+    X = X.assign(sign=(which == 1).astype(kind))[which < 2]
+    costfa.save(
+        auto(PRICES, method=STAGES, error_cost=100).fit(X, y[which < 2]), tmp_path / "m.costfa"
+    )
+    words = costfa.load(tmp_path / "m.costfa").describe()
+    assert "Where sign is true (1)" in words
+    assert "Where sign is false (0)" in words

@@ -1,0 +1,79 @@
+"""``describe`` is true to what ``decide`` does."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+
+from worlds import auto, estimates, world
+
+NEW, TRUTH = world(4000, seed=1)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return auto().fit(*world(1400))
+
+
+def followed(model, words, case):
+    """Buy as the printed stages say, asking the model only for its answer so far."""
+    steps = re.split(r"\nStage \d+, knowing ", words.split("\n\nThe frontier")[0])
+    step, had = 1, {"age": case["age"]}
+    while True:
+        now = model.step(had, unavailable=[name for name in case if name not in had])
+        lines = steps[step].splitlines()[1:]
+        line = next(x for x in lines if "the answer" not in x or now.label in x.split(":")[0])
+        for zone in line.split("; "):
+            cut_off = re.search(r"confidence is below ([\d.]*\d)", zone)
+            if not cut_off or now.confidence < float(cut_off[1]):
+                break
+        if not (move := re.search(r"get (.*) for \S+ and go to stage (\d+)", zone)):
+            return set(had)
+        had |= {name: case[name] for name in move[1].split(", ")}
+        step = int(move[2])
+
+
+@pytest.mark.parametrize(
+    "goal",
+    [{"error_cost": 80}, {"error_cost": {"sick": 200, "well": 30}}, {"confidence": 0.875}],
+)
+def test_following_the_printed_cut_offs_buys_what_decide_buys(model, goal):
+    moved = model.with_goal(**goal)
+    words, cases = moved.describe(), NEW[:300]
+    bought = [set(NEW.columns[row]) for row in moved.decide(cases).bought]
+    assert [followed(moved, words, case) for case in cases.to_dict("records")] == bought
+    assert len({len(each) for each in bought}) > 1
+
+
+def test_the_estimates_and_shares_hold_for_new_cases(model):
+    price, accuracy, error = estimates(model)
+    decisions = model.decide(NEW)
+    assert price == pytest.approx(decisions.cost.mean(), rel=0.1)
+    assert accuracy == pytest.approx((decisions.label == TRUTH).mean(), abs=3 * error)
+    assert error == pytest.approx(np.sqrt(accuracy * (1 - accuracy) / 1400), abs=0.001)
+    for stage in model.summary()["stages"]:
+        stopped = (decisions.bought == NEW.columns.isin(stage["knowing"])).all(axis=1)
+        assert stage["stop"] == pytest.approx(stopped.mean(), abs=0.04)
+
+
+def test_each_line_of_the_frontier_is_what_with_goal_gives(model):
+    lines = json.loads(json.dumps(model.summary(), allow_nan=False))["frontier"]
+    assert len(lines) > 4
+    for line in lines[::2]:
+        stated = model.with_goal(error_cost=line["error_cost"]).summary()["estimates"]
+        assert stated["mean_price"] == pytest.approx(line["mean_price"])
+        assert stated["accuracy"] == line["accuracy"]
+
+
+def test_an_answer_that_is_not_the_likeliest_label_is_explained(model):
+    words = model.with_goal(error_cost={"sick": 90, "well": 10}).describe()
+    assert "The answer is sick if its probability is at least 0.1, and otherwise well." in words
+    assert "The answer is" not in model.describe()
+
+
+def test_a_few_cases_without_an_error_are_not_stated_as_certainty():
+    X, y = world(25, gaps={"blood": 30})
+    _, accuracy, error = estimates(auto(None).fit(X, y))
+    assert accuracy == 1
+    assert 2 * 1.96 * error == pytest.approx(1 - 25 / (25 + 1.96**2), abs=0.001)
