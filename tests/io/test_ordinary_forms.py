@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from costfa._io import Request, read_table, read_whole
+from costfa._io.decoding import decode
 from costfa.errors import CostfaWarning
 
 CLEAN = """\
@@ -70,7 +71,6 @@ FORMS = {
     "UTF-16 big-endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
     "UTF-16 without BOM": CLEAN.encode("utf-16-le"),
     "UTF-32": CLEAN.encode("utf-32"),
-    "Windows-1252": EUROPEAN.encode("cp1252"),
     "decomposed accents": CLEAN.replace("ü", unicodedata.normalize("NFD", "ü"), 1),
     "gzip": gzip.compress(CLEAN.encode()),
     "gzip of UTF-16": gzip.compress(CLEAN.encode("utf-16")),
@@ -179,26 +179,35 @@ def test_expected_names_find_the_header_under_a_full_row_of_headings(save):
 @pytest.mark.parametrize(
     ("page", "words"),
     [
-        ("cp1250", ["Białystok", "Wrocław", "Łódź", "Dąbrowa"]),
         ("cp1251", ["здоровый человек", "больной", "высокое давление", "нет данных"]),
         ("cp1252", ["légère", "größer", "µg", "niño"]),
+        ("cp1252", ["Zürich", "Köln", "Muñoz"]),
         ("cp932", ["健康です", "病気があります", "高血圧のうたがい", "データなし"]),
     ],
 )
 def test_windows_code_pages(page, words, save):
     path = save(text("n,word", *(f"{n},{word}" for n, word in enumerate(words))), encoding=page)
-    assert read_table(path)["word"].tolist() == words
+    with pytest.warns(CostfaWarning, match=f"guessed to be {page}.*{words[0].split()[0]}"):
+        assert read_table(path)["word"].tolist() == words
 
 
-def test_an_expected_name_settles_the_code_page(save):
-    path = save("věk,n\n1,2\n", encoding="cp1250")
-    assert read_whole(path, Request(expected=["věk"])).names == ("věk", "n")
-    assert read_table(path, encoding="cp1250").names == ("věk", "n")
+def test_a_wrong_guess_is_shown_with_the_option_that_corrects_it(save):
+    path = save("town,n\nPlzeň,2\n", encoding="cp1250")
+    with pytest.warns(CostfaWarning, match="encoding=") as caught:
+        town = read_table(path)["town"][0]
+    assert repr(town) in str(caught[0].message)
+    assert read_table(path, encoding="cp1250")["town"][0] == "Plzeň"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+def test_bytes_in_hand_are_decoded_as_a_file_is(encoding):
+    assert decode(CLEAN.encode(encoding), "config") == CLEAN
 
 
 def test_an_accent_far_down_the_file_decides_the_encoding(save):
     path = save("n,word\n" + "1,plain\n" * 150_000 + "2,café\n", encoding="cp1252")
-    assert read_table(path)["word"][-1] == "café"
+    with pytest.warns(CostfaWarning, match="café"):
+        assert read_table(path)["word"][-1] == "café"
 
 
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")

@@ -35,7 +35,7 @@ PACKED = gzip.compress(b"a,b\n" + b"".join(b"%d,%d\n" % (n, n * n) for n in rang
         ("a,b\n1,x\n2,#REF!\n", "line 3: 'b' is '#REF!', which is a formula's error"),
         ("a,b\n1,x\n2,########\n", "line 3: 'b' is '########'"),
         ("1.5,2,yes\n3,4,no\n", "line 1: this line holds numbers .*--header-line"),
-        ("a,b\n1,2\n3,\0\n" + "4,5\n" * 50, "line 3: a NUL character"),
+        ("a,b\n1,2\n3,\0\n" + "4,5\n" * 50, "line 3: .* a NUL character"),
         ("a,b\nü,é\nö,ä\nx,é".encode()[:-1], "line 4: this is not utf-8 text"),
         ("a,b\n1,2\n".encode("utf-16")[:-1], "this is not utf-16 text"),
         (bytes(range(256)) * 20, "is not text"),

@@ -47,6 +47,6 @@ def open_sheet(content: Content, request: Request) -> Iterator[Sheet]:
 
         yield parquet_sheet(content, request)
     else:
-        with decoded(content, request) as lines:
+        with decoded(content, request.layout.encoding) as lines:
             start = list(itertools.islice(lines, _START_LINES + (request.layout.header_line or 0)))
             yield (arff_sheet if is_arff(start) else delimited_sheet)(origin, start, lines, request)

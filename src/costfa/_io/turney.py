@@ -67,7 +67,7 @@ def _price_file(path: Path) -> Path:
 
 
 def _pairs(path: Path, request: Request) -> list[tuple[str, str, str]]:
-    with opened(path) as content, decoded(content, request) as lines:
+    with opened(path) as content, decoded(content, request.layout.encoding) as lines:
         # As in C4.5's files, a bar starts a comment.
         texts = [(at, line.partition("|")[0].strip()) for at, line in enumerate(lines, 1)]
     texts = [(at, text) for at, text in texts if text]
