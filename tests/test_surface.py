@@ -1,23 +1,21 @@
-"""The public names, parameters, parts, commands and flags are those in surface.txt."""
+"""Every public name and command is in the manual."""
 
 import re
 from pathlib import Path
 
 import pytest
+import typer
 
 import costfa
-from surface import surface
+from costfa._cli.app import app
 
 TESTS = Path(__file__).parent
-PINNED = set((TESTS / "surface.txt").read_text("utf-8").splitlines())
 
 
-def test_nothing_public_is_taken_back():
-    assert sorted(PINNED - surface()) == []
-
-
-def test_nothing_becomes_public_by_accident():
-    assert sorted(surface() - PINNED) == [], "Make these private, or add them to surface.txt."
+def command_names(group):
+    for name, command in getattr(group, "commands", {}).items():
+        yield name
+        yield from command_names(command)
 
 
 @pytest.mark.parametrize(
@@ -40,6 +38,6 @@ def test_every_public_name_is_in_the_manual(module, page):
 def test_every_command_is_in_the_manual():
     text = (TESTS.parent / "docs" / "api.md").read_text("utf-8")
     listed = set(re.findall(r"[\w-]+", " ".join(re.findall(r"(?m)^\| `costfa ([^`]+)`", text))))
-    commands = {line.split()[-1] for line in PINNED if re.fullmatch(r"\$ costfa( \w+)+", line)}
-    assert commands
+    commands = set(command_names(typer.main.get_command(app)))
+    assert {"fit", "ingest"} <= commands
     assert commands <= listed

@@ -39,11 +39,11 @@ def status(run):
 
 def test_any_id_survives_the_trip_through_order_files_to_a_model_and_decisions(run, command):
     ordered = run("order").out
-    assert ordered.startswith("id,feature,price\n007,tsh,0.1\n007,scan,0.0000002\n7,tsh")
+    assert ordered.startswith("id,feature,price,item\n007,tsh,0.1,tsh\n007,scan,0.0000002,scan\n7,")
     assert "\n=" not in ordered
     assert run("ingest", answer(rows(ordered))).code == 0
     done = run("order")
-    assert (done.out, "model.costfa" in done.err) == ("id,feature,price\n", True)
+    assert (done.out, "model.costfa" in done.err) == ("id,feature,price,item\n", True)
     assert status(run)["spent"] == Decimal("2.4000048")
 
     new = ["study", "init", "new", "people.csv", "--id", "patient", "--model", "s/model.costfa"]

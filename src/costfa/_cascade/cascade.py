@@ -8,7 +8,7 @@ from typing import Any, Protocol, runtime_checkable
 import attrs
 import numpy as np
 
-from costfa._base.abilities import Ability, Describable
+from costfa._base.abilities import Describable
 from costfa._base.arrays import Floats, Indices
 from costfa._base.messages import money, warn
 from costfa._base.state import Fitted, Saved, State
@@ -32,7 +32,7 @@ _LEAST_BLOCK = 4096
 
 
 @runtime_checkable
-class _NamesStopRule(Protocol, metaclass=Ability):
+class _NamesStopRule(Protocol):
     @property
     def stop_rule(self) -> object: ...
 

@@ -9,7 +9,6 @@ from typing import Any, Protocol, runtime_checkable
 import attrs
 import numpy as np
 
-from costfa._base.abilities import Ability
 from costfa._base.messages import listing
 from costfa._buying.tariff import Tariff
 from costfa._compare.subset_yardstick import FixedSubsets
@@ -35,7 +34,7 @@ _ERROR_COST_RANGE = (0.1, 300)  # in multiples of the full price
 
 
 @runtime_checkable
-class _TrainsForEveryGoal(Protocol, metaclass=Ability):
+class _TrainsForEveryGoal(Protocol):
     trains_for_every_goal: bool
 
 

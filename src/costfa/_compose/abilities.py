@@ -3,33 +3,32 @@
 from collections.abc import Collection, Sequence
 from typing import Any, Protocol, runtime_checkable
 
-from costfa._base.abilities import Ability
 from costfa._base.state import Saved
 
 
 @runtime_checkable
-class Restorable(Protocol, metaclass=Ability):
+class Restorable(Protocol):
     """A part's factory that rebuilds what the part fitted, from a model file."""
 
     def restore(self, saved: Saved, /) -> object: ...
 
 
 @runtime_checkable
-class Versioned(Protocol, metaclass=Ability):
+class Versioned(Protocol):
     """A part's factory whose saved state has changed. Any other is at version 1."""
 
     state_version: int
 
 
 @runtime_checkable
-class Adopting(Protocol, metaclass=Ability):
+class Adopting(Protocol):
     """A learner's factory that stands in for the classifiers of the library of its name."""
 
     def options_for(self, estimator: Any, /) -> dict[str, Any] | None: ...
 
 
 @runtime_checkable
-class Honouring(Protocol, metaclass=Ability):
+class Honouring(Protocol):
     """A method that names the goals and parts that it takes. Any other takes none."""
 
     honours: Collection[str]

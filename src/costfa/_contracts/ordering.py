@@ -7,7 +7,6 @@ from typing import Protocol, runtime_checkable
 import attrs
 import numpy as np
 
-from costfa._base.abilities import Ability
 from costfa._base.arrays import Indices
 from costfa._base.blame import Blame
 from costfa._base.messages import nearest
@@ -45,7 +44,7 @@ class FeatureOrderer(Protocol):
 
 
 @runtime_checkable
-class HasImportances(Protocol, metaclass=Ability):
+class HasImportances(Protocol):
     """An orderer that scores the features. Feature selection calls this in place of ``order``."""
 
     def importances(self, context: OrderContext, /) -> Mapping[int, float]:

@@ -5,7 +5,6 @@ from typing import Protocol, runtime_checkable
 
 import attrs
 
-from costfa._base.abilities import Ability
 from costfa._base.arrays import Floats, Indices, Mask
 from costfa._base.blame import Blame
 from costfa._base.state import Chosen, Fitted
@@ -110,7 +109,7 @@ class StopRule(Protocol):
 
 
 @runtime_checkable
-class HasReason(Protocol, metaclass=Ability):
+class HasReason(Protocol):
     """A stopper whose stopped cases report a reason other than ``"confident"``."""
 
     @property
@@ -118,35 +117,35 @@ class HasReason(Protocol, metaclass=Ability):
 
 
 @runtime_checkable
-class HasThreshold(Protocol, metaclass=Ability):
+class HasThreshold(Protocol):
     """A stopper that tells a cascade's selector the confidence at which cases stop."""
 
     def threshold(self, stage: int, /) -> float: ...
 
 
 @runtime_checkable
-class Routing(Protocol, metaclass=Ability):
+class Routing(Protocol):
     """A stopper that gives each case's next stage, or -1 to stop, where stages branch."""
 
     def onward(self, context: StageContext, /) -> Indices: ...
 
 
 @runtime_checkable
-class HasSuccessors(Protocol, metaclass=Ability):
+class HasSuccessors(Protocol):
     """A stopper that names the stages to which it can send a case from a given one."""
 
     def leads(self, stage: int, /) -> set[int]: ...
 
 
 @runtime_checkable
-class Labelling(Protocol, metaclass=Ability):
+class Labelling(Protocol):
     """A stopper that gives each case's label, where stages branch."""
 
     def label(self, proba: Floats, /) -> Indices: ...
 
 
 @runtime_checkable
-class HasExpectedCost(Protocol, metaclass=Ability):
+class HasExpectedCost(Protocol):
     """A stopper that prices each case's error, to tell ``cost_cap`` from ``not_worth_more``."""
 
     def expected_cost(self, proba: Floats, /) -> Floats: ...

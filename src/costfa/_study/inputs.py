@@ -81,11 +81,6 @@ class Inputs:
                     found[name].add(item.name)
         return found
 
-    @property
-    def names_items(self) -> bool:
-        """Whether orders name their items, as they do with panels or prerequisites."""
-        return any(self.panels.values()) or any(item.requires for item in self.prices._items())
-
     def write(self, folder: Path) -> None:
         """Write the file, whole or not at all."""
         content = attrs.asdict(self, recurse=False) | {

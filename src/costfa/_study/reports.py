@@ -89,13 +89,10 @@ def value_rows(inputs: Inputs, events: Sequence[Event]) -> Rows:
     """Yield a header, and each ordered value as it stands now."""
     book = StudyState(events)
     reading = Reading(inputs, book.schema, book.items)
-    width = None if inputs.names_items else -1
-    yield ("id", "feature", "value", "as_written", "state", "price", "order", "item")[:width]
+    yield "id", "feature", "value", "as_written", "state", "price", "order", "item"
     for (case, name), item in book.items.items():
         value, state = cell_text(reading[name].read(item.value)), reading.state(name, item)
-        yield (case, name, value, item.value, state, exact(item.price), item.order, item.item)[
-            :width
-        ]
+        yield case, name, value, item.value, state, exact(item.price), item.order, item.item
 
 
 def ledger_rows(inputs: Inputs, events: Sequence[Event]) -> Rows:

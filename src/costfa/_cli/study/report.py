@@ -2,7 +2,6 @@
 
 import json
 from decimal import Decimal
-from itertools import compress
 from typing import Annotated, Any
 
 import attrs
@@ -16,19 +15,20 @@ from costfa._io.csv_output import csv_bytes
 
 
 def order(folder: Folder, *, out: Out = None) -> None:
-    """List what to buy, as CSV: id,feature,price. Only the header once the study is done.
+    """List what to buy, as CSV: id,feature,price,item. Only the header once the study is done.
 
-    With panels or prerequisites, item names what to order. In a rolling study, order numbers each
+    item names what to order: a single test or a panel. In a rolling study, order numbers each
     line's order, so that lines already sent can be told from new ones.
     """
     study = open_study(folder, out)
     with progress("Working out what to buy"):
         lines = study._order()
     rows = [(case, name, f"{v.price:f}", v.item, v.order) for case, name, v in lines]
-    header = "id", "feature", "price", "item", "order"
-    shown = True, True, True, study._inputs.names_items, study._inputs.rolling
+    header = ["id", "feature", "price", "item"]
+    if study._inputs.rolling:
+        header.append("order")
     with output(out) as file:
-        file.write(csv_bytes(compress(row, shown) for row in [header, *rows]))
+        file.write(csv_bytes([header, *(row[: len(header)] for row in rows)]))
     if lines:
         price = sum((value.price for _, _, value in lines), Decimal(0))
         cases = len({case for case, _, _ in lines})
