@@ -8,7 +8,7 @@ from costfa.plugin import Policy, Saved, TrainContext, order_context, warn_if_pr
 from costfa_plugins._reports import EVERY_GOAL
 from costfa_plugins.adaptive.policy import AdaptivePolicy
 from costfa_plugins.adaptive.training import fit_engine, held_out, policy_for
-from costfa_plugins.auto.sampling.complete import buy_complete
+from costfa_plugins.subsets.complete import buy_complete
 
 
 @attrs.frozen(kw_only=True)

@@ -24,7 +24,7 @@ from costfa_plugins.adaptive.paths import Paths
 from costfa_plugins.adaptive.policy import AdaptivePolicy
 from costfa_plugins.adaptive.stopping import Rule
 from costfa_plugins.adaptive.surrogates import surrogates
-from costfa_plugins.auto.subset_cv import Sample, ranks_in_class, subsample
+from costfa_plugins.subsets.subset_cv import Sample, ranks_in_class, subsample
 
 _STREAM = 7  # keeps these draws apart from the other engine's
 

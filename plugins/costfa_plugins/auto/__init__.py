@@ -3,8 +3,7 @@
 ``training.py`` runs the steps in order:
 
 - ``sampling/``: which training values to buy; for ``frugal``, with inverse probability weights.
-- ``subset_cv.py``: cross-validates the learner on any set of features.
-- ``search/``: finds chains of feature sets, by forward selection and recursive elimination.
+- ``costfa_plugins.subsets``: finds chains of feature sets, and cross-validates each set.
 - ``graph/``: joins the chains into stages, and adds branches.
 - ``stopping/``: solves the optimal stopping problem on that graph, by backward induction.
 

@@ -8,8 +8,8 @@ from costfa.plugin import Policy, Saved, TrainContext
 from costfa_plugins._checks import FLAG
 from costfa_plugins.auto.recovery.policy import restore
 from costfa_plugins.auto.recovery.training import train
-from costfa_plugins.auto.sampling.complete import buy_complete
 from costfa_plugins.auto.training import HONOURS, Trainer
+from costfa_plugins.subsets.complete import buy_complete
 
 
 @attrs.frozen(kw_only=True)

@@ -12,7 +12,7 @@ from costfa_plugins._checks import finite, renumbered, rows_and_groups
 from costfa_plugins.auto import tuning
 from costfa_plugins.auto.graph.fork import MOST_SIDES, Fork
 from costfa_plugins.auto.graph.stages import Graph
-from costfa_plugins.auto.subset_cv import Features, Sample, SubsetCV, subsample
+from costfa_plugins.subsets.subset_cv import Features, Sample, SubsetCV, subsample
 
 
 @attrs.frozen(eq=False, slots=False)

@@ -42,8 +42,8 @@ from costfa_plugins.auto.graph.stages import Graph
 from costfa_plugins.auto.out_of_fold import OutOfFold
 from costfa_plugins.auto.simulation import simulate_evidence
 from costfa_plugins.auto.stopping.cutoffs import STOP, Cutoffs
-from costfa_plugins.auto.subset_cv import Features
 from costfa_plugins.auto.summary import summary
+from costfa_plugins.subsets.subset_cv import Features
 
 
 @attrs.frozen(kw_only=True, eq=False, slots=False)

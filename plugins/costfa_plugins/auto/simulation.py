@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from costfa.plugin import Evidence, Floats, Indices
-from costfa_plugins.auto.subset_cv import Features
+from costfa_plugins.subsets.subset_cv import Features
 
 if TYPE_CHECKING:
     from costfa_plugins.auto.policy import StagedPolicy

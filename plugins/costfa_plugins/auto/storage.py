@@ -11,7 +11,7 @@ from costfa_plugins.auto.graph.fork import MOST_SIDES, Fork
 from costfa_plugins.auto.graph.stages import Graph
 from costfa_plugins.auto.out_of_fold import OutOfFold
 from costfa_plugins.auto.stopping.cutoffs import Cutoffs
-from costfa_plugins.auto.subset_cv import Features
+from costfa_plugins.subsets.subset_cv import Features
 
 
 def export(fields: dict[str, Any]) -> State:

@@ -33,9 +33,9 @@ from costfa_plugins.auto.graph.growing import pruned, with_branches
 from costfa_plugins.auto.graph.stages import Graph
 from costfa_plugins.auto.out_of_fold import OutOfFold
 from costfa_plugins.auto.policy import StagedPolicy
-from costfa_plugins.auto.search.forward_selection import ChainSearch, batch_size
 from costfa_plugins.auto.simulation import simulate, simulate_evidence
-from costfa_plugins.auto.subset_cv import Features, Sample, SubsetCV
+from costfa_plugins.subsets.forward_selection import ChainSearch, batch_size
+from costfa_plugins.subsets.subset_cv import Features, Sample, SubsetCV
 
 HONOURS = EVERY_GOAL | {"learner", "orderer", "calibrator", "stop_rule"}
 

@@ -6,9 +6,9 @@ import attrs
 import numpy as np
 
 from costfa.plugin import Chosen, OrderContext
-from costfa_plugins.auto.search.forward_selection import ChainSearch
-from costfa_plugins.auto.subset_cv import Features, Sample, SubsetCV
 from costfa_plugins.learners.auto import AutoLearner
+from costfa_plugins.subsets.forward_selection import ChainSearch
+from costfa_plugins.subsets.subset_cv import Features, Sample, SubsetCV
 
 
 @attrs.frozen

@@ -7,7 +7,7 @@ import numpy as np
 
 from costfa.plugin import Loss, Policy, PolicyContext, Saved, TrainContext, order_context
 from costfa_plugins._checks import COUNT, FLAG
-from costfa_plugins.auto.sampling.complete import buy_complete
+from costfa_plugins.subsets.complete import buy_complete
 from costfa_plugins.tree import tuning
 from costfa_plugins.tree.policy import TreePolicy, node_prices
 from costfa_plugins.tree.search import Problem

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
 from costfa_plugins.auto import tuning
-from costfa_plugins.auto.subset_cv import Features, SubsetCV
+from costfa_plugins.subsets.subset_cv import Features, SubsetCV
 
 
 def with_bundles(chains: Sequence[list[Features]], cv: SubsetCV) -> list[list[Features]]:

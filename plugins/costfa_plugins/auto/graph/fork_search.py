@@ -12,9 +12,9 @@ import numpy as np
 from costfa.plugin import Floats, Indices
 from costfa_plugins.auto import tuning
 from costfa_plugins.auto.graph.fork import MOST_SIDES, Fork
-from costfa_plugins.auto.search.forward_selection import ChainSearch
-from costfa_plugins.auto.search.screening import one_hot
-from costfa_plugins.auto.subset_cv import Features
+from costfa_plugins.subsets.forward_selection import ChainSearch
+from costfa_plugins.subsets.screening import one_hot
+from costfa_plugins.subsets.subset_cv import Features
 
 
 @attrs.frozen(eq=False)

@@ -11,9 +11,9 @@ from costfa_plugins.auto import tuning
 from costfa_plugins.auto.graph.bundling import with_bundles
 from costfa_plugins.auto.graph.fork_search import Alternatives, alternatives
 from costfa_plugins.auto.graph.stages import Graph
-from costfa_plugins.auto.search.forward_selection import ChainSearch
 from costfa_plugins.auto.stopping.family import CutoffFamily
-from costfa_plugins.auto.subset_cv import Features, SubsetCV
+from costfa_plugins.subsets.forward_selection import ChainSearch
+from costfa_plugins.subsets.subset_cv import Features, SubsetCV
 
 Offers: TypeAlias = dict[tuple[Features, ...], float]
 """Short chains whose second set is new, and how promising each is."""

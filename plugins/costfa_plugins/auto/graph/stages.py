@@ -10,7 +10,7 @@ import numpy as np
 from costfa.plugin import Evidence, Floats, Gate, Indices, Tariff
 from costfa_plugins.auto import tuning
 from costfa_plugins.auto.graph.fork import Fork
-from costfa_plugins.auto.subset_cv import Features
+from costfa_plugins.subsets.subset_cv import Features
 
 
 class _State(NamedTuple):

@@ -9,8 +9,8 @@ from costfa_plugins.adaptive.training import fit_engine, held_out, policy_for
 from costfa_plugins.auto.recovery import tuning
 from costfa_plugins.auto.recovery.policy import RecoveringPolicy
 from costfa_plugins.auto.stopping.rule import Learned
-from costfa_plugins.auto.subset_cv import Sample, SubsetCV
 from costfa_plugins.auto.training import SearchesChains, Trainer
+from costfa_plugins.subsets.subset_cv import Sample, SubsetCV
 
 
 def train(

@@ -6,7 +6,7 @@ import numpy as np
 
 from costfa.plugin import Floats, Indices, TrainContext, bayes_decision, money, warn
 from costfa_plugins.auto import tuning
-from costfa_plugins.auto.subset_cv import Features, SubsetCV
+from costfa_plugins.subsets.subset_cv import Features, SubsetCV
 
 
 def fewest_cases(context: TrainContext) -> int:

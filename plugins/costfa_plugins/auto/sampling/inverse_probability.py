@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from costfa.plugin import Floats, Indices, TrainContext
-from costfa_plugins.auto.subset_cv import Features, Sample, ranks_in_class
+from costfa_plugins.subsets.subset_cv import Features, Sample, ranks_in_class
 
 
 class Sampler:

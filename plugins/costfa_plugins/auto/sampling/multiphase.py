@@ -14,9 +14,10 @@ from costfa.plugin import Floats, HoldOut, Indices, TrainContext
 from costfa_plugins.auto import tuning
 from costfa_plugins.auto.sampling import budget
 from costfa_plugins.auto.sampling.inverse_probability import Sampler
-from costfa_plugins.auto.search.screening import Screening
-from costfa_plugins.auto.subset_cv import Features, SubsetCV
 from costfa_plugins.auto.training import Trainer
+from costfa_plugins.subsets.screening import Screening
+from costfa_plugins.subsets.subset_cv import Features, SubsetCV
+from costfa_plugins.subsets.tuning import MOST_JOINTLY_TESTED
 
 Bought = tuple[SubsetCV, list[int], HoldOut]
 """The cases to fit, their paid features, and the cases that certify."""
@@ -86,7 +87,7 @@ class MultiphaseSampling:
     def _is_diffuse(self, cv: SubsetCV, chains: list[list[Features]]) -> bool:
         """Say whether many features each tell a little, so that a pilot cannot choose."""
         first, best = chains[0][0], chains[0][-1]
-        others = sorted(self._features - best)[: tuning.MOST_JOINTLY_TESTED]
+        others = sorted(self._features - best)[:MOST_JOINTLY_TESTED]
         if not others or cv.score(best) < tuning.DIFFUSE_SCORE * cv.score(first):
             return False
         screening = Screening(cv, sorted(self._features))

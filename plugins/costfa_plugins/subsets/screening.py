@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from costfa.plugin import Floats, Indices, brier
-from costfa_plugins.auto import tuning
-from costfa_plugins.auto.subset_cv import Features, SubsetCV
+from costfa_plugins.subsets import tuning
+from costfa_plugins.subsets.subset_cv import Features, SubsetCV
 
 _BLANK = 3.0
 """A blank's rank. Those of numbers are from 0 to 1."""

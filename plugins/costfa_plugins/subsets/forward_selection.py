@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from costfa.plugin import Item
-from costfa_plugins.auto import tuning
-from costfa_plugins.auto.search.recursive_elimination import RecursiveElimination
-from costfa_plugins.auto.search.screening import Screening
-from costfa_plugins.auto.subset_cv import Features, SubsetCV
+from costfa_plugins.subsets import tuning
+from costfa_plugins.subsets.recursive_elimination import RecursiveElimination
+from costfa_plugins.subsets.screening import Screening
+from costfa_plugins.subsets.subset_cv import Features, SubsetCV
 
 
 class _Offer(NamedTuple):

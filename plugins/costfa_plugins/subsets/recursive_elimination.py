@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import attrs
 
-from costfa_plugins.auto import tuning
-from costfa_plugins.auto.subset_cv import Features, Sample, SubsetCV, subsample
 from costfa_plugins.learners.auto import split_gains
+from costfa_plugins.subsets import tuning
+from costfa_plugins.subsets.subset_cv import Features, Sample, SubsetCV, subsample
 
 
 class RecursiveElimination:

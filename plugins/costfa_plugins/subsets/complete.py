@@ -5,7 +5,7 @@ from collections.abc import Set
 import numpy as np
 
 from costfa.plugin import HoldOut, Indices, TrainContext, warn
-from costfa_plugins.auto.subset_cv import Sample, subsample
+from costfa_plugins.subsets.subset_cv import Sample, subsample
 
 
 def buy_complete(

@@ -22,7 +22,7 @@ from costfa.plugin import (
     stratified_folds,
 )
 from costfa.protocols import HasQuickerVariant, Tunable
-from costfa_plugins.auto import tuning
+from costfa_plugins.subsets import tuning
 
 Features: TypeAlias = frozenset[int]
 
