@@ -3,14 +3,22 @@
 PYTHON ?= python3
 VENV ?= .venv
 TESTS ?=
+SEEDS ?= 6
 
 BIN := $(VENV)/bin
+# "uv pip" works too, and is several times quicker, but it does not read pip's settings.
+PIP ?= $(BIN)/python -m pip --disable-pip-version-check
+INSTALL = VIRTUAL_ENV=$(VENV) $(PIP) install --quiet --no-compile
 # If the environment is active, python3 is inside it, and could not remake it.
 BASE_PYTHON = "$$($(PYTHON) -c 'import os, sys; print(os.path.realpath(sys.executable))')"
 TOO_OLD := costfa needs Python 3.11 or later, and '$(PYTHON)' is older or does not run. \
 Name another, as in: make $(or $(MAKECMDGOALS),demo) PYTHON=python3.12
 
-.PHONY: demo test test-oldest lint format clean
+# Python compiles a module when it is first imported. It must keep the result, or else every
+# process that a test starts compiles scikit-learn again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test test-sweep test-oldest test-everywhere lint format clean
 
 demo: $(VENV)/.run
 	$(BIN)/costfa demo
@@ -18,13 +26,19 @@ demo: $(VENV)/.run
 # The two workers fill two cores, so each gets one thread.
 test: $(VENV)/.dev
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 \
-		$(BIN)/python -m pytest -q -n 2 --dist loadfile $(TESTS)
+		$(BIN)/python -m pytest -q -n 2 --dist worksteal $(TESTS)
+
+test-sweep:
+	COSTFA_TEST_SEEDS=$(SEEDS) $(MAKE) test
 
 # The oldest releases have no wheels for a Python after 3.12.
 test-oldest:
 	$(MAKE) $(VENV)-oldest/.made VENV=$(VENV)-oldest
 	$(VENV)-oldest/bin/python .ci/lower_bounds.py > $(VENV)-oldest/bounds.txt
 	$(MAKE) test VENV=$(VENV)-oldest PINS="--constraint $(VENV)-oldest/bounds.txt"
+
+test-everywhere:
+	COSTFA_TEST_SEEDS=$(SEEDS) bash .ci/run --all-tests
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -49,9 +63,9 @@ $(VENV)/.made: pyproject.toml
 	@touch $@
 
 $(VENV)/.run: $(VENV)/.made
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	$(INSTALL) --editable .
 	@touch $@
 
 $(VENV)/.dev: $(VENV)/.made
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]' $(PINS)
+	$(INSTALL) --editable '.[dev]' $(PINS)
 	@touch $@ $(VENV)/.run
