@@ -1,7 +1,8 @@
-"""Checks on the numbers that a user gives as settings."""
+"""Checks on settings. Each takes a value and its name, and returns the value in a standard type."""
 
 import math
 import numbers
+from collections.abc import Mapping
 from decimal import Decimal
 
 from costfa.errors import SettingError
@@ -29,6 +30,42 @@ def count(given: object, name: str) -> int:
     if not (_number(given) >= 0 and _number(given).is_integer()):
         raise SettingError(f"{name} is {given!r}. Give a whole number, at least 0.")
     return int(_number(given))
+
+
+def shares_by_class(given: object, name: str) -> dict[object, float]:
+    """Check a dict of a number from 0 to 1 for each of some classes."""
+    if not isinstance(given, Mapping) or not given:
+        raise SettingError(f"{name} is {given!r}. Name the class too, as in {{'sick': 0.9}}.")
+    return {label: share(each, f"{name} for {label!r}") for label, each in given.items()}
+
+
+def risk(given: object, name: str) -> float:
+    """Check a probability that is neither 0 nor 1."""
+    number = share(given, name)
+    if number in (0, 1):
+        raise SettingError(
+            f"{name} is {given!r}. Give a chance strictly between 0 and 1, such as 0.05."
+        )
+    return number
+
+
+def choice(given: object, name: str, choices: tuple[str, ...]) -> str:
+    """Check one of some words."""
+    if given not in choices:
+        raise SettingError(f"{name} is {given!r}. Give {' or '.join(map(repr, choices))}.")
+    return str(given)
+
+
+def seed(given: object, name: str) -> object:
+    """Check a whole number, or one of NumPy's random generators."""
+    return given if hasattr(given, "permutation") else count(given, name)
+
+
+def cores(given: object, name: str) -> int:
+    """Check a number of cores. As in joblib, a negative one counts back from all of them."""
+    if not isinstance(given, numbers.Integral) or given == 0:
+        raise SettingError(f"{name} is {given!r}. Give a number of cores, or -1 for all.")
+    return int(given)
 
 
 def _number(given: object) -> float:

@@ -1,10 +1,8 @@
-"""The constraints of a certified goal, as data, each with its binomial test.
-
-Another risk takes a line in ``_MEASURES``, and its setting in :class:`Goal`.
-"""
+"""The constraints of a certified goal, as data, each with its binomial test."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Literal, TypeAlias
 
 import attrs
 import numpy as np
@@ -14,43 +12,88 @@ from costfa._goals.goals import Goal
 from costfa._goals.loss import REFERRED
 from costfa._stats.estimates import Proportion
 
-_MEASURES: dict[str, Callable[[Indices, Indices, int | None], Mask]] = {
-    "accuracy": lambda truth, given, label: np.ones(len(truth), bool),
-    "recall": lambda truth, given, label: truth == label,
-    "precision": lambda truth, given, label: given == label,
+Condition: TypeAlias = Callable[[Indices, Indices, int | None], Mask]
+"""Marks cases, from their true classes, the labels that they were given, and the class named."""
+
+
+@attrs.frozen(kw_only=True)
+class Measure:
+    """The share of successes among some cases. Higher is better.
+
+    Attributes
+    ----------
+    among, succeeds : Condition
+    lowered_by : {"misses", "false alarms"} or None
+        The errors on the named class that the search for a policy weighs more, to raise it.
+    among_by_truth : bool
+        Whether ``among`` reads only the true classes, so that other cases need not be bought for.
+    """
+
+    name: str
+    among: Condition
+    succeeds: Condition
+    lowered_by: Literal["misses", "false alarms"] | None = None
+    among_by_truth: bool = False
+
+
+MEASURES = {
+    "min_accuracy": Measure(
+        name="accuracy",
+        among=lambda truth, given, label: np.ones(len(truth), bool),
+        succeeds=lambda truth, given, label: given == truth,
+        among_by_truth=True,
+    ),
+    "min_recall": Measure(
+        name="recall",
+        among=lambda truth, given, label: truth == label,
+        succeeds=lambda truth, given, label: given == label,
+        lowered_by="misses",
+        among_by_truth=True,
+    ),
+    "min_precision": Measure(
+        name="precision",
+        among=lambda truth, given, label: given == label,
+        succeeds=lambda truth, given, label: truth == label,
+        lowered_by="false alarms",
+    ),
 }
-"""Each is the share of right labels among the cases that its function marks."""
+"""What each certified goal bounds."""
 
 
 @attrs.frozen
 class Constraint:
-    """The least share of right labels among some cases. Referred cases are not counted.
+    """The least value of a measure. Referred cases are not counted.
 
     Attributes
     ----------
     least : float
-    measure : {"accuracy", "recall", "precision"}
+    measure : Measure
     label : int or None
-        The class of a recall or a precision.
+        The class, for a goal that is given by class.
     """
 
     least: float
-    measure: str = "accuracy"
+    measure: Measure = MEASURES["min_accuracy"]
     label: int | None = None
 
     def among(self, truth: Indices, given: Indices | None = None) -> Mask:
-        """Mark the cases that it counts; by default, were every label right."""
+        """Mark the cases that it counts; by default, as if every label were right."""
         given = truth if given is None else given
-        return np.asarray(_MEASURES[self.measure](truth, given, self.label) & (given != REFERRED))
+        return np.asarray(self.measure.among(truth, given, self.label) & (given != REFERRED))
+
+    def succeeds(self, truth: Indices, given: Indices) -> Mask:
+        """Mark the successes. Only those :meth:`among` its cases count."""
+        return self.measure.succeeds(truth, given, self.label)
 
     def estimate(self, truth: Indices, given: Indices, weights: Floats) -> float:
-        """Return the weighted share of right labels."""
+        """Return the weighted share of successes."""
         weights = weights * self.among(truth, given)
-        return float(weights @ (given == truth) / (weights.sum() or 1))
+        return float(weights @ self.succeeds(truth, given) / (weights.sum() or 1))
 
     def name(self, classes: tuple[str, ...]) -> str:
         """Name the measure."""
-        return self.measure if self.label is None else f"{self.measure} of {classes[self.label]!r}"
+        name = self.measure.name
+        return name if self.label is None else f"{name} of {classes[self.label]!r}"
 
     def passes(self, found: Proportion, risk: float) -> bool:
         """Say whether ``P(Binomial(cases, least) >= right) <= risk``.
@@ -74,15 +117,12 @@ class Constraint:
 
 def constraints_of(goal: Goal) -> list[Constraint]:
     """Return a goal's constraints."""
-    by_class = {"recall": goal.min_recall, "precision": goal.min_precision}
-    return [
-        *([] if goal.min_accuracy is None else [Constraint(goal.min_accuracy)]),
-        *(
-            Constraint(least, measure, label)
-            for measure, given in by_class.items()
-            for label, least in (given or {}).items()
-        ),
-    ]
+    constraints = []
+    for name, value in goal.guarantees.items():
+        by_class = value if isinstance(value, Mapping) else {None: value}
+        for label, least in by_class.items():
+            constraints.append(Constraint(least, MEASURES[name], label))
+    return constraints
 
 
 def is_uninformative(goal: Goal, truth: Indices, given: Indices, weights: Floats) -> bool:

@@ -1,7 +1,8 @@
 """``costfa compare``."""
 
 import dataclasses
-import re
+import inspect
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,49 +10,49 @@ from typer import Option
 
 from costfa._cli.inputs import Data, Groups, IdColumn, LayoutFlags, Target, Weights, read_training
 from costfa._cli.outputs import check_folder
-from costfa._cli.settings import SettingFlags, inline
+from costfa._cli.settings import SettingFlags, flag, signature
 from costfa._cli.terminal import progress, say
+from costfa._settings import flag_text
+from costfa._settings.settings import CERTIFIED, GOALS, SETTINGS, Setting, flag_name
 from costfa.errors import SettingError
 
-_SWEPT = ("method", "learner", "confidence", "error_cost", "budget", "min_accuracy")
-_GOALS = ("confidence", "error_cost", "budget", "min_accuracy", "min_recall", "min_precision")
+
+def _spelling(name: str) -> str:
+    return "--methods" if name == "method" else flag_name(name)
 
 
-def _many(metavar: str, what: str, *names: str) -> Any:
-    return Option(*names, metavar=f"{metavar},...", help=what)
+def _flag(name: str, setting: Setting) -> inspect.Parameter:
+    if name == "method":
+        setting = Setting("NAME,...", "Methods or .toml config files. The default is auto,cfa.")
+    elif name == "n_jobs":
+        setting = dataclasses.replace(setting, help="Folds to run at once; -1 is one a core.")
+    elif setting.swept:
+        words = f"{setting.help} Give several to try each."
+        setting = dataclasses.replace(setting, metavar=f"{setting.metavar},...", help=words)
+    return flag(name, setting, _spelling(name))
 
 
-@dataclasses.dataclass(frozen=True)
 class SweepFlags(SettingFlags):
-    """The estimator's flags, of which some take several values here."""
+    """The classifier's flags. Those that can be swept give a list."""
 
-    method: Annotated[
-        str | None, _many("NAME", "Methods or .toml config files (auto,cfa).", "--methods")
-    ] = None
-    learner: Annotated[str | None, _many("NAME", "Learners to try with each method.")] = None
-    confidence: Annotated[str | None, _many("P", "Confidence thresholds to try.")] = None
-    error_cost: Annotated[
-        str | None, _many("COST", "Costs of a mistake to try; or one, as sick=500,well=20.")
-    ] = None
-    budget: Annotated[str | None, _many("PRICE", "Mean prices per new case to try.")] = None
-    min_accuracy: Annotated[str | None, _many("P", "Accuracies to certify.")] = None
-    n_jobs: Annotated[int | None, Option(help="Folds to run at once; -1 is one a core.")] = None
+    __signature__ = signature(_flag(name, each) for name, each in SETTINGS.items())
 
-    def sweep(self) -> dict[str, Any]:
-        """Return the settings, with a list for each flag that takes several values."""
-        given = {key: text for key in _SWEPT if (text := getattr(self, key)) is not None}
-        settings = dataclasses.replace(self, **dict.fromkeys(given)).settings()
-        if given.keys() & _GOALS:  # they replace the config file's goal
-            settings = {k: v for k, v in settings.items() if k not in _GOALS or getattr(self, k)}
-        for key, text in given.items():
-            if not (items := _items(text)):
-                flag = "methods" if key == "method" else key.replace("_", "-")
-                raise SettingError(f"--{flag} is empty. Give it a value.")
-            if key == "error_cost" and "=" in text and not text.lstrip().startswith("{"):
-                items = [text]
-            alone: list[dict[str, Any]] = [{key: item} for item in items]
-            settings[key] = [SettingFlags(**each).settings()[key] for each in alone]
-        return settings
+    def _parse(self, name: str, text: str) -> Any:
+        setting = SETTINGS[name]
+        if not setting.swept:
+            return super()._parse(name, text)
+        items = flag_text.alternatives(text)
+        if setting.role != "part" and "=" in text and "{" not in text:
+            items = [text]  # one value by class, as in sick=500,well=20
+        if not items:
+            raise SettingError(f"{_spelling(name)} is empty. Give it a value.")
+        return [setting.parse(item, _spelling(name)) for item in items]
+
+    def _replaced(self) -> Collection[str]:
+        """Goals are alternatives here, so one that is swept replaces those of the config file."""
+        if any(SETTINGS[name].swept for name in self.texts if name in GOALS):
+            return [name for name in GOALS if SETTINGS[name].swept or name in CERTIFIED]
+        return ()
 
 
 def compare(
@@ -61,7 +62,7 @@ def compare(
     out: Annotated[Path, Option(metavar="DIR", help="The folder for report.html and results.csv.")],
     id_column: IdColumn = None,
     folds: Annotated[int, Option(help="The number of stratified folds, or of later periods.")] = 10,
-    repeats: Annotated[int, Option(help="How often the cases are dealt into folds.")] = 1,
+    repeats: Annotated[int, Option(help="How many times to repeat the cross-validation.")] = 1,
     groups: Groups = None,
     weights: Weights = None,
     time: Annotated[
@@ -83,12 +84,12 @@ def compare(
     from costfa._compare import comparison
     from costfa._compare.contenders import read_methods, with_shared
 
-    settings = flags.sweep()
+    settings = flags.settings()
     methods = settings.pop("method", None)
     settings = with_shared(read_methods(methods), settings)
-    learner: Any = yardstick_learner
-    if learner is not None and learner.lstrip().startswith("{"):
-        learner = inline(learner, "--yardstick-learner")
+    learner = None
+    if yardstick_learner is not None:
+        learner = flag_text.part(yardstick_learner, "--yardstick-learner")
     check_folder(out, ("results.csv", "report.html"), data, settings.get("prices"), flags.config)
     with progress(f"Reading {data}"):
         cases = read_training(data, target, id_column, settings, layout, groups, weights, time)
@@ -111,15 +112,3 @@ def compare(
     finally:
         print(found)
     say(f"\nWrote {out / 'report.html'} and {out / 'results.csv'}.")
-
-
-def _items(text: str) -> list[str]:
-    """Split a flag's value at the commas that are outside brackets."""
-    items, depth = [""], 0
-    for piece in re.split(r"([\[\]{},])", text):
-        depth += (piece in ("[", "{")) - (piece in ("]", "}"))
-        if piece == "," and not depth:
-            items.append("")
-        else:
-            items[-1] += piece
-    return [item.strip() for item in items if item.strip()]

@@ -7,8 +7,9 @@ from typer import Option
 
 from costfa._cli.inputs import Data, Groups, IdColumn, LayoutFlags, ModelFile, read_for
 from costfa._cli.outputs import check_folder
-from costfa._cli.settings import SchemaFlags, listed, with_flags
+from costfa._cli.settings import SchemaFlags, with_flags
 from costfa._cli.terminal import progress, say
+from costfa._settings.flag_text import listed
 
 
 def evaluate(

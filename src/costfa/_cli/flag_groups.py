@@ -1,4 +1,4 @@
-"""Registering commands whose flags come in shared groups, each a dataclass."""
+"""Registering commands whose flags come in shared groups."""
 
 import dataclasses
 import functools
@@ -19,16 +19,18 @@ def add_commands(app: Typer, *commands: Callable[..., None]) -> None:
 
 
 def _with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Spread each of a command's dataclass parameters over one flag a field.
+    """Replace each parameter that is a group of flags with the parameters of the group's class.
 
+    A group is a dataclass, or a class that states its ``__signature__``.
     It also expands ``~`` in paths, which no shell does in ``--out=~/model``, nor Windows anywhere.
     """
     signature = inspect.signature(command)
     groups: dict[str, Any] = {}
     flags: list[inspect.Parameter] = []
     for name, parameter in signature.parameters.items():
-        if dataclasses.is_dataclass(parameter.annotation):
-            groups[name] = parameter.annotation
+        kind = parameter.annotation
+        if dataclasses.is_dataclass(kind) or hasattr(kind, "__signature__"):
+            groups[name] = kind
             flags += inspect.signature(groups[name]).parameters.values()
         else:
             flags.append(parameter)
@@ -37,7 +39,8 @@ def _with_groups(command: Callable[..., None]) -> Callable[..., None]:
     def run(**given: Any) -> None:
         given |= {name: expanded(each) for name, each in given.items() if isinstance(each, Path)}
         for name, group in groups.items():
-            given[name] = group(**{f.name: given.pop(f.name) for f in dataclasses.fields(group)})
+            own = {key: given.pop(key) for key in inspect.signature(group).parameters}
+            given[name] = group(**own)
         command(**given)
 
     flags = [flag.replace(kind=inspect.Parameter.KEYWORD_ONLY) for flag in flags]

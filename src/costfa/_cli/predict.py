@@ -10,9 +10,10 @@ from typer import Option
 from costfa._base.messages import money
 from costfa._cli.inputs import Data, IdColumn, LayoutFlags, ModelFile, Unavailable
 from costfa._cli.outputs import Out, check_output, output
-from costfa._cli.settings import SchemaFlags, listed, with_flags
+from costfa._cli.settings import SchemaFlags, with_flags
 from costfa._cli.terminal import progress, say
 from costfa._io.csv_output import csv_bytes
+from costfa._settings.flag_text import listed
 
 
 def predict(

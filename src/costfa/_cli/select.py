@@ -7,6 +7,7 @@ from costfa._base.messages import aligned, listing, money
 from costfa._cli.inputs import Data, IdColumn, LayoutFlags, Target, read_training
 from costfa._cli.settings import SelectorFlags
 from costfa._cli.terminal import progress, say
+from costfa._settings.settings import SETTINGS
 from costfa.errors import SettingError
 
 if TYPE_CHECKING:
@@ -21,15 +22,16 @@ def select(
     flags: SelectorFlags,
     layout: LayoutFlags,
 ) -> None:
-    """Rank the features by worth for their price. The subset to buy is marked."""
+    """Rank the features by their value for money. The subset to buy is marked."""
     from costfa._estimators.selector import CostAwareSelector
 
-    settings, keys = flags.settings(), CostAwareSelector().get_params()
+    settings = flags.settings()
+    keys = [name for name, each in SETTINGS.items() if each.in_selector]
     if settings.get("method") == "fixed-subset":
         del settings["method"]
     if others := [key for key in settings if key not in keys]:
         raise SettingError(
-            f"{flags.config}: costfa select cannot honour {listing(others)}; it takes "
+            f"{flags.config}: costfa select does not support {listing(others)}; it takes "
             f"{listing(keys)}. Leave that out of the file."
         )
     with progress(f"Reading {data}"):

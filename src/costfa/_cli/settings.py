@@ -1,42 +1,29 @@
 """The estimator's parameters as flags, which win over a config file."""
 
 import dataclasses
-import json
+import inspect
 import re
-import tomllib
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from costfa._base.atomic import expanded
 from costfa._base.messages import listing
+from costfa._settings.flag_text import inline, pair
+from costfa._settings.flag_text import listed as listed
+from costfa._settings.settings import SETTINGS, Setting, flag_name
 from costfa.errors import SettingError
 
 if TYPE_CHECKING:
     from costfa._runtime.fitted_model import FittedModel
-
-_CERTIFIED = ("min_accuracy", "min_recall", "min_precision")
-_RIVAL_GOALS = {
-    "confidence": {"budget", *_CERTIFIED, "error_cost", "refer_cost", "objective"},
-    "budget": {"confidence", *_CERTIFIED},
-    "error_cost": {"confidence", "objective"},
-    **{name: {"confidence", "budget", "objective"} for name in _CERTIFIED},
-}
-"""The goals that each flag removes from a config file."""
-
-
-def _part(what: str) -> Any:
-    return Option(metavar="NAME", help=what)
 
 
 @dataclasses.dataclass(frozen=True)
 class SchemaFlags:
     """What the user declares about columns."""
 
-    schema: Annotated[
-        str | None, Option(metavar="TABLE", help="The whole schema, as inline TOML or JSON.")
-    ] = None
+    schema: Annotated[str | None, Option(metavar="TABLE", help=SETTINGS["schema"].help)] = None
     categorical: Annotated[
         list[str] | None, Option(metavar="COL,...", help="Columns that hold categories.")
     ] = None
@@ -75,97 +62,91 @@ class SchemaFlags:
             names = [name for each in self.not_ordered for name in listed(each)]
             schema["not_ordered"] = "all" if names == ["all"] else names
         for each in self.missing or ():
-            columns, code = ["", *re.split(r"(?<![<>])=", each, maxsplit=1)][-2:]
-            for column in listed(columns or EVERY_COLUMN):
+            *columns, code = re.split(r"(?<![<>])=", each, maxsplit=1)
+            for column in listed("".join(columns) or EVERY_COLUMN):
                 codes = schema.setdefault("missing", {})
                 codes[column] = [*codes.get(column, ()), code]
         for each in self.read_as or ():
-            text, number = _pair(each, "--read-as", "'<0.01=0.005'")
+            text, number = pair(each, "--read-as", "'<0.01=0.005'")
             schema.setdefault("read_as", {}).setdefault(EVERY_COLUMN, {})[text] = number
         return schema
 
 
-@dataclasses.dataclass(frozen=True)
-class SelectorFlags(SchemaFlags):
-    """One flag for each of the selector's parameters, all of which the classifier has too."""
+def flag(name: str, setting: Setting, spelling: str | None = None) -> inspect.Parameter:
+    """Return a setting's flag, as the parameter that Typer makes it from."""
+    default = "" if setting.default is None else f" The default is {setting.default}."
+    option = Option(
+        spelling or flag_name(name), metavar=setting.metavar, help=setting.help + default
+    )
+    kind: Any = list[str] | None if setting.by_class else str | None
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option]
+    )
 
-    prices: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="The price list: feature,cost. Without it, all cost 1."),
-    ] = None
-    config: Annotated[
-        Path | None, Option(metavar="FILE", help="A TOML file of these settings.")
-    ] = None
-    learner: Annotated[str | None, _part("The model at each stage.")] = None
-    orderer: Annotated[str | None, _part("The order of buying; or features, as a,b,c.")] = None
-    cost_model: Annotated[str | None, _part("How purchases are priced.")] = None
-    error_cost: Annotated[
-        str | None,
-        Option(
-            metavar="COST", help="What a mistake costs: 500, sick=500,well=20, or fraud=COL,fine=5."
-        ),
-    ] = None
-    budget: Annotated[
-        str | None, Option(metavar="PRICE", help="The mean price per new case to aim for.")
-    ] = None
-    max_cost: Annotated[float | None, Option(help="A hard limit on a new case's price.")] = None
-    max_rounds: Annotated[int | None, Option(help="A hard limit on a new case's waits.")] = None
-    train_budget: Annotated[float | None, Option(help="A hard limit on the training bill.")] = None
-    random_state: Annotated[int | None, Option(help="The seed (0).")] = None
-    n_jobs: Annotated[int | None, Option(help="Cores to use; -1 is all.")] = None
+
+def signature(flags: Iterable[inspect.Parameter]) -> inspect.Signature:
+    """Return that of a group of the settings' flags, with ``--config`` and the schema's flags."""
+    config = flag("config", Setting("FILE", "A TOML file of these settings."))
+    by_name = {each.name: each for each in (config, *flags)}
+    by_name |= inspect.signature(SchemaFlags).parameters
+    return inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in by_name.values()])
+
+
+class SettingFlags:
+    """One flag for each of the classifier's parameters.
+
+    Attributes
+    ----------
+    config : Path or None
+    columns : SchemaFlags
+    texts : dict of str to str
+        The other flags that were given, by their settings' names.
+    """
+
+    __signature__ = signature(flag(name, each) for name, each in SETTINGS.items())
+
+    def __init__(self, config: str | None = None, **given: Any) -> None:
+        self.config = None if config is None else expanded(config)
+        about_columns = [field.name for field in dataclasses.fields(SchemaFlags)]
+        self.columns = SchemaFlags(**{name: given.pop(name, None) for name in about_columns})
+        self.texts = {
+            name: ",".join(text) if isinstance(text, list) else text
+            for name, text in given.items()
+            if text is not None
+        }
 
     def settings(self) -> dict[str, Any]:
         """Return the parameters that the config file and the flags give."""
         from costfa._compose.config import read_config
-        from costfa._estimators.classifier import CostAwareClassifier
+        from costfa._goals.combining import overridden
 
-        keys = CostAwareClassifier().get_params()
-        settings = {} if self.config is None else read_config(self.config, keys)
-        given = {key: getattr(self, key, None) for key in keys if key != "schema"}
-        flags = {key: _parse(key, value) for key, value in given.items() if value is not None}
-        replaced = {rival for key in flags for rival in _RIVAL_GOALS.get(key, ())}
-        settings = {key: value for key, value in settings.items() if key not in replaced}
-        return settings | flags | {"schema": self.over(settings.get("schema")) or None}
+        in_file = {} if self.config is None else read_config(self.config)
+        flags = {name: self._parse(name, text) for name, text in self.texts.items()}
+        flags["schema"] = self.columns.over(in_file.get("schema")) or None
+        return overridden(in_file, flags, self._replaced())
+
+    def _parse(self, name: str, text: str) -> Any:
+        return SETTINGS[name].parse(text, flag_name(name))
+
+    def _replaced(self) -> Collection[str]:
+        """Return the config file's goals to drop, besides the rivals of the flags."""
+        return ()
 
 
-@dataclasses.dataclass(frozen=True)
-class SettingFlags(SelectorFlags):
-    """One flag for each of the classifier's parameters."""
+class SelectorFlags(SettingFlags):
+    """One flag for each of the selector's parameters."""
 
-    method: Annotated[
-        str | None,
-        _part('How to train. Any part takes options as \'{name="cfa", combine="vote"}\'.'),
-    ] = None
-    selector: Annotated[str | None, _part("Which training cases get the next feature.")] = None
-    calibrator: Annotated[str | None, _part("What corrects the stated confidence.")] = None
-    stop_rule: Annotated[str | None, _part("Which new cases stop at a stage.")] = None
-    confidence: Annotated[
-        str | None, Option(metavar="P", help="Stop once the label has this probability.")
-    ] = None
-    min_accuracy: Annotated[str | None, Option(metavar="P", help="An accuracy to certify.")] = None
-    min_recall: Annotated[
-        list[str] | None, Option(metavar="CLASS=P", help="A class's recall to certify.")
-    ] = None
-    min_precision: Annotated[
-        list[str] | None, Option(metavar="CLASS=P", help="A label's precision to certify.")
-    ] = None
-    refer_cost: Annotated[
-        float | None, Option(help="The price at which a person decides a doubtful case.")
-    ] = None
-    objective: Annotated[
-        str | None, Option(metavar="WHAT", help="What to buy for: label, or probability.")
-    ] = None
-    risk: Annotated[
-        float | None, Option(help="The chance allowed that a certificate is wrong (0.05).")
-    ] = None
+    __signature__ = signature(
+        flag(name, each) for name, each in SETTINGS.items() if each.in_selector
+    )
 
 
 def with_flags(trained: "FittedModel", flags: SchemaFlags) -> "FittedModel":
-    """Take the flags' codes and readings, and refuse what only a new fit could honour."""
+    """Take the flags' codes and readings, and refuse what needs a new fit."""
     reading = trained.reading(flags.over(trained.schema))
     asked, fitted = reading.schema, trained.typed_schema()
     asked.check_names([*trained.names, *trained.schema.names(), *asked.ignore])
-    for flag, declared, fixed in (
+    for option, declared, fixed in (
         ("--categorical", asked.categorical, fitted.numeric),
         ("--numeric", asked.numeric, fitted.categorical),
         ("--ignore", asked.ignore, trained.needed),
@@ -173,69 +154,6 @@ def with_flags(trained: "FittedModel", flags: SchemaFlags) -> "FittedModel":
         if changed := [name for name in declared if name in fixed]:
             raise SettingError(
                 f"The model was trained on {listing(changed)} in another way. Fit it again with "
-                f"{flag}, or leave that out here."
+                f"{option}, or leave that out here."
             )
     return reading
-
-
-def listed(text: str) -> list[str]:
-    """Split a flag's value at its commas."""
-    return [each.strip() for each in text.split(",") if each.strip()]
-
-
-def inline(text: str, flag: str) -> Any:
-    """Read a flag's value as JSON, or else as an inline TOML table."""
-    try:
-        return json.loads(text)
-    except ValueError:
-        try:
-            return tomllib.loads(f"value = {text}")["value"]
-        except tomllib.TOMLDecodeError as error:
-            raise SettingError(
-                f"{flag} is {text}, which is neither JSON nor inline TOML. Write it as in "
-                "'{name = \"cfa\", min_cases = 10}'."
-            ) from error
-
-
-def number(text: str, flag: str) -> float:
-    """Read a flag's value as a number."""
-    try:
-        return float(text)
-    except ValueError:
-        raise SettingError(f"{flag} is {text!r}. Give one number, as in 0.9 or 7000.") from None
-
-
-def _parse(key: str, value: Any) -> Any:
-    from costfa._compose.registry import KINDS
-
-    flag = "--" + key.replace("_", "-")
-    if isinstance(value, list):
-        value = ",".join(value)
-    if not isinstance(value, str):
-        return str(value) if isinstance(value, Path) else value
-    if value.lstrip().startswith(("{", "[")):
-        return inline(value, flag)
-    if key in KINDS:
-        return listed(value) if key == "orderer" and "," in value else value
-    if key in ("min_recall", "min_precision"):
-        return dict(_pair(each, flag, "sick=0.9") for each in listed(value))
-    if key == "error_cost":
-        if "=" not in value:
-            return _cost(value, flag)
-        return dict(_pair(each, flag, "sick=500", _cost) for each in listed(value))
-    return value if key == "objective" else number(value, flag)
-
-
-def _cost(text: str, flag: str) -> float | str:
-    """Read a cost: a number, or a column's name, which starts with a letter."""
-    is_column = re.match(r"\s*[^\W\d]", text) and text.strip().lower() not in ("inf", "nan")
-    return text.strip() if is_column else number(text, flag)
-
-
-def _pair(
-    text: str, flag: str, example: str, read: Callable[[str, str], Any] = number
-) -> tuple[str, Any]:
-    name, _, value = text.rpartition("=")
-    if not name:
-        raise SettingError(f"{flag} is {text!r}. Write a name, = and a number, as in {example}.")
-    return name.strip(), read(value, flag)

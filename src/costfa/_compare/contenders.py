@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, count, product
 from pathlib import Path
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 import attrs
 import numpy as np
@@ -13,11 +13,12 @@ from costfa._base.messages import listing
 from costfa._buying.tariff import Tariff
 from costfa._compare.subset_yardstick import FixedSubsets
 from costfa._compose.config import read_config
-from costfa._compose.parts import asked_of_method, honoured_by, resolve
+from costfa._compose.parts import METHOD_PARTS, asked_of_method, honoured_by, resolve
 from costfa._contracts.learning import BaseLearner
 from costfa._estimators.classifier import CostAwareClassifier
+from costfa._goals.combining import conflict, given_goals
 from costfa._goals.error_costs import ErrorCosts
-from costfa._goals.goals import CERTIFIED, GOAL_SETTINGS, given_goals
+from costfa._settings.settings import CERTIFIED, DEFAULTS, GOALS, SETTINGS
 from costfa.errors import SettingError
 
 NOTHING, SUBSET, EVERYTHING = YARDSTICKS = "buy nothing", "best fixed subset", "buy everything"
@@ -25,17 +26,10 @@ SHARED = ("prices", "schema", "cost_model")
 """The settings without which costs cannot be compared, unless all have the same."""
 
 _DEFAULT_METHODS = ("auto", "cfa")
-_PARTS = ("selector", "orderer", "calibrator", "stop_rule")
-_UNCERTIFIED_GOALS = ("confidence", "error_cost", "budget")
 # Default sweeps. More points give a smoother frontier, and each may take a fit on every fold.
 _CONFIDENCES = (0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 _N_BUDGETS, _N_ERROR_COSTS, _N_ERROR_COSTS_FROM_ONE_FIT = 12, 6, 16
 _ERROR_COST_RANGE = (0.1, 300)  # in multiples of the full price
-
-
-@runtime_checkable
-class _TrainsForEveryGoal(Protocol):
-    trains_for_every_goal: bool
 
 
 @attrs.frozen(eq=False)
@@ -86,67 +80,88 @@ def with_shared(found: Sequence[Contender], settings: Mapping[str, Any]) -> dict
 
 def sweep(settings: Mapping[str, Any]) -> list[dict[str, Any]]:
     """Return the goals that the comparison's settings ask for."""
-    goals: list[dict[str, Any]] = []
-    for key in _UNCERTIFIED_GOALS:
-        values = _as_list(settings.get(key))
-        if key == "error_cost" and values and np.ndim(values[0]) == 1:
-            values = [values]  # the rows of one matrix
-        goals += [{key: value} for value in values]
     given = given_goals(settings)
-    by_class = {key: given[key] for key in CERTIFIED[1:] if key in given}
-    certified = [{"min_accuracy": each} | by_class for each in _as_list(given.get("min_accuracy"))]
-    goals += certified or ([by_class] if by_class else [])
-    for key, suits in (("refer_cost", {"error_cost", *CERTIFIED}), ("objective", {"budget"})):
-        if key in given:
-            own = {key: given[key]}
-            suited = any(goal.keys() & suits for goal in goals)
-            goals = [g | own if g.keys() & suits else g for g in goals] + [own] * (not suited)
+    certified = {name: _values(name, given.pop(name)) for name in CERTIFIED if name in given}
+    goals = []
+    for name in [name for name in given if SETTINGS[name].swept]:
+        goals += [{name: value} for value in _values(name, given.pop(name))]
+    certified = {name: values for name, values in certified.items() if values}
+    if certified:
+        goals += [dict(zip(certified, each, strict=True)) for each in product(*certified.values())]
+    # What is left, such as refer_cost, joins each goal that it can go with, or else stands alone.
+    for name, value in given.items():
+        suited = [goal for goal in goals if conflict(goal | {name: value}) is None]
+        for goal in suited:
+            goal[name] = value
+        if not suited:
+            goals.append({name: value})
     return goals
+
+
+def _values(name: str, given: Any) -> list[Any]:
+    """Return the values of a setting to try in turn."""
+    values = _as_list(given) if SETTINGS[name].swept else [given]
+    if name == "error_cost" and values and np.ndim(values[0]) == 1:
+        return [values]  # the rows of one matrix
+    return values
 
 
 def assign_goals(
     found: Sequence[Contender], settings: Mapping[str, Any], tariff: Tariff
 ) -> tuple[list[Contender], list[str]]:
-    """Give each method the goals and parts that it honours, and say what it was not given."""
+    """Give each method the goals and parts that it supports, and say what it was not given."""
     asked, learners = sweep(settings), _as_list(settings.get("learner"))
-    common = {k: v for k, v in settings.items() if k not in (*GOAL_SETTINGS, *_PARTS, "learner")}
-    parts = {key: settings[key] for key in _PARTS if settings.get(key) is not None}
-    given_parts = [*parts, *(["learner"] if learners else [])]
-    offered = dict.fromkeys(
-        [*given_parts, *(key for goal in asked for key in asked_of_method(goal))]
-    )
+    common = {k: v for k, v in settings.items() if k not in (*GOALS, *METHOD_PARTS)}
+    parts = {kind: settings[kind] for kind in METHOD_PARTS if settings.get(kind) is not None}
+    if not learners:
+        parts.pop("learner", None)
+    offered = dict.fromkeys([*parts, *(key for goal in asked for key in asked_of_method(goal))])
     contenders: list[Contender] = []
-    notes, unused = [], set(given_parts)
+    notes, unused = [], set(parts)
     for entry in found:
         method = resolve("method", entry.settings["method"])
-        part, honours = method.part, honoured_by(method)
-        unused -= honours
-        own = {k: v for k, v in entry.settings.items() if k not in SHARED}
-        own_goal = given_goals({key: own.pop(key) for key in GOAL_SETTINGS if key in own})
-        base = common | {key: parts[key] for key in parts if key in honours} | own
-        if passed := [key for key in offered if key not in honours]:
-            notes.append(f"{entry.name} cannot honour {', '.join(passed)}, so it runs without.")
-        fit_once = isinstance(part, _TrainsForEveryGoal) and part.trains_for_every_goal
-        goals = [goal for goal in asked if honours.issuperset(asked_of_method(goal))] or (
-            [own_goal] * bool(own_goal)
-        )
-        if not goals and (goals := _default_sweep(honours, fit_once, tariff)) != [{}]:
-            ends = (goal_name(goal) for goal in (goals[0], goals[-1]))
-            notes.append(f"{entry.name} gets its default sweep, from {' to '.join(ends)}.")
+        supported = honoured_by(method)
+        unused -= supported
+        if left_out := [key for key in offered if key not in supported]:
+            notes.append(
+                f"{entry.name} does not support {', '.join(left_out)}, so it runs without."
+            )
+        fit_once = bool(getattr(method.part, "trains_for_every_goal", False))
+        goals = [goal for goal in asked if supported.issuperset(asked_of_method(goal))]
+        if not goals and given_goals(entry.settings):
+            goals = [given_goals(entry.settings)]
+        if not goals:
+            goals = _default_sweep(supported, fit_once, tariff)
+            if goals != [{}]:
+                ends = f"from {goal_name(goals[0])} to {goal_name(goals[-1])}"
+                notes.append(f"{entry.name} gets its default sweep, {ends}.")
         named = {goal_name(goal): goal for goal in goals}
-        fit_once &= all(goal and not goal.keys() & {*CERTIFIED} for goal in goals)
-        for learner in learners if "learner" in honours - own.keys() and learners else [None]:
-            name, chosen = entry.name, base
-            if learner is not None:
-                chosen = base | {"learner": learner}
-                name += f" ({resolve('learner', learner).name})" * (len(learners) > 1)
+        fit_once &= all(goal and goal.keys().isdisjoint(CERTIFIED) for goal in goals)
+        own = {k: v for k, v in entry.settings.items() if k not in (*SHARED, *GOALS)}
+        base = common | {kind: parts[kind] for kind in parts if kind in supported} | own
+        variants = [(entry.name, base)]
+        if "learner" in base and "learner" not in own:
+            variants = _by_learner(entry.name, base, learners)
+        for name, chosen in variants:
             contenders.append(Contender(_unique(name, contenders), chosen, named, fit_once))
     if unused:
         raise SettingError(
-            f"None of the methods can honour {listing(sorted(unused))}. Leave it out, or add a "
+            f"None of the methods supports {listing(sorted(unused))}. Leave it out, or add a "
             "method that does."
         )
     return contenders, notes
+
+
+def _by_learner(
+    name: str, settings: dict[str, Any], learners: Sequence[Any]
+) -> list[tuple[str, dict[str, Any]]]:
+    """Return a method's name and settings with each learner."""
+    if len(learners) == 1:
+        return [(name, settings | {"learner": learners[0]})]
+    return [
+        (f"{name} ({resolve('learner', each).name})", settings | {"learner": each})
+        for each in learners
+    ]
 
 
 def yardsticks(settings: Mapping[str, Any], learner: Any, tariff: Tariff) -> list[Contender]:
@@ -199,18 +214,17 @@ def _written(value: Any) -> str:
 
 
 def _read_method(given: Any) -> Contender:
-    defaults = CostAwareClassifier().get_params()
     if isinstance(given, CostAwareClassifier):
         own = {
             key: value
             for key, value in given.get_params(deep=False).items()
-            if not (type(value) is type(defaults[key]) and value == defaults[key])
+            if not (type(value) is type(DEFAULTS[key]) and value == DEFAULTS[key])
         }
         return Contender(resolve("method", given.method).name, own | {"method": given.method})
     is_config = isinstance(given, str) and given.lower().endswith(".toml")
     if is_config or isinstance(given, os.PathLike):
-        own = read_config(given, defaults)
-        return Contender(Path(given).stem, {"method": defaults["method"]} | own)
+        own = read_config(given)
+        return Contender(Path(given).stem, {"method": DEFAULTS["method"]} | own)
     name = resolve("method", given).name
     if isinstance(given, Mapping) and (options := {k: given[k] for k in given if k != "name"}):
         name += f" ({goal_name(options)})"
@@ -224,14 +238,16 @@ def _as_list(given: Any) -> list[Any]:
     return [] if given is None else [given]
 
 
-def _default_sweep(honours: frozenset[str], fit_once: bool, tariff: Tariff) -> list[dict[str, Any]]:
-    if "error_cost" in honours:
+def _default_sweep(
+    supported: frozenset[str], fit_once: bool, tariff: Tariff
+) -> list[dict[str, Any]]:
+    if "error_cost" in supported:
         n_points = _N_ERROR_COSTS_FROM_ONE_FIT if fit_once else _N_ERROR_COSTS
         costs = (tariff.full_price or 1) * np.geomspace(*_ERROR_COST_RANGE, n_points)
         return [{"error_cost": float(f"{cost:.2g}")} for cost in costs]
-    if "confidence" in honours:
+    if "confidence" in supported:
         return [{"confidence": confidence} for confidence in _CONFIDENCES]
-    return _budgets(tariff) if "budget" in honours else [{}]
+    return _budgets(tariff) if "budget" in supported else [{}]
 
 
 def _budgets(tariff: Tariff) -> list[dict[str, Any]]:

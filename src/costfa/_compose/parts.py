@@ -17,8 +17,9 @@ from costfa._contracts.policy import Method, Parts
 from costfa._contracts.selecting import SubsetSelector
 from costfa._contracts.stopping import StopRule
 from costfa._data.table import column_name
+from costfa._goals.combining import given_goals
 from costfa._goals.error_costs import cost_columns
-from costfa._goals.goals import CERTIFIED, DEFAULT_RISK, given_goals
+from costfa._settings.settings import CERTIFIED, Settings, spelt_out
 from costfa.errors import ModelFileError, PluginError, SettingError
 
 DEFAULT_COST_MODEL = "grouped"
@@ -34,16 +35,18 @@ _PROTOCOLS: dict[str, tuple[type, str]] = {
     "cost_model": (CostModel, "price"),
     "stop_rule": (StopRule, "fit"),
 }
-_METHOD_PARTS = tuple(kind for kind in KINDS if kind not in ("method", "cost_model"))
+METHOD_PARTS = tuple(kind for kind in KINDS if kind not in ("method", "cost_model"))
 
 
 def resolve(kind: str, given: Any) -> Chosen[Any]:
     """Return the part that a setting stands for."""
     if kind not in _PROTOCOLS:
         raise SettingError(f"There is no kind of part {kind!r}. {nearest(kind, KINDS)}")
-    if isinstance(given := _adopted(kind, given), str | Mapping):
+    given = _adopted(kind, given)
+    if isinstance(given, str | Mapping):
         options = {"name": given} if isinstance(given, str) else dict(given)
-        if not isinstance(name := options.pop("name", None), str):
+        name = options.pop("name", None)
+        if not isinstance(name, str):
             raise SettingError(
                 f"{kind} as a dict needs a 'name', one of {listing(registry().names(kind))}."
             )
@@ -72,7 +75,8 @@ def _adopted(kind: str, given: Any) -> Any:
     """Give another library's classifier to the learner that is registered under its name."""
     if kind != "learner" or not hasattr(given, "get_params") or isinstance(given, type):
         return given
-    if (library := type(given).__module__.partition(".")[0]) not in registry().names(kind):
+    library = type(given).__module__.partition(".")[0]
+    if library not in registry().names(kind):
         return given
     factory = registry().find(kind, library).load()
     options = factory.options_for(given) if isinstance(factory, Adopting) else None
@@ -93,39 +97,37 @@ def chosen_parts(settings: Mapping[str, Any]) -> Parts:
 
 def honoured_by(method: Chosen[Method]) -> frozenset[str]:
     """Return the goals and parts that a method takes into account."""
-    return frozenset(method.part.honours if isinstance(method.part, Honouring) else ())
+    return frozenset(spelt_out(method.part.honours if isinstance(method.part, Honouring) else ()))
 
 
 def asked_of_method(settings: Mapping[str, Any]) -> list[str]:
-    """Return the goals that a method must honour, by their names in its ``honours``."""
-    return [*given_goals(settings), *[COST_COLUMN] * bool(cost_columns(settings.get("error_cost")))]
+    """Return the goals and parts that a method must support, by their names in its ``honours``."""
+    names = list(given_goals(settings))
+    if cost_columns(settings.get("error_cost")):
+        names.append(COST_COLUMN)
+    return names + [kind for kind in METHOD_PARTS if settings.get(kind) is not None]
 
 
 def check_honoured(method: Chosen[Method], settings: Mapping[str, Any]) -> None:
     """Refuse a goal or a part that the method would ignore."""
-    honours = honoured_by(method)
-    for name in (
-        *asked_of_method(settings),
-        *(k for k in _METHOD_PARTS if settings.get(k) is not None),
-    ):
-        if name == COST_COLUMN and name not in honours:
+    supported = honoured_by(method)
+    refusal = f"The method {method.name!r} does not support"
+    for name in asked_of_method(settings):
+        if name in supported:
+            continue
+        if name == COST_COLUMN:
             raise SettingError(
-                f"The method {method.name!r} cannot honour an error_cost from a column. Give it as "
-                "numbers, or choose another method."
+                f"{refusal} an error_cost from a column. Give it as numbers, or choose another "
+                "method."
             )
-        if name not in honours:
-            takes = (
-                listing(sorted(honours - {COST_COLUMN})) or "no goal or part (see its `honours`)"
-            )
-            raise SettingError(
-                f"The method {method.name!r} cannot honour {name!r}; it takes {takes}. "
-                f"Leave {name} out, or choose another method."
-            )
-    risk = settings.get("risk", DEFAULT_RISK)
-    if risk != DEFAULT_RISK and not honours.intersection(CERTIFIED):
+        takes = listing(sorted(supported - {COST_COLUMN})) or "no goal or part (see its `honours`)"
         raise SettingError(
-            f"The method {method.name!r} cannot honour 'risk', since it certifies nothing. "
-            "Leave risk out, or choose another method."
+            f"{refusal} {name!r}; it takes {takes}. Leave {name} out, or choose another method."
+        )
+    if Settings.checked(settings).risk != Settings.risk and supported.isdisjoint(CERTIFIED):
+        raise SettingError(
+            f"{refusal} 'risk', since it certifies nothing. Leave risk out, or choose another "
+            "method."
         )
 
 
@@ -138,7 +140,8 @@ def can_be_saved(part: Chosen[Any] | Fitted[Any]) -> bool:
 
 def by_name(kind: str, given: object) -> object:
     """Return a part's setting in a form that a model file can hold."""
-    if given is None or isinstance(given := _adopted(kind, given), str | Mapping):
+    given = _adopted(kind, given)
+    if given is None or isinstance(given, str | Mapping):
         return given
     chosen = resolve(kind, given)
     if isinstance(chosen.part, ListedOrder):

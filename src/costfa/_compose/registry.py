@@ -13,9 +13,10 @@ import pluggy
 from costfa._base.libraries import install_advice
 from costfa._base.messages import listing, nearest
 from costfa._compose.hooks import Hooks, Part
+from costfa._settings.settings import PARTS
 from costfa.errors import PluginError, SettingError
 
-KINDS = ("method", "learner", "selector", "orderer", "calibrator", "cost_model", "stop_rule")
+KINDS = PARTS
 
 
 @attrs.frozen

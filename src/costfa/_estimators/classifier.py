@@ -25,7 +25,6 @@ from costfa._estimators.settings import snapshot, warn_of_changes
 from costfa._estimators.summary import describe, summary
 from costfa._estimators.training import Setup, as_trained, run_training, train_policy
 from costfa._goals.amounts import check_free
-from costfa._goals.goals import DEFAULT_OBJECTIVE, DEFAULT_RISK, GOAL_SETTINGS
 from costfa._records.sampling import FEWEST_GROUPS, are_enough
 from costfa._runtime import batch
 from costfa._runtime.decisions import Decision, Decisions, Need
@@ -33,6 +32,7 @@ from costfa._runtime.explanation import Explanation, FollowedCase
 from costfa._runtime.fitted_model import FittedModel
 from costfa._runtime.one_case import OneCase
 from costfa._runtime.stepping import Run, explanation
+from costfa._settings.settings import CERTIFIED, DEFAULTS, GOALS
 from costfa.errors import DataError, SettingError
 
 
@@ -40,7 +40,7 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A classifier that decides which feature values are worth buying, and bills them.
 
     Each part is a registered name, a dict of a name and its options, or an object. None leaves
-    the choice to the method. A goal or part that the method cannot honour is an error.
+    the choice to the method. A goal or part that the method does not support is an error.
 
     Parameters
     ----------
@@ -110,7 +110,7 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         budget: float | None = None,
         min_accuracy: float | None = None,
         min_recall: Mapping[Any, float] | None = None,
-        risk: float = DEFAULT_RISK,
+        risk: float = 0.05,
         max_cost: float | None = None,
         max_rounds: int | None = None,
         train_budget: float | None = None,
@@ -118,7 +118,7 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         n_jobs: int | None = None,
         min_precision: Mapping[Any, float] | None = None,
         refer_cost: float | None = None,
-        objective: str = DEFAULT_OBJECTIVE,
+        objective: str = "label",
     ) -> None:
         self.prices = prices
         self.method = method
@@ -192,7 +192,7 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             weighs = isinstance(method.part, WeightAware) and method.part.uses_weights
             if sample_weight is not None and setup.context.weights is not None and not weighs:
                 raise SettingError(
-                    f"The method {method.name!r} cannot honour sample_weight. Leave it out, or "
+                    f"The method {method.name!r} does not support sample_weight. Leave it out, or "
                     "choose another method."
                 )
             if not are_enough(setup.context.groups):
@@ -225,7 +225,7 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         Parameters
         ----------
         X, source, ids, resume
-            As for :meth:`fit`. Columns that are not features are passed over.
+            As for :meth:`fit`. Columns that are not features are ignored.
         unavailable : list of str
             Features or panels that are down. They are not bought, and X need not hold them.
 
@@ -258,7 +258,7 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         bought : dict, optional
             Every value bought for the case so far. None is a value that came back empty.
         on_file : dict, optional
-            Values that cost nothing. Blanks, and names that are not features, are passed over.
+            Values that cost nothing. Blanks, and names that are not features, are ignored.
         unavailable : list of str
             Features or panels that cannot be had, and were not paid for.
 
@@ -293,22 +293,14 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         run.gaps.warn("This case")
         return explanation(trained, run)
 
-    def with_goal(
-        self,
-        *,
-        error_cost: float | str | Mapping[Any, Any] | None = None,
-        budget: float | None = None,
-        confidence: float | None = None,
-        refer_cost: float | None = None,
-        objective: str = DEFAULT_OBJECTIVE,
-        **others: object,
-    ) -> Self:
+    def with_goal(self, **goal: Any) -> Self:
         """Return a fitted copy whose whole goal is replaced. It buys and refits nothing.
 
         Parameters
         ----------
-        error_cost, budget, confidence, refer_cost, objective : optional
-            As for the constructor.
+        **goal
+            Any of the constructor's goals that is not certified, such as ``error_cost``,
+            ``budget`` or ``confidence``.
 
         Returns
         -------
@@ -317,17 +309,16 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         Raises
         ------
         SettingError
-            If the method cannot honour the goal, or for any other keyword.
+            If the method does not support the goal, or for any other keyword.
         """
-        if others:
+        allowed = [name for name in GOALS if name not in CERTIFIED]
+        if others := [name for name in goal if name not in allowed]:
             raise SettingError(
-                "with_goal takes error_cost, budget, confidence, refer_cost or objective, not "
-                f"{listing(others)}. Certified goals and hard limits need a new fit."
+                f"with_goal takes {listing(allowed)}, not {listing(others)}. Certified goals and "
+                "hard limits need a new fit."
             )
-        goal: dict[str, Any] = dict.fromkeys(GOAL_SETTINGS)
-        goal |= {"error_cost": error_cost, "budget": budget, "confidence": confidence}
-        goal |= {"refer_cost": refer_cost, "objective": objective}
-        trained = self._fitted(exempt=GOAL_SETTINGS)
+        goal = {name: DEFAULTS[name] for name in GOALS} | goal
+        trained = self._fitted(exempt=GOALS)
         trained = attrs.evolve(trained, settings={**trained.settings, **snapshot(goal)}, lapse=None)
         check_free(trained.cost_columns, trained.tariff.prices)
         check_honoured(resolve("method", trained.settings["method"]), trained.settings)
@@ -408,4 +399,4 @@ def from_config(path: str | os.PathLike[str]) -> CostAwareClassifier:
     -------
     CostAwareClassifier
     """
-    return CostAwareClassifier(**read_config(path, CostAwareClassifier().get_params()))
+    return CostAwareClassifier(**read_config(path))

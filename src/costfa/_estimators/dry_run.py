@@ -5,14 +5,17 @@ Parts import their libraries on first use, and scikit-learn checks combinations 
 """
 
 import copy
-import re
 import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator, clone
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearn.naive_bayes import GaussianNB
+from sklearn.svm import LinearSVC
 
+from costfa._base.arrays import Floats, Indices
 from costfa._base.libraries import install_advice
 from costfa._compose.parts import resolve
 from costfa._compose.registry import KINDS
@@ -28,9 +31,6 @@ _CASES = 40
 _FEATURES = ("x0", "x1")
 _GOALS = {"confidence": 0.99, "error_cost": 1000, "budget": len(_FEATURES)}
 """Goals under which both features, priced at 1, are worth buying."""
-
-_CONFLICTING_PARAMETERS = re.compile(r"Solver \S+ supports only|Unsupported set of arguments")
-"""scikit-learn's words for them. It raises a plain ValueError, as it does for too few cases."""
 
 
 def dry_run(
@@ -48,22 +48,49 @@ def dry_run(
     if orderer is not None and isinstance(resolve("orderer", orderer).part, ListedOrder):
         parts["orderer"] = list(_FEATURES)
 
-    def attempt(task: Callable[[TrainContext], object], parts: Mapping[str, Any]) -> None:
+    def failure(
+        task: Callable[[TrainContext], object], parts: Mapping[str, Any]
+    ) -> PluginError | None:
         try:
             with warnings.catch_warnings(action="ignore"):
                 # Copies, so that a part which keeps state is left as the user gave it.
                 made_up = {"prices": None, "random_state": 0, **goal, **copy.deepcopy(parts)}
                 task(set_up(made_up, table, labels))
-        except Exception as error:
-            certain = install_advice(error) or _CONFLICTING_PARAMETERS.search(str(error))
-            if certain and isinstance(error, PluginError):
-                raise
+        except Exception as error:  # noqa: BLE001 - the parts may be anyone's
+            return error if isinstance(error, PluginError) else None
+        return None
 
-    if (learner := parts["learner"]) is not None:
+    learner = parts["learner"]
+    if learner is not None:
         # It may be slow or refuse few cases, so it is fitted once and the method gets a stand-in.
-        attempt(lambda context: _fit_once(context, copy.deepcopy(learner)), {})
+        error = failure(lambda context: _fit_once(context, copy.deepcopy(learner)), {})
+        if error and (install_advice(error) or _has_conflicts(learner, values.T, labels)):
+            raise error
         parts["learner"] = GaussianNB()
-    attempt(learn, parts)
+    error = failure(learn, parts)
+    if error and install_advice(error):
+        raise error
+
+
+def _has_conflicts(learner: object, values: Floats, labels: Indices) -> bool:
+    """Say whether a linear model within a scikit-learn learner fails even alone, on easy data.
+
+    They are the ones whose solvers support only some of their other parameters.
+    """
+    if not isinstance(learner, BaseEstimator):
+        return False
+    for each in (learner, *learner.get_params().values()):
+        if not isinstance(each, LogisticRegression | LogisticRegressionCV | LinearSVC):
+            continue
+        alone = clone(each).set_params(class_weight=None)
+        if isinstance(alone, LogisticRegressionCV):
+            alone.set_params(cv=2, scoring="accuracy")
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                alone.fit(values, labels)
+        except ValueError:
+            return True
+    return False
 
 
 def _fit_once(training: Training, learner: object) -> None:

@@ -12,7 +12,6 @@ from costfa._base.arrays import Cells, Floats, Mask
 from costfa._base.blame import Blame
 from costfa._base.messages import warn
 from costfa._base.state import Fitted
-from costfa._base.validation import amount, count
 from costfa._buying.exact_tariff import ExactTariff
 from costfa._buying.gatekeeper import Gatekeeper
 from costfa._buying.records import Bill, handing_back
@@ -36,6 +35,7 @@ from costfa._records.sampling import case_weights, group_numbers, ignoring, with
 from costfa._runtime.drift import histograms
 from costfa._runtime.features import priced_features
 from costfa._runtime.fitted_model import FittedModel
+from costfa._settings.settings import Settings
 from costfa.errors import BudgetError, DataError, SettingError
 
 T = TypeVar("T")
@@ -86,9 +86,10 @@ def set_up(
     retracing: bool = True,
 ) -> Setup:
     """Check an estimator's parameters against the data, and open the gate."""
+    checked = Settings.checked(settings)
     supplier = as_source(source)
-    budget, live = settings.get("train_budget"), supplier is not None
-    if live and budget is None:
+    live = supplier is not None
+    if live and checked.train_budget is None:
         raise SettingError(
             "Training with a source spends real money, so it needs a train_budget. "
             "Pass math.inf for no limit."
@@ -122,7 +123,7 @@ def set_up(
         source=supplier,
         ids=ids,
         resume=resume,
-        budget=None if budget is None else amount(budget, "train_budget"),
+        budget=checked.train_budget,
         seed=seed,
         retracing=retracing,
     )
@@ -134,7 +135,7 @@ def set_up(
         labels=labels,
         classes=class_names,
         seed=seed,
-        n_jobs=_threads(settings.get("n_jobs")),
+        n_jobs=_threads(checked.n_jobs),
         weights=None if weights is None or not np.ptp(weights) else weights / weights.mean(),
         groups=grouped if n_groups < len(table) else None,
         recorded=recorded,
@@ -188,13 +189,8 @@ def run_training(
 
 def make_tariff(prices: PriceList, settings: Mapping[str, Any]) -> ExactTariff:
     """Return the tariff that an estimator's parameters give."""
-    max_cost, max_rounds = settings.get("max_cost"), settings.get("max_rounds")
-    return ExactTariff(
-        prices,
-        resolve_cost_model(settings),
-        None if max_cost is None else amount(max_cost, "max_cost"),
-        None if max_rounds is None else count(max_rounds, "max_rounds"),
-    )
+    checked = Settings.checked(settings)
+    return ExactTariff(prices, resolve_cost_model(settings), checked.max_cost, checked.max_rounds)
 
 
 def train_policy(context: TrainContext) -> Fitted[Policy]:
@@ -230,19 +226,17 @@ def as_trained(settings: Mapping[str, Any], setup: Setup, policy: Fitted[Policy]
     return attrs.evolve(trained, histograms=tuple(histograms(context, outcomes)))
 
 
-def _seed(random_state: object) -> int:
+def _seed(random_state: Any) -> int:
     if random_state is None:
         return secrets.randbelow(2**31)
     if isinstance(random_state, np.random.RandomState):
         return int(random_state.randint(2**31))
     if isinstance(random_state, np.random.Generator):
         return int(random_state.integers(2**31))
-    return count(random_state, "random_state") % 2**31
+    return int(random_state) % 2**31
 
 
-def _threads(n_jobs: object) -> int:
+def _threads(n_jobs: int | None) -> int:
     if n_jobs is None:
         return 1
-    if not isinstance(n_jobs, int | np.integer) or n_jobs == 0:
-        raise SettingError(f"n_jobs is {n_jobs!r}. Give a number of cores, or -1 for all.")
     return int(n_jobs if n_jobs > 0 else max(1, joblib.cpu_count() + 1 + n_jobs))

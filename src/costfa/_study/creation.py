@@ -24,6 +24,7 @@ from costfa._goals.amounts import read_amounts
 from costfa._goals.error_costs import cost_columns
 from costfa._runtime.features import matched
 from costfa._runtime.fitted_model import FittedModel
+from costfa._settings.settings import DEFAULTS
 from costfa._storage.archive import Writer
 from costfa._storage.model_file import check_savable, load, save
 from costfa._study.case_store import Case, CaseStore, Summary
@@ -45,7 +46,7 @@ def create_to_train(
     folder: Path, X: Any, y: Any, ids: Any, given: Mapping[str, Any], id_column: str, target: str
 ) -> None:
     """Create a study that trains a model."""
-    settings = CostAwareClassifier(method=DEFAULT_METHOD).get_params(deep=False)
+    settings = DEFAULTS | {"method": DEFAULT_METHOD}
     for key in given.keys() - settings.keys():
         raise SettingError(f"A study has no setting {key!r}. {nearest(key, settings)}")
     settings |= given
@@ -95,7 +96,7 @@ def create_to_decide(
     if others := [key for key, value in given.items() if key != "schema" and value is not None]:
         raise SettingError(
             f"A study that starts from a model takes its prices, goal and limits from it, so "
-            f"{listing(others)} cannot be honoured. Leave that out, or train a model with it."
+            f"{listing(others)} cannot be used. Leave that out, or train a model with it."
         )
     model = load(model) if isinstance(model, str | os.PathLike) else model
     if not isinstance(model, CostAwareClassifier) or not hasattr(model, "classes_"):

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from costfa._estimators.classifier import CostAwareClassifier
-from costfa._goals.goals import GOAL_SETTINGS
 from costfa._runtime.decisions import Need
+from costfa._settings.settings import GOALS
 from costfa._storage.model_file import load, save
 from costfa._testing.rig import Rig, make_cases, require, require_alike, same
 from costfa.errors import SettingError
@@ -80,7 +80,7 @@ def _under_other_goals(rig: Rig) -> Iterator[CostAwareClassifier]:
     """Fit a method or a stop rule for each kind of goal that it takes."""
     if rig.chosen.kind in ("method", "stop_rule"):
         for goal in _UNUSUAL_GOALS:
-            classifier = rig.classifier(**dict.fromkeys(GOAL_SETTINGS) | goal)
+            classifier = rig.classifier(**dict.fromkeys(GOALS) | goal)
             try:
                 classifier.fit(*rig.training)
             except SettingError:

@@ -7,7 +7,7 @@ import numpy as np
 
 from costfa._data.table import Table
 from costfa._estimators.classifier import CostAwareClassifier
-from costfa._goals.goals import GOAL_SETTINGS
+from costfa._settings.settings import GOALS
 from costfa._testing.rig import PRICES, Rig, make_cases, require
 
 _CASES = 300
@@ -15,7 +15,7 @@ _CASES = 300
 
 def _fitted(rig: Rig, table: Table | None = None, **goal: Any) -> CostAwareClassifier:
     cases, labels = make_cases(_CASES, seed=0)
-    classifier = rig.classifier(**dict.fromkeys(GOAL_SETTINGS) | goal)
+    classifier = rig.classifier(**dict.fromkeys(GOALS) | goal)
     return classifier.fit(cases if table is None else table, labels)
 
 

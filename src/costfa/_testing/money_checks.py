@@ -12,14 +12,14 @@ from costfa._buying.tariff import PriceContext
 from costfa._compose.parts import COST_COLUMN, honoured_by, resolve, resolve_cost_model
 from costfa._compose.registry import KINDS
 from costfa._contracts.learning import LearnContext, Predictor
-from costfa._goals.goals import GOAL_SETTINGS
 from costfa._runtime.features import price_list
+from costfa._settings.settings import GOALS
 from costfa._testing.rig import NAMES, Rig, SpySource, replaced, require, require_alike, same
 from costfa.errors import CostfaError
 
 
 def honours_real_settings(rig: Rig) -> None:
-    unknown = honoured_by(rig.chosen) - {*GOAL_SETTINGS, *KINDS, "risk", COST_COLUMN}
+    unknown = honoured_by(rig.chosen) - {*GOALS, *KINDS, "risk", COST_COLUMN}
     require(not unknown, f"honours names {listing(sorted(unknown))}, which is no goal or part.")
 
 

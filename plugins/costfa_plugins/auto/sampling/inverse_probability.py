@@ -30,7 +30,7 @@ class Sampler:
         counts = np.bincount(self._labels)
         # For a recall only its class is held out, and the rest must stand for those cases too.
         # An accuracy is tested on the held-out labels themselves, so they may not be counted.
-        by_class = context.goal.min_accuracy is None and context.goal.min_precision is None
+        by_class = context.goal.guarantees.keys() <= {"min_recall"}
         counted = context.gate.rows if by_class else rows
         self._class_sizes = np.bincount(context.labels[counted], context.weights_of(counted))
         keys = np.random.default_rng([context.seed, 3]).random(len(context.labels))[rows]

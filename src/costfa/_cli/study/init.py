@@ -1,8 +1,7 @@
 """The commands that give a study its cases: ``init`` and ``add``."""
 
-import dataclasses
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -10,6 +9,7 @@ from costfa._cli.inputs import Data, LayoutFlags, read_for, read_training
 from costfa._cli.settings import SchemaFlags, SettingFlags
 from costfa._cli.study.shared import Folder, next_step, open_study
 from costfa._cli.terminal import progress, say
+from costfa._settings.settings import flag_name
 from costfa.errors import SettingError
 
 
@@ -59,7 +59,7 @@ def add(
     flags: SchemaFlags,
     layout: LayoutFlags,
 ) -> None:
-    """Take more cases into a rolling study. Those that it already has are passed over."""
+    """Take more cases into a rolling study. Those that it already has are ignored."""
     from costfa._data.schema import Schema
     from costfa._study.reading import declared
 
@@ -103,13 +103,8 @@ def _init_deciding(
 
     model = load(path)
     trained = model._fitted()
-    cases = read_for(trained.reading(flags.over(trained.schema)), data, layout, id_column)
-    about_reading = {field.name for field in dataclasses.fields(SchemaFlags)}
-    settings = {
-        "--" + name.replace("_", "-"): value
-        for name, value in dataclasses.asdict(flags).items()
-        if name not in about_reading
-    }
-    settings["schema"] = flags.over(None)
+    cases = read_for(trained.reading(flags.columns.over(trained.schema)), data, layout, id_column)
+    settings: dict[str, Any] = {flag_name(name): text for name, text in flags.texts.items()}
+    settings |= {"--config": flags.config, "schema": flags.columns.over(None)}
     create_to_decide(folder, cases.table, cases.ids, model, settings, id_column, rolling=rolling)
     return len(cases.table)

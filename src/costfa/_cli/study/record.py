@@ -7,9 +7,10 @@ from typing import Annotated, Any, TypeAlias
 from typer import Argument, Option
 
 from costfa._cli.inputs import LayoutFlags
-from costfa._cli.settings import SchemaFlags, number
+from costfa._cli.settings import SchemaFlags
 from costfa._cli.study.shared import Folder, in_full, next_step, open_study
 from costfa._cli.terminal import progress, say
+from costfa._settings.flag_text import number
 from costfa.errors import SettingError
 
 Reason: TypeAlias = Annotated[str | None, Option(metavar="TEXT", help="Why, for the ledger.")]
