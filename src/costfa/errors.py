@@ -15,7 +15,7 @@ __all__ = [
 
 
 class CostfaError(Exception):
-    """Base of every error that costfa raises. The message names the cause and the mend.
+    """Base of every error that costfa raises. The message names the cause and the fix.
 
     Attributes
     ----------
@@ -31,7 +31,7 @@ class DataError(CostfaError, ValueError):
 
 
 class SettingError(CostfaError, ValueError):
-    """A parameter, option or config key is unknown, out of range, or cannot be honoured."""
+    """A parameter, option or config key is unknown, out of range, or is not supported."""
 
 
 class BudgetError(CostfaError):

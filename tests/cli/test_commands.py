@@ -118,7 +118,7 @@ def test_flags_reach_the_model_and_win_over_the_config(run):
 )
 def test_a_goal_given_by_flag_replaces_its_rivals_in_the_config(config, flags, goal, tmp_path):
     (path := tmp_path / "recipe.toml").write_text(config)
-    assert SettingFlags(config=path, **flags).settings() == {**goal, "schema": None}
+    assert SettingFlags(config=str(path), **flags).settings() == {**goal, "schema": None}
 
 
 @pytest.mark.parametrize(
@@ -131,7 +131,7 @@ def test_a_goal_given_by_flag_replaces_its_rivals_in_the_config(config, flags, g
         ([*FIT, "--min-recall", "0.9"], "sick=0.9"),
         ([*FIT, "--method", "cfaa"], "Did you mean 'cfa'"),
         ([*FIT, "--method", "{name = cfa}"], "neither JSON nor inline TOML"),
-        ([*FIT, "--budget", "5"], "cannot honour 'budget'"),
+        ([*FIT, "--budget", "5"], "does not support 'budget'"),
         ([*FIT, "--schema", "5"], "schema must be a dict"),
         ([*FIT, "--prices", "absent.csv"], "absent.csv"),
         ([*FIT, "--config", "data.csv"], "data.csv is not valid TOML"),

@@ -63,7 +63,7 @@ def test_a_setting_that_it_cannot_honour_is_refused(cases, capsys, tmp_path):
     (tmp_path / "r.toml").write_text("confidence = 0.9\n")
     code, out, err = run(capsys, *SELECT, "--config", "r.toml")
     assert (code, out) == (2, "")
-    assert "r.toml: costfa select cannot honour 'confidence'" in err
+    assert "r.toml: costfa select does not support 'confidence'" in err
     assert "--confidence" not in run(capsys, "select", "--help")[1]
 
 

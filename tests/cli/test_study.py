@@ -47,7 +47,7 @@ def test_any_id_survives_the_trip_through_order_files_to_a_model_and_decisions(r
     assert status(run)["spent"] == Decimal("2.4000048")
 
     new = ["study", "init", "new", "people.csv", "--id", "patient", "--model", "s/model.costfa"]
-    assert "'--max-cost' cannot be honoured" in command(*new, "--max-cost", 1).err
+    assert "'--max-cost' cannot be used" in command(*new, "--max-cost", 1).err
     assert command(*new).code == 0
     Path("s/model.costfa").unlink()
     command("study", "ingest", "new", answer(rows(command("study", "order", "new").out)))

@@ -135,9 +135,9 @@ def test_each_method_gets_only_the_goals_and_learners_that_it_honours():
     assert settings_of(found, "cfa (j48)") == settings_of(found, "cfa (logistic)")
     assert settings_of(found, "cfa (j48)")[0] == "confidence=0.6"
     assert found.notes == [
-        "cfa cannot honour error_cost, so it runs without.",
+        "cfa does not support error_cost, so it runs without.",
         "cfa gets its default sweep, from confidence=0.6 to confidence=0.99.",
-        "csnb cannot honour learner, so it runs without.",
+        "csnb does not support learner, so it runs without.",
     ]
     assert found.notes[1] in str(found)
 
@@ -196,7 +196,7 @@ def test_it_is_an_error_if_every_fold_fails():
         ({"methods": ["cfaa"]}, "Did you mean 'cfa'"),
         ({"methods": []}, "methods is empty"),
         ({"method": "cfa"}, "Did you mean 'methods'"),
-        ({"methods": ["csnb"], "learner": "j48"}, "None of the methods can honour 'learner'"),
+        ({"methods": ["csnb"], "learner": "j48"}, "None of the methods supports 'learner'"),
         ({"yardstick_learner": "j49"}, "Did you mean 'j48'"),
         ({"folds": 1}, "folds is 1"),
         ({"folds": 61}, "no more than the 60 cases"),

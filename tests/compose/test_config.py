@@ -2,7 +2,7 @@ import pytest
 
 import costfa
 from clinic import assert_same_decisions, cfa, patients
-from costfa.errors import SettingError
+from costfa.errors import CostfaWarning, SettingError
 
 RECIPE = """
 prices = "prices.csv"
@@ -49,13 +49,19 @@ def test_a_config_is_the_estimators_parameters_with_paths_from_its_folder(encodi
         ("prices = 5", "file's path"),
         ("prices = {tsh = -1}", "cost of 'tsh'"),
         ("method = cfa", "not valid TOML.*line 1"),
-        ("# caf\xe9", "not UTF-8"),
+        ("\0\1\2\3", "not text"),
     ],
 )
-def test_a_mistake_names_the_file_and_the_mend(text, message, tmp_path):
+def test_a_mistake_names_the_file_and_the_fix(text, message, tmp_path):
     (tmp_path / "recipe.toml").write_text(text, "latin-1")
     with pytest.raises(SettingError, match=rf"recipe\.toml.*{message}"):
         costfa.from_config(tmp_path / "recipe.toml")
+
+
+def test_a_config_in_a_code_page_is_read_with_a_warning(tmp_path):
+    (tmp_path / "recipe.toml").write_text('schema.ignore = ["café"]', "cp1252")
+    with pytest.warns(CostfaWarning, match="cp1252"):
+        assert costfa.from_config(tmp_path / "recipe.toml").schema == {"ignore": ["café"]}
 
 
 def test_a_missing_file_is_named(tmp_path):

@@ -206,7 +206,7 @@ def test_a_method_that_would_ignore_weights_refuses_them():
     class Unweighted(CascadeMethod):
         uses_weights = False
 
-    with pytest.raises(SettingError, match="cannot honour sample_weight"):
+    with pytest.raises(SettingError, match="does not support sample_weight"):
         auto(PRICES, method=Unweighted()).fit(X, Y, sample_weight=1.0 + (Y == "sick"))
 
 

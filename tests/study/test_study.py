@@ -313,7 +313,7 @@ def test_the_cases_table_joins_what_is_on_file_to_what_was_bought(tmp_path):
     [
         ({"train_budget": None}, "needs a train_budget"),
         ({"confidense": 0.9}, "Did you mean 'confidence'"),
-        ({"error_cost": 5}, "cannot honour 'error_cost'"),
+        ({"error_cost": 5}, "does not support 'error_cost'"),
         ({"method": "rfa"}, "live source cannot give"),
         ({"learner": LogisticRegression()}, "able to save its settings"),
         ({"model": "m.costfa"}, "either y"),

@@ -188,7 +188,8 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         settings = self.get_params(deep=False)
 
         def check(setup: Setup) -> None:
-            check_honoured(method := resolve("method", self.method), settings)
+            method = resolve("method", self.method)
+            check_honoured(method, settings)
             weighs = isinstance(method.part, WeightAware) and method.part.uses_weights
             if sample_weight is not None and setup.context.weights is not None and not weighs:
                 raise SettingError(

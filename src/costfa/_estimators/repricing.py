@@ -16,7 +16,7 @@ from costfa._runtime.fitted_model import FittedModel
 from costfa.errors import DataError
 
 _FAR = 3
-"""The change in a price, beside the others', past which a refit is advised. Lower warns sooner."""
+"""The relative change in a price past which a refit is advised. Lower warns sooner."""
 _SLIGHT = 0.02
 """Of the mean price: changes below it hardly count. Higher overlooks the cheap features."""
 _DROPPED = (
@@ -52,16 +52,17 @@ def repriced(trained: FittedModel, given: Any) -> FittedModel:
             new = attrs.evolve(new, lapse=trained.shortfall or _DROPPED)
     if moved:
         warn(
-            f"The price of {listing(moved)} has moved so far, beside the others', that a new fit "
-            "is likely to do better. Refit on the training data if you have it."
+            f"The price of {listing(moved)} has changed so much, relative to the others, that "
+            "a new fit is likely to do better. Refit on the training data if you have it."
         )
     return attrs.evolve(new, policy=attrs.evolve(trained.policy, result=policy))
 
 
 def _moved(trained: FittedModel) -> list[str]:
-    """Return the features that are far cheaper than at training, or are used and far dearer."""
+    """Return the features that are far cheaper than at training, or are used and cost far more."""
     old, new = np.asarray(trained.first_prices), trained.tariff.list_prices
-    if not (paid := (old > 0) | (new > 0)).any():
+    paid = (old > 0) | (new > 0)
+    if not paid.any():
         return []
     before, after = (each + (_SLIGHT * each.mean() or 1) for each in (old, new))
     ratios = after / before / np.exp(np.median(np.log(after / before)[paid]))
@@ -74,6 +75,6 @@ def _buys_alike(trained: FittedModel, new: Tariff) -> bool:
     """Say whether the same orders bring the same values, with no hard limit newly in the way."""
     old, features = trained.tariff, sorted(trained.policy.result.features)
     before, after = ({(i.features, i.requires, i.delayed) for i in t.items} for t in (old, new))
-    no_dearer = bool((new.list_prices <= old.list_prices).all())
-    fits = new.max_cost is None or no_dearer or new.list_prices[features].sum() <= new.max_cost
+    none_rose = bool((new.list_prices <= old.list_prices).all())
+    fits = new.max_cost is None or none_rose or new.list_prices[features].sum() <= new.max_cost
     return before == after and fits

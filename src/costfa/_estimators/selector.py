@@ -24,7 +24,7 @@ from costfa.errors import DataError
 
 
 class CostAwareSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
-    """Keeps a cheap and telling subset of the features: the one that ``fixed-subset`` would buy.
+    """Keeps a cheap, informative subset of the features: the one ``fixed-subset`` would buy.
 
     With neither ``budget`` nor ``error_cost``, that is the shortest prefix of the ranking whose
     cross-validated error is within one standard error of the least.

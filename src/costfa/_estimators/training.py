@@ -100,10 +100,12 @@ def set_up(
         raise DataError("X has 0 cases, and training needs at least 2.")
     table, prices = priced_features(table, settings["prices"], schema, live=live, free=free)
     classes, labels = encode_labels(y, table)
-    weights, grouped, kept = case_weights(sample_weight, table), group_numbers(groups, table), None
+    weights, grouped = case_weights(sample_weight, table), group_numbers(groups, table)
+    kept = None
     if weights is not None and not weights.all():
-        ids = case_ids(ids, table)[weights > 0] if live else None
-        table, weights = table.take(np.flatnonzero(kept := weights > 0)), weights[kept]
+        kept = weights > 0
+        ids = case_ids(ids, table)[kept] if live else None
+        table, weights = table.take(np.flatnonzero(kept)), weights[kept]
         classes, labels = encode_labels(classes[labels[kept]], table)
         grouped = None if grouped is None else np.unique(grouped[kept], return_inverse=True)[1]
     class_names, amounts = tuple(map(as_text, classes)), read_amounts(table, free, schema)
@@ -143,7 +145,8 @@ def set_up(
         goal=goal,
         parts=chosen_parts(settings),
     )
-    if (learner := context.parts.given("learner")) and isinstance(learner.part, ChecksNames):
+    learner = context.parts.given("learner")
+    if learner and isinstance(learner.part, ChecksNames):
         learner.part.check_names(gate.names, class_names)
     return Setup(context, gate, classes, table, schema, amounts, kept)
 

@@ -151,7 +151,7 @@ def test_a_plan_that_cannot_fit_the_budget_says_so_before_buying(method):
     ],
 )
 def test_a_setting_that_a_method_would_ignore_is_refused(method, setting):
-    with pytest.raises(SettingError, match=f"'{method}' cannot honour '{next(iter(setting))}'"):
+    with pytest.raises(SettingError, match=f"'{method}' does not support '{next(iter(setting))}'"):
         cfa(method=method, **setting).fit(*patients())
 
 

@@ -152,5 +152,5 @@ def test_a_live_source_gives_the_rehearsed_model():
 
 @pytest.mark.parametrize("settings", [{"confidence": 0.9}, {"selector": "all"}])
 def test_it_refuses_what_it_cannot_honour(settings):
-    with pytest.raises(SettingError, match="cannot honour"):
+    with pytest.raises(SettingError, match="does not support"):
         subset(**settings).fit(*cases())

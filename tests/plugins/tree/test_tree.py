@@ -92,7 +92,7 @@ def test_it_says_what_it_gives_up_against_the_default_if_asked():
 
 
 def test_a_goal_that_it_cannot_honour_is_refused():
-    with pytest.raises(SettingError, match="cannot honour 'budget'"):
+    with pytest.raises(SettingError, match="does not support 'budget'"):
         tree(budget=3).fit(*patients())
 
 
