@@ -9,40 +9,38 @@ from comparing import compared
 from costfa._compare.contenders import Contender
 from costfa._compare.detail_plots import crossings
 from costfa._compare.finding import find
-from costfa._compare.fold_result import FoldResult
+from costfa._compare.fold_result import FoldResult, fold_metrics
 from costfa._compare.scores import Design, Score, Scoreboard
+from handwritten import outcomes_of
 
 DESIGN = Design(("sick", "well"), np.array([40, 360]), n_folds=4, repeats=1)
+TRUTH = np.repeat([0, 1], [10, 90])
 
 
-def score(method, price, missed=1, false_alarms=4, training=0):
-    """Return four folds of 10 sick and 90 well cases. Each argument is one number, or four."""
-    unused = dict.fromkeys(("goal_met", "bought", "spent", "flow", "feature_sets", "reliability"))
-    folds = tuple(
-        FoldResult(
-            n_train=300,
-            mean_rounds=1,
-            train_cost=training,
-            test_cost=100 * cost,
-            confusion=np.array([[10 - miss, miss], [alarm, 90 - alarm]]),
-            **unused,
-        )
-        for cost, miss, alarm, _ in np.broadcast(price, missed, false_alarms, range(4))
-    )
-    return Score(Contender(method, {}), "", folds, DESIGN)
+def score(method, price, missed=1, false_alarms=4, training=0, mistakes=None):
+    """Return four folds of 10 sick and 90 well cases. Each count is one number, or four."""
+    unused = dict.fromkeys(("goal_met", "bought", "spent", "flow", "feature_sets", "calibration"))
+    folds = []
+    for cost, miss, alarm, _ in np.broadcast(price, missed, false_alarms, range(4)):
+        labels = np.repeat([0, 1, 0, 1], [10 - miss, miss, alarm, 90 - alarm])
+        errors = None if mistakes is None else mistakes[TRUTH, labels]
+        outcomes = outcomes_of(TRUTH, labels, price=cost, error_costs=errors)
+        metrics = fold_metrics(outcomes, DESIGN.classes, training, 100 * cost)
+        folds.append(FoldResult(metrics=metrics, n_train=300, n_test=100, **unused))
+    return Score(Contender(method, {}), "", tuple(folds), attrs.evolve(DESIGN, error_cost=mistakes))
 
 
 def finding(*scores, mistakes=None):
-    scores = (*scores, score("buy nothing", 0, 10, 0), score("buy everything", 50))
+    yardsticks = ("buy nothing", 0, 10, 0), ("buy everything", 50)
+    scores = (*scores, *(score(*each, mistakes=mistakes) for each in yardsticks))
     unused = dict.fromkeys(("tariff", "notes", "run"))
-    design = attrs.evolve(DESIGN, error_cost=mistakes)
+    return find(Scoreboard(scores=scores, design=scores[0].design, **unused), 0.01)
 
-    def priced(fold):
-        errors = np.nan if mistakes is None else (fold.confusion * mistakes).sum()
-        return attrs.evolve(fold, errors=errors)
 
-    scores = [attrs.evolve(s, design=design, folds=tuple(map(priced, s.folds))) for s in scores]
-    return find(Scoreboard(scores=scores, design=design, **unused), 0.01)
+def priced_finding(mistakes, *settings):
+    """Each setting is a method's name, its price, and the sick cases that it misses."""
+    mistakes = np.array(mistakes)
+    return finding(*(score(*each, mistakes=mistakes) for each in settings), mistakes=mistakes)
 
 
 def test_the_pick_is_the_cheapest_within_the_tolerance():
@@ -63,7 +61,7 @@ def test_accuracy_that_comes_from_missing_the_rare_class_does_not_count():
 
 
 @pytest.mark.parametrize("price", [9, 10])
-def test_a_yardstick_wins_if_it_is_no_dearer(price):
+def test_a_yardstick_wins_if_it_is_no_more_expensive(price):
     found = finding(score("a", 10), score("best fixed subset", price))
     assert found.headline.startswith("A yardstick wins.")
     assert found.pick.method == "best fixed subset"
@@ -94,20 +92,20 @@ def test_luck_in_the_pick_is_shown_up_by_picking_without_the_scored_fold():
 
 
 def test_given_the_cost_of_mistakes_the_pick_is_the_cheapest_in_all():
-    scores = score("careless", 2, missed=3), score("careful", 20, missed=1)
-    assert finding(*scores, mistakes=np.array([[0, 100], [10, 0]])).pick.method == "careless"
-    found = finding(*scores, mistakes=np.array([[0, 1000], [10, 0]]))
+    settings = ("careless", 2, 3), ("careful", 20, 1)
+    assert priced_finding([[0, 100], [10, 0]], *settings).pick.method == "careless"
+    found = priced_finding([[0, 1000], [10, 0]], *settings)
     assert found.pick.method == "careful"
     assert "With mistakes, a case costs 30.40 against 60.40" in found.headline
 
 
 def test_one_mistake_fewer_in_each_fold_is_no_clear_saving():
-    scores = score("a", 10, missed=0), score("best fixed subset", 10, missed=1)
+    settings = ("a", 10, 0), ("best fixed subset", 10, 1)
     mistakes = np.array([[0, 1000], [10, 0]])
     assert stats.binomtest(4, 4).pvalue > 0.05  # McNemar's exact test of the four cases
-    assert "the saving over it is not clear" in str(finding(*scores, mistakes=mistakes))
-    scores = score("a", 10, missed=0), score("best fixed subset", 1, missed=4)
-    assert "the saving over it is clear" in str(finding(*scores, mistakes=mistakes / 2))
+    assert "the saving over it is not clear" in str(priced_finding(mistakes, *settings))
+    settings = ("a", 10, 0), ("best fixed subset", 1, 4)
+    assert "the saving over it is clear" in str(priced_finding(mistakes / 2, *settings))
 
 
 def test_a_pick_that_the_cases_cannot_show_to_be_within_the_tolerance_is_said_to_be():
@@ -124,7 +122,7 @@ def test_a_yardstick_that_wins_by_being_free_of_the_hard_limits_is_said_to_be():
     assert "The methods keep within max_cost, and the yardsticks" in compared(max_cost=1).finding
 
 
-def test_total_costs_cross_where_the_dearer_training_has_paid_for_itself():
+def test_total_costs_cross_where_the_more_expensive_training_has_paid_for_itself():
     first, thrifty = score("a", 10, training=100), score("b", 6, training=900)
     (crossing,) = crossings([first, thrifty, score("never cheaper", 11, training=200)])
     assert (crossing.cases, crossing.total) == (200, 2100)

@@ -12,7 +12,6 @@ import costfa
 import kept
 from clinic import PRICES, patients
 from costfa._evaluate.plots import net_benefit
-from costfa._stats.metrics import auroc
 from costfa.errors import CostfaWarning, DataError
 from worlds import auto
 
@@ -77,20 +76,14 @@ def test_repeated_visits_do_not_narrow_the_intervals(run):
         assert often.metrics["intervals"][name] == pytest.approx(ends), name
 
 
-def test_the_standard_error_of_the_auroc_is_the_bootstraps():
-    rng = np.random.default_rng(0)
-    truth = (rng.random(300) < 0.3).astype(np.intp)
-    risk = stats.norm.cdf(rng.normal(truth)).round(1)
-    draws = [metrics.roc_auc_score(truth[r], risk[r]) for r in rng.integers(300, size=(300, 300))]
-    _, influence = auroc(np.column_stack([1 - risk, risk]), truth, np.ones(300))
-    assert np.linalg.norm(influence) == pytest.approx(np.std(draws), rel=0.15)
-
-
-def test_net_benefit_is_the_sum_worked_by_hand():
-    found = net_benefit(
-        np.array([0.9, 0.5, 0.3, 0.1]), np.array([1.0, 0, 1, 0]), np.array([0.2, 0.5])
-    )
-    assert found == pytest.approx([(2 - 0.25) / 4, 0])
+@pytest.mark.parametrize(
+    ("weights", "expected"),
+    [([1, 1, 1, 1], [(2 - 0.25) / 4, 0]), ([1, 3, 2, 2], [2.25 / 8, -2 / 8])],
+)
+def test_net_benefit_is_the_sum_worked_by_hand(weights, expected):
+    risk, happened = np.array([0.9, 0.5, 0.3, 0.1]), np.array([True, False, True, False])
+    found = net_benefit(risk, happened, np.array(weights), np.array([0.2, 0.5]))
+    assert found == pytest.approx(expected)
 
 
 def test_subgroups_have_their_own_figures_and_small_ones_are_marked(run):

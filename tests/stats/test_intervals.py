@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from costfa._stats.intervals import corrected_t_test, estimate_share, wilson
+from costfa._stats.intervals import corrected_t_test, estimate_share
+from costfa.plugin import Proportion
 
 
 def test_the_correction_widens_students_interval_by_the_overlap_of_training_sets():
@@ -24,7 +25,7 @@ def test_folds_that_agree_exactly_need_no_division():
 @pytest.mark.parametrize("right", [0, 7, 12])
 def test_wilsons_interval_is_scipys(right):
     expected = stats.binomtest(right, 12).proportion_ci(method="wilson")
-    found = wilson(right / 12, 12)
+    found = Proportion(right / 12, 12)
     assert (found.low, found.high) == pytest.approx(tuple(expected), abs=1e-7)
 
 

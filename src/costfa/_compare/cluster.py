@@ -10,7 +10,8 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
-from costfa._compare.fold_result import Job, JobResults, Labelled, run_fold
+from costfa._compare.fold_result import Job, JobResults, run_fold
+from costfa._estimators.labelled import LabelledCases
 from costfa.errors import SettingError
 
 _CONNECT_SECONDS = 10
@@ -20,7 +21,7 @@ _RESTART_SECONDS = 30.0
 
 
 def on_cluster(
-    jobs: Sequence[Job], cases: Labelled, scheduler: str
+    jobs: Sequence[Job], cases: LabelledCases, scheduler: str
 ) -> Generator[JobResults, None, None]:
     """Yield the results of jobs as they finish, leaving out those that the cluster loses.
 

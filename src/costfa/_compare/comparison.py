@@ -2,33 +2,29 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
 
-from costfa._base.arrays import Floats
-from costfa._base.atomic import replacing
+from costfa._base.arrays import Indices
 from costfa._base.messages import nearest, warn
 from costfa._base.validation import count, share
 from costfa._compare import contenders, tables
 from costfa._compare.finding import Finding, find
-from costfa._compare.fold_result import Labelled
-from costfa._compare.problem import Problem, check_contender, check_shared, prepare_problem
+from costfa._compare.problem import check_contender, check_shared, prepare_problem
 from costfa._compare.record import run_record
 from costfa._compare.running import run_jobs
 from costfa._compare.scores import Design, Score, Scoreboard
 from costfa._compare.splits import Split, splits_of
-from costfa._data.schema import Schema
+from costfa._data.cells import as_text
 from costfa._data.table import make_frame
 from costfa._estimators.classifier import CostAwareClassifier
-from costfa._goals.amounts import read_amounts
+from costfa._estimators.labelled import LabelledCases
 from costfa._goals.error_costs import cost_columns
 from costfa._records.not_ordered import ASSUMPTION
 from costfa._report.text import as_csv, paragraph
-from costfa._stats.estimates import Proportion
-from costfa._stats.intervals import Estimate
+from costfa._stats.estimates import Estimate, effective_cases
 from costfa.errors import CostfaError, SettingError
 
 if TYPE_CHECKING:
@@ -45,7 +41,7 @@ class Comparison:
     finding : str
         The result in words, with its caveats.
     notes : list of str
-        Which methods got a default sweep, or could not honour a setting.
+        Which methods got a default sweep, or do not support a setting.
     failures : list of str
         The settings and folds that failed, with the cause.
     """
@@ -67,7 +63,7 @@ class Comparison:
         return self._frame(self._fold_rows())
 
     def summary(self) -> Any:
-        """Sum each setting up over the folds.
+        """Summarise each setting over the folds.
 
         Returns
         -------
@@ -79,7 +75,7 @@ class Comparison:
         return self._frame([tables.summary_row(s, self._results) for s in self._results.scores])
 
     def paired(self, first: str, second: str, metric: str = "accuracy") -> Estimate:
-        """Test one setting's metric less another's, fold by fold.
+        """Test the difference in a metric, the first setting's minus the second's, fold by fold.
 
         Parameters
         ----------
@@ -94,7 +90,8 @@ class Comparison:
             With ``mean``, ``low``, ``high`` and ``p_value``, from the corrected resampled t-test.
             They never claim more than the number of cases could show.
         """
-        if metric not in (metrics := self._results.design.metrics):
+        metrics = self._results.design.metrics
+        if metric not in metrics:
             raise SettingError(f"There is no metric {metric!r}. {nearest(metric, metrics)}")
         return self._score(first).less(self._score(second), metric)
 
@@ -125,12 +122,10 @@ class Comparison:
             It is made if need be.
         """
         from costfa._compare.report import render
+        from costfa._report.page import write_files
 
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        with replacing(Path(folder, "results.csv")) as file:
-            file.write(as_csv(self._fold_rows()))
-        with replacing(Path(folder, "report.html")) as file:
-            file.write(render(self._results, self._finding).encode())
+        page = render(self._results, self._finding).encode()
+        write_files(folder, {"results.csv": as_csv(self._fold_rows()), "report.html": page})
 
     def __str__(self) -> str:
         blocks = [
@@ -192,7 +187,7 @@ def compare(
     folds : int or splitter
         The number of stratified folds; or any scikit-learn splitter, or the splits that it gives.
     repeats : int
-        How often the cases are dealt into stratified folds.
+        How many times the stratified cross-validation is repeated, each with new folds.
     groups : str or array, optional
         A column, which is then not a feature, or one value a case. A group stays in one fold: under
         other splits, a tested group's cases are left out of training.
@@ -218,7 +213,7 @@ def compare(
     **settings
         Any other parameter of :class:`CostAwareClassifier`. ``confidence``, ``error_cost``,
         ``budget``, ``min_accuracy`` and ``learner`` may be lists. Each method gets those that it
-        honours, and a default sweep if that leaves it no goal.
+        supports, and a default sweep if that leaves it no goal.
 
     Returns
     -------
@@ -234,14 +229,15 @@ def compare(
         raise SettingError(f"compare has no {key!r}. {nearest(key, [*valid, 'methods', 'folds'])}")
     if n_jobs is not None and (not isinstance(n_jobs, int) or n_jobs == 0):
         raise SettingError(f"n_jobs is {n_jobs!r}. Give a number of cores, or -1 for all.")
+    repeats, tolerance = count(repeats, "repeats"), share(tolerance, "tolerance")
     by_case = {"groups": groups, "sample_weight": sample_weight, "time": time}
     options = {
         "folds": folds if hasattr(folds, "split") or np.isscalar(folds) else "given by case",
-        "repeats": (repeats := count(repeats, "repeats")),
+        "repeats": repeats,
         **{
             k: v if v is None or isinstance(v, str) else "given by case" for k, v in by_case.items()
         },
-        "tolerance": (tolerance := share(tolerance, "tolerance")),
+        "tolerance": tolerance,
     }
     given = contenders.read_methods(methods)
     settings |= {"prices": prices, "random_state": random_state}
@@ -262,19 +258,15 @@ def compare(
             "the label of least expected error cost under their probabilities"
             + ("." if refer_cost is None else ", or refer it if that costs less.")
         )
-    notes += [f"{ASSUMPTION} The held-out cases are imputed too."] * problem.is_imputed
+    if problem.is_imputed:
+        notes.append(f"{ASSUMPTION} The held-out cases are imputed too.")
 
-    splits, schema = splits_of(problem, folds, repeats, time, X), problem.settings["schema"]
-    amounts = read_amounts(
-        problem.table, list(costs.columns if costs else ()), Schema.parse(schema)
-    )
-    labelled = problem.table, problem.classes, problem.labels, problem.groups, problem.weights
-    cases = Labelled(*labelled, costs, refer_cost, amounts)
+    cases = attrs.evolve(problem.cases, costs=costs, refer_cost=refer_cost)
+    splits = splits_of(problem, folds, repeats, time, X)
+    refers = any("refer_cost" in goal for each in compared for goal in each.goals.values())
+    design = _design(cases, splits, repeats, refers=refers or refer_cost is not None)
     jobs = [(each, at, split) for at, split in enumerate(splits) for each in compared]
     done = run_jobs(jobs, cases, n_jobs, scheduler, progress)
-    design = _design(
-        problem, splits, repeats, costs.matrix(amounts.mean(axis=0)) if costs else None
-    )
     scores = tuple(
         Score(each, goal, tuple(done[each.name, goal, at] for at in range(len(splits))), design)
         for each in compared
@@ -286,21 +278,23 @@ def compare(
         raise CostfaError(f"Every fold failed. {results.failures()[0]}")
     for failure in results.failures():
         warn(failure)
-    return Comparison(results, find(results, tolerance), problem.table.library)
+    return Comparison(results, find(results, tolerance), cases.table.library)
 
 
-def _design(
-    problem: Problem, splits: Sequence[Split], repeats: int, error_cost: Floats | None
-) -> Design:
+def _design(cases: LabelledCases, splits: Sequence[Split], repeats: int, *, refers: bool) -> Design:
+    weights = np.ones(len(cases.truth)) if cases.weights is None else cases.weights
+
+    def n_cases(rows: Indices) -> float:
+        return effective_cases(weights[rows], None if cases.groups is None else cases.groups[rows])
+
     tested = np.concatenate([split.test for split in splits])
-    once = np.isin(np.arange(len(problem.labels)), tested)
-    weights = np.where(once, 1.0 if problem.weights is None else problem.weights, 0)
     return Design(
-        problem.class_names,
-        np.bincount(problem.labels),
-        len(splits) // repeats,
-        repeats,
-        error_cost,
-        sum(len(split.train) for split in splits) / len(tested),
-        Proportion.of(once, weights, problem.groups).n_cases * repeats / len(tested),
+        classes=tuple(map(as_text, cases.classes)),
+        class_sizes=np.bincount(cases.truth),
+        n_folds=len(splits) // repeats,
+        repeats=repeats,
+        error_cost=cases.costs.matrix(cases.amounts().mean(axis=0)) if cases.costs else None,
+        train_to_test=sum(len(split.train) for split in splits) / len(tested),
+        distinct=n_cases(np.unique(tested)) / sum(n_cases(split.test) for split in splits),
+        refers=refers,
     )

@@ -15,13 +15,12 @@ from costfa._compare.plots import style
 from costfa._compare.scores import ROUNDING, Score, Scoreboard
 from costfa._contracts.cases import REASONS
 from costfa._report import drawing
-from costfa._report.drawing import GREY, INK, literal
+from costfa._report.drawing import INK, literal
 from costfa._report.text import percentage
-from costfa._stats.intervals import wilson
+from costfa._stats.tallies import Tally
 
 # Each limit trades completeness for a plot that can be read.
 MOST_FEATURES = 20
-FEWEST_IN_BIN = 5
 _LEAST_SHARE_IN_FLOW = 0.01
 
 _STOPS = {
@@ -68,7 +67,9 @@ def total_costs(results: Scoreboard, scores: Sequence[Score]) -> Figure:
     cases = np.geomspace(1, 10 ** math.ceil(math.log10(most)), 201)
     for at, score in enumerate(scores):
         look: dict[str, Any] = style(score.method, results) | {"markevery": (7 * at % 40, 40)}
-        label = f"{literal(score.name)}:\n{percentage(score.estimate('accuracy'))} right"
+        accuracy = percentage(score.estimate("accuracy"))
+        result = f"{accuracy} right" if accuracy else "refers every case"
+        label = f"{literal(score.name)}:\n{result}"
         axes.plot(cases, _total(score, cases), label=label, **look)
     for at, each in enumerate(crossed, start=1):
         circle = {"boxstyle": "circle,pad=0.2", "facecolor": "white", "edgecolor": INK}
@@ -139,26 +140,19 @@ def features(results: Scoreboard, scores: Sequence[Score]) -> Figure:
 def calibration(results: Scoreboard, scores: Sequence[Score]) -> Figure:
     """Plot reliability diagrams: how often labels are right, against their stated confidence."""
     figure, grid = _side_by_side(scores, 3, 3.0)
-    repeats, lowest = results.design.repeats, 0.5
+    lowest = 0.5
     for axes, score in zip(grid, scores, strict=True):
-        cases, right, stated = bins = score.total("reliability")
-        said, real = stated.sum() / cases.sum(), percentage(score.estimate("accuracy"))
-        axes.plot([0, 1], [0, 1], color=GREY, linewidth=1, linestyle=":")
-        axes.set_xlabel(f"Stated confidence\nIn all: {said:.1%} stated,\n{real} right", fontsize=9)
-        drawing.percent_ticks(axes.xaxis)
-        cases, right, stated = bins[:, cases >= FEWEST_IN_BIN * repeats]
-        if len(cases):
-            x, y = stated / cases, right / cases
-            low, high = np.transpose([(w.low, w.high) for w in map(wilson, y, cases / repeats)])
-            look = style(score.method, results)
-            axes.vlines(x, low, high, color=look["color"], linewidth=1, alpha=0.6)
-            axes.plot(x, y, **look)
-            lowest = min(lowest, x.min(), y.min())
+        by_bin = zip(*(fold.calibration for fold in score.finished.values()), strict=True)
+        bins = [Tally.pooled(each, results.design.distinct) for each in by_bin]
+        drawing.calibration(axes, bins, style(score.method, results))
+        whole = Tally.pooled(bins)
+        in_all = f"In all: {whole.mean_amount:.1%} stated,\n{percentage(whole.share)} right"
+        axes.set_xlabel(f"Stated confidence\n{in_all}", fontsize=9)
+        lowest = np.min(axes.lines[-1].get_xydata(), initial=lowest)
     limits = max(0, lowest - 0.06), 1.02
     for axes in grid:
         axes.set(xlim=limits, ylim=limits)
     grid[0].set_ylabel("Share that is right")
-    drawing.percent_ticks(grid[0].yaxis)
     return figure
 
 

@@ -9,11 +9,12 @@ import numpy as np
 from costfa._base.arrays import Mask
 from costfa._base.messages import money
 from costfa._compare.contenders import EVERYTHING
-from costfa._compare.scores import ROUNDING, WITH_ERRORS, Score, Scoreboard
+from costfa._compare.fold_result import WITH_ERRORS
+from costfa._compare.scores import ACCURACIES, ROUNDING, Score, Scoreboard
 from costfa._goals.error_costs import ErrorCosts
 from costfa._report.text import p_value, percentage, points
-from costfa._stats.intervals import LEVEL, estimate_share
-from costfa._stats.metrics import ACCURACIES
+from costfa._stats.estimates import LEVEL
+from costfa._stats.intervals import estimate_share
 
 _HARD_LIMITS = ("max_cost", "max_rounds", "train_budget")
 _LEAST_REPORTED_GAP = 0.005
@@ -43,19 +44,22 @@ class SelectionRule:
         """The metric that is to be least."""
         return WITH_ERRORS if self.counts_errors else "cost_per_case"
 
-    def mean(self, score: Score, metric: str) -> float:
-        return float(score.values[metric][self.folds].mean())
-
     def qualifies(self, score: Score) -> bool:
         """Say whether a setting is accurate enough."""
-        loss = max(self.mean(self.everything, m) - self.mean(score, m) for m in ACCURACIES)
-        return self.counts_errors or loss <= self.tolerance + ROUNDING
+        return self.counts_errors or all(
+            self.everything.mean(metric, self.folds) - score.mean(metric, self.folds)
+            <= self.tolerance + ROUNDING
+            for metric in ACCURACIES
+        )
 
-    def rank(self, score: Score) -> tuple[bool, float, float, bool, float]:
+    def rank(self, score: Score) -> tuple[float, ...]:
         """Order those that qualify by cost, then the rest by accuracy. A yardstick wins ties."""
-        cost, error = float(f"{self.mean(score, self.cost):.10g}"), -self.mean(score, "accuracy")
-        short = not self.qualifies(score)
-        return short, error * short, cost, not score.contender.is_yardstick, error
+        cost = float(f"{score.mean(self.cost, self.folds):.10g}")
+        accuracy = float(np.nan_to_num(score.mean("accuracy", self.folds)))
+        is_method = not score.contender.is_yardstick
+        if self.qualifies(score):
+            return 0, cost, is_method, -accuracy
+        return 1, -accuracy, cost, is_method
 
 
 @attrs.frozen(eq=False)
@@ -77,9 +81,9 @@ def find(results: Scoreboard, tolerance: float) -> Finding:
     if len(everything.finished) < 2:
         return Finding(
             "There is no finding: buying everything finished fewer than two folds, so "
-            "there is nothing to hold the methods against."
+            "there is nothing to compare the methods with."
         )
-    rule = SelectionRule(everything, tolerance, ~np.isnan(everything.values["accuracy"]))
+    rule = SelectionRule(everything, tolerance, ~np.isnan(everything.values["cost_per_case"]))
     scores = [s for s in results.scores if s.finished.keys() >= everything.finished.keys()]
     best: dict[str, Score] = {}
     for score in sorted(scores, key=rule.rank):
@@ -88,25 +92,30 @@ def find(results: Scoreboard, tolerance: float) -> Finding:
     caveats = [*_on_fairness(pick, results.scores), *_on_accuracy_lost(pick, rule)]
     if any(score.mean("referred") for score in scores):
         caveats.append(
-            f"Every accuracy counts a referred case as right. The pick refers "
+            f"Every accuracy leaves out the referred cases. The pick refers "
             f"{pick.mean('referred'):.1%} of cases, and buying everything "
             f"{everything.mean('referred'):.1%}."
         )
     caveats += _on_the_other_side(pick, rivals, rule)
     caveats += _on_cheaper_yardsticks(pick, scores, rule)
-    top = max(scores, key=lambda score: (score.mean("accuracy"), -score.mean("cost_per_case")))
+    labelling = (score for score in scores if score.has_accuracy)
+    top = max(labelling, key=lambda s: (s.mean("accuracy"), -s.mean("cost_per_case")), default=pick)
     named = top is everything or any(f", {top.name}, is right" in line for line in caveats)
     if top.mean("accuracy") > pick.mean("accuracy") + _LEAST_REPORTED_GAP and not named:
-        caveats.append(f"The most accurate setting, {top.name}, is right on {_figures(top)}.")
+        caveats.append(f"The most accurate setting, {top.name}, {_result(top)}.")
     caveats.append(_on_selection_bias(rule, scores))
     if len(scores) < len(results.scores) or not rule.folds.all():
         caveats.append("Some folds failed, and a setting with fewer results could not be picked.")
     return Finding(_headline(pick, rule), tuple(caveats), pick, (pick, *rivals))
 
 
-def _figures(score: Score) -> str:
+def _result(score: Score) -> str:
+    """Say how a setting does, as the rest of a sentence about it."""
     accuracy, price = percentage(score.estimate("accuracy")), money(score.mean("cost_per_case"))
-    return f"{accuracy} of cases for {price} a case"
+    if not score.has_accuracy:
+        return f"refers every case, at a price of {price} a case"
+    cases = "the cases that it does not refer," if score.mean("referred") else "cases"
+    return f"is right on {accuracy} of {cases} for {price} a case"
 
 
 def _headline(pick: Score, rule: SelectionRule) -> str:
@@ -117,18 +126,21 @@ def _headline(pick: Score, rule: SelectionRule) -> str:
         aim = "once mistakes are counted at your error cost"
     if pick is everything:
         none = "No setting costs less" if rule.counts_errors else "No cheaper setting comes"
-        verdict = f"buying everything is right on {_figures(pick)}. {none} {aim.format('it')}"
-        return f"A yardstick wins: {verdict}."
+        return f"A yardstick wins: buying everything {_result(pick)}. {none} {aim.format('it')}."
     price, full = pick.mean("cost_per_case"), everything.mean("cost_per_case")
-    saving = f", a saving of {math.floor(100 * (1 - price / full) + ROUNDING)}%" if full else ""
+    against = money(full)
+    if everything.has_accuracy:
+        against = f"{percentage(everything.estimate('accuracy'))} for {against}"
+    if rule.counts_errors:
+        against += " when everything is bought"
+    if full:
+        against += f", a saving of {math.floor(100 * (1 - price / full) + ROUNDING)}%"
     text = (
         f"The cheapest setting {aim.format('buying everything')} is {pick.name}. "
-        f"It is right on {_figures(pick)}, against "
-        f"{percentage(everything.estimate('accuracy'))} for {money(full)}"
-        f"{' when everything is bought' * rule.counts_errors}{saving}."
+        f"It {_result(pick)}, against {against}."
     )
     if rule.counts_errors:
-        costs = (money(rule.mean(score, rule.cost)) for score in (pick, everything))
+        costs = (money(score.mean(rule.cost, rule.folds)) for score in (pick, everything))
         text += f" With mistakes, a case costs {' against '.join(costs)}."
     return f"A yardstick wins. {text}" if pick.contender.is_yardstick else text
 
@@ -154,9 +166,10 @@ def _on_fairness(pick: Score, scores: Sequence[Score]) -> Iterator[str]:
 
 
 def _on_accuracy_lost(pick: Score, rule: SelectionRule) -> Iterator[str]:
-    if pick is (everything := rule.everything):
-        return
+    everything = rule.everything
     change = pick.less(everything, "accuracy")
+    if pick is everything or math.isnan(change.low):
+        return
     text = (
         f"Against buying everything, accuracy changes by {points(change.mean)} points "
         f"({LEVEL:.0%} interval {points(change.low)} to {points(change.high)})."
@@ -164,30 +177,31 @@ def _on_accuracy_lost(pick: Score, rule: SelectionRule) -> Iterator[str]:
     if not rule.counts_errors and change.low < -rule.tolerance:
         text += " These cases cannot rule out a loss beyond the tolerance."
     recalls = zip(pick.design.classes, pick.design.recalls, strict=True)
-    fall, name, metric = max((everything.mean(m) - pick.mean(m), name, m) for name, m in recalls)
-    if fall >= _LEAST_REPORTED_GAP:
+    falls = [(everything.mean(m) - pick.mean(m), name, m) for name, m in recalls]
+    reported = [fall for fall in falls if fall[0] >= _LEAST_REPORTED_GAP]
+    if reported:
+        _, name, metric = max(reported)
         before, after = (percentage(score.estimate(metric)) for score in (everything, pick))
         text += f" Recall falls most for the class {name!r}, from {before} to {after}."
     yield text
 
 
 def _on_the_other_side(pick: Score, rivals: Sequence[Score], rule: SelectionRule) -> Iterator[str]:
-    """Hold a method against the best yardstick, or a yardstick against the best method."""
+    """Compare a method with the best yardstick, or a yardstick with the best method."""
     by_yardstick = pick.contender.is_yardstick
-    if (
-        rival := next((s for s in rivals if s.contender.is_yardstick != by_yardstick), None)
-    ) is None:
+    rival = next((s for s in rivals if s.contender.is_yardstick != by_yardstick), None)
+    if rival is None:
         return
     gap, kind = pick.less(rival, rule.cost), "method" if by_yardstick else "yardstick"
     verdict = "is clear" if gap.high < 0 else f"is not clear, so the {kind} may do as well"
-    figures = f"{rival.name}, is right on {_figures(rival)}"
+    figures = f"{rival.name}, {_result(rival)}"
     saving = f"the saving over it {verdict} ({p_value(gap)})"
     if not by_yardstick:
         if rival.method != EVERYTHING or not gap.high < 0:
             yield f"The best yardstick by the same rule, {figures}; {saving}."
     elif rule.counts_errors:
         yield f"The best of the methods, {figures}; {saving}."
-    else:
+    elif rival.has_accuracy:
         balanced = (percentage(score.estimate("balanced_accuracy")) for score in (rival, pick))
         yield (
             f"The {'best' if rule.qualifies(rival) else 'most accurate'} of the methods, {figures}."
@@ -210,7 +224,7 @@ def _on_cheaper_yardsticks(
         cheaper = max(close, key=lambda score: score.mean("accuracy"))
         yield (
             f"A yardstick is cheaper still, and these folds cannot show it to be less accurate: "
-            f"{cheaper.name} is right on {_figures(cheaper)}."
+            f"{cheaper.name} {_result(cheaper)}."
         )
 
 
@@ -219,17 +233,19 @@ def _on_selection_bias(rule: SelectionRule, scores: Sequence[Score]) -> str:
     folds, n_folds = np.arange(len(rule.folds)), rule.everything.design.n_folds
     found = []
     for fold in folds[rule.folds]:
-        if (others := rule.folds & (folds // n_folds == fold // n_folds) & (folds != fold)).any():
+        same_repeat = folds // n_folds == fold // n_folds
+        others = rule.folds & same_repeat & (folds != fold)
+        if others.any():
             values = min(scores, key=attrs.evolve(rule, folds=others).rank).values
             found.append([values["accuracy"][fold], values["cost_per_case"][fold]])
     text = f"The pick was made among {len(scores)} settings on the folds that scored them"
-    if not found:
-        return f"{text}, which flatters it."
-    accuracies, costs = np.transpose(found)
+    accuracies, costs = np.reshape(found, (-1, 2)).T
+    if np.isnan(accuracies).all():
+        return f"{text}, so its figures are optimistic."
     accuracy = estimate_share(
         accuracies, rule.everything.design.effective_folds, rule.everything.n_cases()
     )
     return (
-        f"{text}, which can flatter it. Picking on all folds but one, and scoring on that one, "
-        f"gives {percentage(accuracy)} for {money(costs.mean())} a case."
+        f"{text}, so its figures can be optimistic. Picking on all folds but one, and scoring on "
+        f"that one, gives {percentage(accuracy)} for {money(costs.mean())} a case."
     )

@@ -1,24 +1,36 @@
-"""One contender on one fold: fitting it, and counting up its decisions."""
+"""One contender on one fold: fitting it, and measuring its outcomes."""
 
 import threading
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 import attrs
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from costfa._base.arrays import Cells, Floats, Indices
+from costfa._base.arrays import Floats, Mask
 from costfa._buying.masks import patterns
 from costfa._compare.contenders import Contender
 from costfa._compare.splits import Split
 from costfa._contracts.cases import REASONS
-from costfa._data.table import Table
+from costfa._data.cells import as_text
 from costfa._estimators.classifier import CostAwareClassifier
-from costfa._goals.error_costs import ErrorCosts
+from costfa._estimators.labelled import LabelledCases
 from costfa._records.sampling import are_enough
-from costfa._stats.metrics import auroc, brier_scores, group_sums, reliability
+from costfa._stats.estimates import Estimate
+from costfa._stats.metrics import RATES, measure
+from costfa._stats.outcomes import Outcomes
+from costfa._stats.tallies import Tally, calibration
+
+ERRORS, WITH_ERRORS = "error_cost_per_case", "cost_with_errors"
+_COLUMNS = {
+    "mean_price": "cost_per_case",
+    "mean_rounds": "rounds_per_case",
+    "total_cost": WITH_ERRORS,
+    "precision": "ppv",
+}
+"""The metrics that ``results.csv`` calls by another name."""
 
 _MOST_FEATURE_SETS = 100
 """Keeping more of a fold's sets gives the rare ones exact counts, and takes more memory."""
@@ -29,68 +41,38 @@ _ONE_AT_A_TIME = threading.Lock()
 
 @attrs.frozen(kw_only=True, eq=False)
 class FoldResult:
-    """How one setting did on one fold's held-out cases, as counts and sums."""
+    """One setting's figures on one fold. It keeps nothing by case, so that it stays small.
 
+    The sums are weighted, with a mean weight of 1.
+    """
+
+    metrics: Mapping[str, Estimate]
+    """By the columns of ``results.csv``."""
     n_train: int
-    train_cost: float
-    test_cost: float
-    mean_rounds: float
+    n_test: int
     goal_met: bool
-    confusion: Floats
-    """By weight, with a mean weight of 1. A referred case counts as right."""
-    bought: Indices
+    bought: Floats
     """For each feature, the cases that bought it."""
     spent: Floats
-    flow: Indices
+    flow: Floats
     """Cases by their number of paid features (rows) and their reason to stop (columns)."""
-    feature_sets: Mapping[tuple[int, ...], Floats]
-    """For the commonest sets of paid features: the cases, those that are right, and their bill."""
-    reliability: Floats
-    errors: float = np.nan
-    """What the mistakes and the referrals cost in all."""
-    referred: float = 0.0
-    auroc: float = np.nan
-    brier: float = np.nan
+    feature_sets: Mapping[tuple[int, ...], Tally]
+    """The price and accuracy of the commonest sets of paid features."""
+    calibration: Sequence[Tally]
     warnings: tuple[str, ...] = ()
 
 
 Job: TypeAlias = tuple[Contender, int, Split]
 """A contender, a fold's position, and the fold's cases."""
 
-
-@attrs.frozen(eq=False)
-class Labelled:
-    """The cases, with what scores them. ``amounts`` are of the columns that ``costs`` names."""
-
-    table: Table
-    classes: Cells
-    labels: Indices
-    groups: Indices | None
-    weights: Floats | None
-    costs: ErrorCosts | None
-    refer_cost: float | None
-    amounts: Floats
-
-    def take(self, rows: Indices) -> "Labelled":
-        """Return some of the cases."""
-        return attrs.evolve(
-            self,
-            table=self.table.take(rows),
-            labels=self.labels[rows],
-            groups=None if self.groups is None else self.groups[rows],
-            weights=None if self.weights is None else self.weights[rows],
-            amounts=self.amounts[rows],
-        )
-
-
 JobResults: TypeAlias = dict[tuple[str, str, int], FoldResult | str]
 """By contender, setting and fold: the result, or why there is none."""
 
 
-def run_fold(contender: Contender, fold: int, split: Split, cases: Labelled) -> JobResults:
+def run_fold(contender: Contender, fold: int, split: Split, cases: LabelledCases) -> JobResults:
     """Fit each of a contender's settings on the other cases, and decide the fold's."""
     old, new = cases.take(split.train), cases.take(split.test)
-    X, y = old.table, old.classes[old.labels]
+    X, y = old.table, old.classes[old.truth]
     groups = old.groups if are_enough(old.groups) else None
     results: JobResults = {}
     model = None
@@ -113,40 +95,51 @@ def run_fold(contender: Contender, fold: int, split: Split, cases: Labelled) -> 
     return results
 
 
-def _decide(model: Any, new: Labelled, by_costs: bool) -> FoldResult:
-    """Count up a model's decisions, or ``by_costs`` the Bayes decisions on its probabilities."""
-    decisions, k, truth = model.decide(new.table), len(new.classes), new.labels
-    proba = np.zeros((len(truth), k))  # the training cases may lack a class
-    proba[:, np.searchsorted(new.classes, model.classes_)] = decisions.proba
-    labels, referred = np.searchsorted(new.classes, decisions.label), decisions.referred
-    if new.costs and by_costs:
-        labels, referred = new.costs.decide(proba, new.amounts, new.refer_cost)
-    weights = np.ones(len(truth)) if new.weights is None else new.weights / new.weights.mean()
-    errors = np.full(len(truth), np.nan)
-    if new.costs:
-        errors = new.costs.paid(truth, labels, referred, new.amounts, new.refer_cost)
-    final = np.where(referred, truth, labels)
-    right, cells = final == truth, truth * k + final
-    paid = decisions.bought & (model._fitted().tariff.list_prices > 0)
+def fold_metrics(
+    outcomes: Outcomes, classes: Sequence[str], train_cost: float, test_cost: float
+) -> dict[str, Estimate]:
+    """Return a fold's metrics and bills, by the columns of ``results.csv``."""
+    found = {_COLUMNS.get(name, name): each for name, each in measure(outcomes).items()}
+    for rate in ("recall", "specificity", "precision", "npv"):
+        for label, name in enumerate(classes):
+            found[f"{_COLUMNS.get(rate, rate)}_{name}"] = RATES[rate].estimate(outcomes, label)
+    if outcomes.error_costs is not None:
+        found[ERRORS] = outcomes.mean(outcomes.error_costs)
+    bills = {"train_cost": train_cost, "test_cost": test_cost, "total_cost": train_cost + test_cost}
+    return found | {name: Estimate(bill) for name, bill in bills.items()}
+
+
+def _decide(model: Any, new: LabelledCases, by_costs: bool) -> FoldResult:
+    decisions = model.decide(new.table)
+    outcomes = new.outcomes(decisions, model.classes_, by_costs=by_costs)
+    weights, bill, training = outcomes.weights, decisions.bill, model.training_bill_
+    test_cost = bill.total if new.weights is None else float(weights @ outcomes.price)
+    paid = outcomes.bought & (model._fitted().tariff.list_prices > 0)
     depth = paid.sum(axis=1)
-    flow = [np.bincount(depth[decisions.reason == r], minlength=paid.shape[1] + 1) for r in REASONS]
-    first, pattern = patterns(paid)
-    sums = group_sums(pattern, len(first), right, decisions.cost)
-    commonest = np.argsort(-sums[0], kind="stable")[:_MOST_FEATURE_SETS]
+    n_depths = paid.shape[1] + 1
+    flow = [np.bincount(depth, weights * (decisions.reason == each), n_depths) for each in REASONS]
+    bought = np.array([weights @ column for column in outcomes.bought.T])
+    # A bill has each feature's total alone, so its buyers are taken to pay the mean.
+    mean_paid = np.array(list(bill.by_feature.values())) / outcomes.bought.sum(axis=0).clip(1)
     return FoldResult(
-        n_train=len(model.training_bill_.bought),
-        train_cost=model.training_bill_.total,
-        test_cost=decisions.bill.total if new.weights is None else float(weights @ decisions.cost),
-        mean_rounds=float(np.average(decisions.rounds, weights=weights)),
+        metrics=fold_metrics(outcomes, list(map(as_text, new.classes)), training.total, test_cost),
+        n_train=len(training.bought),
+        n_test=len(outcomes),
         goal_met=model.goal_met_,
-        confusion=np.asarray(np.bincount(cells, weights, k * k).reshape(k, k), np.float64),
-        bought=decisions.bought.sum(axis=0),
-        spent=np.array(list(decisions.bill.by_feature.values())),
-        flow=np.array(flow).T,
-        feature_sets={tuple(np.flatnonzero(paid[first[at]])): sums[:, at] for at in commonest},
-        reliability=reliability(proba[np.arange(len(truth)), labels], labels == truth),
-        errors=float(weights @ errors),
-        referred=float(np.average(referred, weights=weights)),
-        auroc=auroc(proba, truth, weights)[0],
-        brier=float(np.average(brier_scores(proba, truth), weights=weights)),
+        bought=bought,
+        spent=bought * mean_paid,
+        flow=np.array(flow, np.float64).T,
+        feature_sets=_feature_sets(outcomes, paid),
+        calibration=calibration(outcomes),
     )
+
+
+def _feature_sets(outcomes: Outcomes, paid: Mask) -> dict[tuple[int, ...], Tally]:
+    first, pattern = patterns(paid)
+    commonest = np.argsort(-np.bincount(pattern, outcomes.weights), kind="stable")
+    right, decided = outcomes.right, ~outcomes.referred
+    found = {}
+    for at in commonest[:_MOST_FEATURE_SETS]:
+        features = tuple(np.flatnonzero(paid[first[at]]).tolist())
+        found[features] = Tally.of(outcomes, pattern == at, outcomes.price, right, decided)
+    return found

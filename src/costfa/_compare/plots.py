@@ -13,7 +13,7 @@ from costfa._compare.scores import Score, Scoreboard
 from costfa._report import drawing
 from costfa._report.drawing import GREY, INK, literal
 from costfa._report.text import percentage
-from costfa._stats.intervals import Estimate
+from costfa._stats.estimates import Estimate
 from costfa.errors import SettingError
 
 _MOST_BELOW_AXIS = 2
@@ -46,9 +46,10 @@ def frontier(results: Scoreboard, pick: Score | None) -> Figure:
     """Plot accuracy against the price of a new case."""
     figure, (axes,) = drawing.panels(4.9)
     cost, accuracy = _points(results.frontier)
-    dearest = max(score.mean("cost_per_case") for score in results.scored)
-    steps = [*cost, dearest], [*accuracy, accuracy[-1]]
-    axes.step(*steps, where="post", color="#f3dd8c", linewidth=6, label="frontier", zorder=1)
+    highest = max(score.mean("cost_per_case") for score in results.scored)
+    if accuracy:
+        steps = [*cost, highest], [*accuracy, accuracy[-1]]
+        axes.step(*steps, where="post", color="#f3dd8c", linewidth=6, label="frontier", zorder=1)
     for method, scores in results.by_method().items():
         look = style(method, results)
         if method in (NOTHING, EVERYTHING):
@@ -56,12 +57,12 @@ def frontier(results: Scoreboard, pick: Score | None) -> Figure:
         ordered = sorted(scores, key=lambda score: score.mean("cost_per_case"))
         axes.plot(*_points(ordered), label=literal(method, 40), **look)
     _everything(axes, results, "accuracy")
-    if pick is not None:
+    if pick is not None and pick.has_accuracy:
         found = pick.estimate("accuracy")
         x, y = pick.mean("cost_per_case"), found.mean
         axes.errorbar(x, y, [[y - found.low], [found.high - y]], color=INK, linewidth=1, capsize=3)
         axes.plot(x, y, "o", markersize=14, color=INK, fillstyle="none", label="the pick", zorder=5)
-        side = "right" if x > dearest / 3 else "left"
+        side = "right" if x > highest / 3 else "left"
         axes.annotate(
             literal(pick.name, 50),
             (x, found.high),
@@ -75,10 +76,10 @@ def frontier(results: Scoreboard, pick: Score | None) -> Figure:
         _list_outliers(axes, results, found)
     axes.set(xlabel=_METRICS["cost_per_case"], ylabel="Accuracy on held-out cases")
     paid = [cost for cost in _points(results.scored)[0] if cost > 0]
-    if paid and np.median(paid) < dearest / 4:  # most settings crowd the cheap end
+    if paid and np.median(paid) < highest / 4:  # most settings crowd the cheap end
         linear_up_to = 10 ** np.floor(np.log10(np.median(paid)))
         axes.set_xscale("symlog", linthresh=linear_up_to, linscale=0.5, subs=(2, 5))
-        axes.set_xlim(-0.1 * linear_up_to, 1.2 * dearest)
+        axes.set_xlim(-0.1 * linear_up_to, 1.2 * highest)
         axes.set_xlabel(f"{_METRICS['cost_per_case']} (logarithmic above {linear_up_to:g})")
     drawing.number_ticks(axes.xaxis)
     drawing.percent_ticks(axes.yaxis)
@@ -101,7 +102,8 @@ def sweeps(results: Scoreboard) -> dict[str, dict[str, list[Score]]]:
 
 def thresholds(results: Scoreboard) -> Figure:
     """Plot accuracy and both costs against the goal, in a row for each kind of goal."""
-    if not (swept := sweeps(results)):
+    swept = sweeps(results)
+    if not swept:
         raise SettingError("No method here has a goal that is a number, to plot against.")
     figure, grid = drawing.panels(0.6 + 2.5 * len(swept), len(swept), len(_METRICS), sharey="col")
     cells = ((goal, metric) for goal in swept for metric in _METRICS)
@@ -131,14 +133,14 @@ def _points(scores: Sequence[Score]) -> tuple[list[float], list[float]]:
 
 
 def _everything(axes: Axes, results: Scoreboard, metric: str, label: str = "") -> None:
-    if results.everything.finished:
-        level = results.everything.mean(metric)
+    level = results.everything.mean(metric)
+    if not np.isnan(level):
         axes.axhline(level, color=GREY, linewidth=1.1, linestyle=":", label=label, zorder=1.5)
 
 
 def _list_outliers(axes: Axes, results: Scoreboard, pick: Estimate) -> None:
     """Name the few least accurate settings in words, if plotting them would squash the others."""
-    scores = sorted(results.scored, key=lambda score: score.mean("accuracy"))
+    scores = sorted(results.with_accuracy, key=lambda score: score.mean("accuracy"))
     accuracies = _points(scores)[1]
     high = max(accuracies[-1], pick.high)
     for n_below in range(min(_MOST_BELOW_AXIS, len(scores) - 1), 0, -1):

@@ -1,4 +1,4 @@
-"""The cases of a comparison, checked once and split into folds."""
+"""The cases of a comparison, checked once for all the folds."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -7,14 +7,14 @@ from typing import Any
 import attrs
 import numpy as np
 
-from costfa._base.arrays import Cells, Floats, Indices
 from costfa._buying.tariff import Tariff
 from costfa._compare.contenders import SHARED, Contender
 from costfa._compose.parts import check_honoured, resolve
 from costfa._data.cells import as_text
 from costfa._data.codebook import open_coders
 from costfa._data.schema import Schema
-from costfa._data.table import Table, as_table
+from costfa._data.table import as_table
+from costfa._estimators.labelled import LabelledCases
 from costfa._estimators.training import set_up
 from costfa._goals.goals import parse_goal
 from costfa._records.sampling import case_weights, ignoring
@@ -26,24 +26,20 @@ from costfa.errors import DataError, SettingError
 class Problem:
     """The labelled cases, and the settings that every contender shares."""
 
-    table: Table
-    classes: Cells
-    labels: Indices
+    cases: LabelledCases
     tariff: Tariff
     settings: Mapping[str, Any]
-    groups: Indices | None
-    weights: Floats | None
     is_imputed: bool
 
     @property
     def class_names(self) -> tuple[str, ...]:
-        return tuple(map(as_text, self.classes))
+        return tuple(map(as_text, self.cases.classes))
 
     def checksum(self) -> str:
         """Return a digest of the features' values and the labels."""
-        digest = hashlib.sha256(repr((self.class_names, self.labels.tolist())).encode())
+        digest = hashlib.sha256(repr((self.class_names, self.cases.truth.tolist())).encode())
         for name in self.tariff.prices:
-            digest.update(repr((name, self.table[name].tolist())).encode())
+            digest.update(repr((name, self.cases.table[name].tolist())).encode())
         return digest.hexdigest()[:16]
 
 
@@ -58,7 +54,8 @@ def prepare_problem(
     schema = ignoring(Schema.parse(settings.get("schema")), *by_case.values())
     shared = {key: settings.get(key) for key in SHARED} | {"schema": schema.export() or None}
     own = {"random_state": settings["random_state"], "error_cost": error_cost}
-    weights = case_weights(by_case["sample_weight"], given := as_table(X))
+    given = as_table(X)
+    weights = case_weights(by_case["sample_weight"], given)
     if weights is not None and not weights.all():
         raise DataError(
             f"{given.place(int(weights.argmin()))} has a weight of 0. Leave such cases out of X."
@@ -71,16 +68,16 @@ def prepare_problem(
     categorical = frozenset(coder.name for coder in coders if coder.categorical)
     if schema.not_ordered is not None:
         shared["schema"] = attrs.evolve(schema, not_ordered=()).export()
-    return Problem(
-        attrs.evolve(table, categorical=table.categorical | categorical, named=True),
-        setup.classes,
-        context.labels,
-        tariff,
-        {**settings, **shared, "prices": tariff.prices, "random_state": context.seed},
-        context.groups,
-        context.weights,
-        context.recorded is not None,
+    cases = LabelledCases(
+        table=attrs.evolve(table, categorical=table.categorical | categorical, named=True),
+        schema=Schema.parse(shared["schema"]),
+        classes=setup.classes,
+        truth=context.labels,
+        weights=context.weights,
+        groups=context.groups,
     )
+    settled = {**settings, **shared, "prices": tariff.prices, "random_state": context.seed}
+    return Problem(cases, tariff, settled, is_imputed=context.recorded is not None)
 
 
 def check_shared(found: Sequence[Contender], settings: Mapping[str, Any], problem: Problem) -> None:
@@ -88,7 +85,7 @@ def check_shared(found: Sequence[Contender], settings: Mapping[str, Any], proble
 
     def meaning(key: str, value: Any) -> object:
         if key == "prices":
-            return price_list(value, problem.table.names)._export()
+            return price_list(value, problem.cases.table.names)._export()
         if key == "schema":
             schema = Schema.parse(value)
             return attrs.evolve(schema, ignore=tuple(sorted(schema.ignore)))
@@ -111,5 +108,5 @@ def check_contender(contender: Contender, problem: Problem) -> None:
         settings = {**contender.settings, **goal}
         parse_goal(settings, problem.class_names)
         check_honoured(method, settings)
-    _, one_of_each = np.unique(problem.labels, return_index=True)
-    set_up(contender.settings, problem.table.take(one_of_each), problem.classes)
+    _, one_of_each = np.unique(problem.cases.truth, return_index=True)
+    set_up(contender.settings, problem.cases.table.take(one_of_each), problem.cases.classes)

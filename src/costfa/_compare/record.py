@@ -17,7 +17,7 @@ def run_record(
     problem: Problem, contenders: Sequence[Contender], options: Mapping[str, Any]
 ) -> dict[str, str]:
     """Return lines in words, by their headings. ``options`` are those of the comparison itself."""
-    table, settings = problem.table, problem.settings
+    table, settings = problem.cases.table, problem.settings
     file = f"{PurePath(table.origin).name}: " if table.origin else ""
     shared = {key: settings.get(key) for key in ("random_state", "schema", "cost_model")}
     record = {

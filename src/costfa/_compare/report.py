@@ -1,19 +1,18 @@
 """``report.html``, and its plots by name."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-import numpy as np
 from matplotlib.figure import Figure
 
-from costfa._base.arrays import Floats
 from costfa._base.messages import nearest
 from costfa._compare import detail_plots, plots, tables
 from costfa._compare.contenders import EVERYTHING, NOTHING, YARDSTICKS
 from costfa._compare.finding import Finding
 from costfa._compare.scores import Score, Scoreboard
+from costfa._report.drawing import FEWEST_IN_BIN
 from costfa._report.page import render_page
-from costfa._stats.intervals import Estimate, wilson
+from costfa._stats.tallies import Tally
 from costfa.errors import SettingError
 
 _DETAIL_PLOTS = {
@@ -59,7 +58,8 @@ def render(results: Scoreboard, finding: Finding) -> str:
             prices._lines.items(), first.per_case("bought"), first.per_case("spent"), strict=True
         ),
         grouped=any(line.group for lines in prices._lines.values() for line in lines),
-        plots=detail_plots,
+        most_features=detail_plots.MOST_FEATURES,
+        fewest_in_bin=FEWEST_IN_BIN,
     )
 
 
@@ -73,16 +73,14 @@ def _featured(plot: str, results: Scoreboard, finding: Finding) -> list[Score]:
     return shown or [best[0]]
 
 
-def _feature_sets(
-    score: Score, names: list[str]
-) -> Iterator[tuple[list[str], float, Estimate, float]]:
-    """Yield the commonest sets of paid features, with their share of cases, accuracy and price."""
-    sums: dict[tuple[int, ...], Floats] = defaultdict(lambda: np.zeros(3))
+def _feature_sets(score: Score, names: list[str]) -> list[tuple[list[str], Tally]]:
+    """Return the commonest sets of paid features, over all the folds."""
+    by_fold = defaultdict(list)
     for fold in score.finished.values():
-        for features, counts in fold.feature_sets.items():
-            sums[features] += counts
-    for features in sorted(sums, key=lambda each: -sums[each][0])[:_FEATURE_SETS_SHOWN]:
-        cases, right, bill = sums[features]
-        share = cases / score.total("confusion").sum()
-        accuracy = wilson(right / cases, cases / score.design.repeats)
-        yield [names[j] for j in features], share, accuracy, bill / cases
+        for features, tally in fold.feature_sets.items():
+            by_fold[features].append(tally)
+    pooled = [
+        ([names[j] for j in features], Tally.pooled(tallies, score.design.distinct))
+        for features, tallies in by_fold.items()
+    ]
+    return sorted(pooled, key=lambda each: -each[1].weight)[:_FEATURE_SETS_SHOWN]

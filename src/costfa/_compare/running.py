@@ -11,22 +11,23 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from costfa._compare.cluster import on_cluster
-from costfa._compare.fold_result import Job, JobResults, Labelled, run_fold
+from costfa._compare.fold_result import Job, JobResults, run_fold
+from costfa._estimators.labelled import LabelledCases
 
 
 def run_jobs(
     jobs: Sequence[Job],
-    cases: Labelled,
+    cases: LabelledCases,
     n_jobs: int | None,
     scheduler: str | None,
     progress: bool | None,
 ) -> JobResults:
     """Return the results of all the jobs. Those of a job whose worker died read as failures."""
     if scheduler is None:
-        finished, mend = _on_this_machine(jobs, cases, n_jobs), "Lower n_jobs."
+        finished, advice = _on_this_machine(jobs, cases, n_jobs), "Lower n_jobs."
     else:
-        finished, mend = on_cluster(jobs, cases, scheduler), "See the Dask cluster's logs."
-    lost = f"A worker process died before this fold was done, maybe short of memory. {mend}"
+        finished, advice = on_cluster(jobs, cases, scheduler), "See the Dask cluster's logs."
+    lost = f"A worker process died before this fold was done, perhaps for lack of memory. {advice}"
     results: JobResults = defaultdict(lambda: lost)
     console = Console(stderr=True)
     columns = "Comparing", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
@@ -40,7 +41,7 @@ def run_jobs(
 
 
 def _on_this_machine(
-    jobs: Sequence[Job], cases: Labelled, n_jobs: int | None
+    jobs: Sequence[Job], cases: LabelledCases, n_jobs: int | None
 ) -> Generator[JobResults, None, None]:
     backend, _ = joblib.parallel.get_active_backend()
     return_as = "generator_unordered" if backend.supports_return_generator else "list"

@@ -9,16 +9,16 @@ from typing import Any
 import attrs
 import numpy as np
 
-from costfa._base.arrays import Floats, Indices
+from costfa._base.arrays import Floats, Indices, Mask
 from costfa._buying.tariff import Tariff
 from costfa._compare.contenders import EVERYTHING, Contender
-from costfa._compare.fold_result import FoldResult
-from costfa._stats.intervals import Estimate, bonett_price, corrected_t_test, estimate_share
-from costfa._stats.metrics import ACCURACIES, class_metrics, shares
+from costfa._compare.fold_result import ERRORS, WITH_ERRORS, FoldResult
+from costfa._stats.estimates import Estimate
+from costfa._stats.intervals import bonett_price, corrected_t_test, estimate_share
+from costfa._stats.metrics import balanced_cases
 
+ACCURACIES = ("accuracy", "balanced_accuracy")
 COSTS = ("cost_per_case", "train_cost", "test_cost", "total_cost", "rounds_per_case")
-ERRORS, WITH_ERRORS = "error_cost_per_case", "cost_with_errors"
-_BY_CLASS = ("specificity", "ppv", "npv")
 ROUNDING = 1e-9
 """Means over folds that differ by less than this are equal."""
 
@@ -33,8 +33,10 @@ class Design:
         The mean cost matrix, if errors are priced.
     train_to_test : float or None
         The ratio of training cases to test cases, if the splits are not stratified folds.
-    information : float
-        What a tested case counts for, given groups, weights and how often it is tested.
+    distinct : float
+        The share of the tested cases that count, since a case or a group may be tested again.
+    refers : bool
+        Whether any setting may refer cases.
     """
 
     classes: tuple[str, ...]
@@ -43,7 +45,8 @@ class Design:
     repeats: int
     error_cost: Floats | None = None
     train_to_test: float | None = None
-    information: float = 1.0
+    distinct: float = 1.0
+    refers: bool = False
 
     @property
     def effective_folds(self) -> float:
@@ -52,8 +55,10 @@ class Design:
     @property
     def further(self) -> tuple[str, ...]:
         """The metrics that are only reported."""
-        by_class = (f"{metric}_{name}" for metric in _BY_CLASS for name in self.classes)
-        return ("auroc", "brier", "referred", *by_class)
+        rates = ("specificity", "ppv", "npv")
+        by_class = (f"{rate}_{name}" for rate in rates for name in self.classes)
+        with_referred = ("accuracy_with_referred",) if self.refers else ()
+        return ("auroc", "brier", "referred", *by_class, *with_referred)
 
     @property
     def recalls(self) -> tuple[str, ...]:
@@ -63,20 +68,6 @@ class Design:
     def metrics(self) -> tuple[str, ...]:
         errors = () if self.error_cost is None else (ERRORS, WITH_ERRORS)
         return (*ACCURACIES, *COSTS, *self.recalls, *errors, *self.further)
-
-    def measure(self, fold: FoldResult) -> list[float]:
-        """Return a fold's :attr:`metrics`."""
-        accuracy, balanced, *recalls = (
-            p.value for p in shares(fold.confusion, self.classes).values()
-        )
-        train, test, n_cases = fold.train_cost, fold.test_cost, fold.confusion.sum()
-        metrics = [accuracy, balanced, test / n_cases, train, test, train + test]
-        metrics += [fold.mean_rounds, *recalls]
-        if self.error_cost is not None:
-            metrics += [fold.errors / n_cases, (test + fold.errors) / n_cases]
-        by_class = class_metrics(fold.confusion)
-        metrics += [fold.auroc, fold.brier, fold.referred]
-        return metrics + [value for metric in _BY_CLASS for value in by_class[metric].tolist()]
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -107,40 +98,47 @@ class Score:
 
     @cached_property
     def values(self) -> dict[str, Floats]:
-        """Each metric by fold, with NaN where the fold failed or lacks the class."""
-        table = np.full((len(self.folds), len(self.design.metrics)), np.nan)
+        """Each metric by fold, with NaN where the fold failed or had no case to count."""
+        table = {metric: np.full(len(self.folds), np.nan) for metric in self.design.metrics}
         for at, fold in self.finished.items():
-            table[at] = self.design.measure(fold)
-        return dict(zip(self.design.metrics, table.T, strict=True))
+            for metric, column in table.items():
+                column[at] = fold.metrics[metric].mean
+        return table
 
-    def mean(self, metric: str) -> float:
-        """Return a metric's mean over the folds that have it."""
-        known = self.values[metric][~np.isnan(self.values[metric])]
+    def mean(self, metric: str, folds: Mask | slice = slice(None)) -> float:
+        """Return a metric's mean over the folds that have it, or over some of those."""
+        values = self.values[metric][folds]
+        known = values[~np.isnan(values)]
         return float(known.mean()) if len(known) else np.nan
 
-    def total(self, field: str) -> Floats:
-        """Add up one of the results' arrays over the folds."""
-        return np.asarray(sum(getattr(each, field) for each in self.finished.values()), float)
+    @property
+    def has_accuracy(self) -> bool:
+        """Whether it labelled any case. It may have failed, or referred them all."""
+        return not np.isnan(self.mean("accuracy"))
+
+    @property
+    def n_tested(self) -> int:
+        return sum(fold.n_test for fold in self.finished.values())
 
     def per_case(self, field: str) -> Floats:
         """Return one of the results' arrays as a mean over all the held-out cases."""
-        return np.asarray(self.total(field) / self.total("confusion").sum())
+        total = sum(getattr(fold, field) for fold in self.finished.values())
+        return np.asarray(total / self.n_tested)
 
     def n_cases(self, metric: str = "accuracy") -> float:
-        """Return the effective number of distinct cases behind an accuracy or a recall."""
-        if not self.finished:
-            return 0
-        pooled = shares(self.total("confusion"), self.design.classes, self.design.information)
-        return pooled.get(metric, pooled["accuracy"]).n_cases / self.design.repeats
+        """Return the effective number of distinct cases behind a metric."""
+        by_fold = [fold.metrics[metric].n_cases for fold in self.finished.values()]
+        total = float(np.nansum(by_fold)) * self.design.distinct
+        if metric == "balanced_accuracy":  # A fold that lacks a rare class counts too many.
+            return min(total, balanced_cases([self.n_cases(each) for each in self.design.recalls]))
+        return total
 
     def estimate(self, metric: str) -> Estimate:
         """Return a metric's mean and interval."""
-        if metric in (*ACCURACIES, *self.design.recalls):
-            return estimate_share(
-                self.values[metric], self.design.effective_folds, self.n_cases(metric)
-            )
-        most = 1 if metric in self.design.further and metric != "brier" else np.inf
-        return self._test(metric, self.values, self).within(0, most)
+        if metric in (*COSTS, "brier", ERRORS, WITH_ERRORS):
+            return self._test(metric, self.values, self).within(0, np.inf)
+        n_folds = self.design.effective_folds
+        return estimate_share(self.values[metric], n_folds, self.n_cases(metric))
 
     def less(self, other: "Score", metric: str) -> Estimate:
         """Test the difference from another setting, fold by fold."""
@@ -154,11 +152,10 @@ class Score:
         found = corrected_t_test(values[metric], self.design.effective_folds)
         if metric in (*COSTS, "brier"):
             return found
+        n_cases = min(self.n_cases(metric), other.n_cases(metric))
         if self.design.error_cost is None or metric not in (ERRORS, WITH_ERRORS):
-            n_cases = min(self.n_cases(metric), other.n_cases(metric))
             return bonett_price(found, n_cases).within(-1, 1)
         price = found.mean - corrected_t_test(values[ERRORS], self.design.effective_folds).mean
-        n_cases = min(self.n_cases(), other.n_cases())
         return bonett_price(found, n_cases, float(self.design.error_cost.max()), price)
 
 
@@ -182,6 +179,10 @@ class Scoreboard:
         """The settings that finished at least one fold."""
         return [score for score in self.scores if score.finished]
 
+    @property
+    def with_accuracy(self) -> list[Score]:
+        return [score for score in self.scores if score.has_accuracy]
+
     def by_method(self) -> dict[str, list[Score]]:
         """Return :attr:`scored`, method by method."""
         return {key: list(run) for key, run in groupby(self.scored, lambda score: score.method)}
@@ -190,7 +191,7 @@ class Scoreboard:
     def frontier(self) -> list[Score]:
         """The Pareto frontier: by rising cost, the settings more accurate than all cheaper ones."""
         kept: list[Score] = []
-        for score in sorted(self.scored, key=_cheapest_then_most_accurate):
+        for score in sorted(self.with_accuracy, key=_cheapest_then_most_accurate):
             if not kept or score.mean("accuracy") > kept[-1].mean("accuracy") + ROUNDING:
                 kept.append(score)
         return kept
@@ -201,8 +202,8 @@ class Scoreboard:
         for score in self.scores:
             for cause in dict.fromkeys(each for each in score.folds if isinstance(each, str)):
                 folds = [str(n) for n, each in enumerate(score.folds, start=1) if each == cause]
-                where = f"fold{'s' * (len(folds) > 1)} {', '.join(folds)}"
-                lines.append(f"{score.name} failed on {where}. {cause}")
+                word = "folds" if len(folds) > 1 else "fold"
+                lines.append(f"{score.name} failed on {word} {', '.join(folds)}. {cause}")
         return lines
 
     def warnings(self) -> list[str]:
@@ -216,7 +217,7 @@ class Scoreboard:
         lines = []
         for settings in kinds.values():
             (name, said), *others = settings.items()
-            more = f" (and likewise at {len(others)} more of its settings)" if others else ""
+            more = f" (and also at {len(others)} more of its settings)" if others else ""
             lines.append(f"{name} warned on at least one fold{more}: {said}")
         return lines
 

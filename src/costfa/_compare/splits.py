@@ -34,7 +34,7 @@ def splits_of(problem: Problem, folds: Any, repeats: int, time: Any, X: Any) -> 
     if is_number or isinstance(folds, str):
         n_folds = count(folds, "folds")
         if time is None:
-            everyone = np.arange(len(problem.labels))
+            everyone = np.arange(len(problem.cases.truth))
             held_out = _stratified(problem, n_folds, repeats)
             return [Split(np.delete(everyone, rows), rows) for rows in held_out]
         pairs = _forward(_times(time, problem), n_folds)
@@ -44,7 +44,7 @@ def splits_of(problem: Problem, folds: Any, repeats: int, time: Any, X: Any) -> 
         pairs = _given(folds, problem, X)
     if repeats != 1:
         raise SettingError("repeats is only for stratified folds. Leave it out.")
-    splits, groups = list[Split](), problem.groups
+    splits, groups = list[Split](), problem.cases.groups
     for train, test in pairs:
         kept = train if groups is None else train[~np.isin(groups[train], groups[test])]
         if not len(kept) or not len(test) or np.isin(test, train).any():
@@ -57,12 +57,15 @@ def splits_of(problem: Problem, folds: Any, repeats: int, time: Any, X: Any) -> 
 
 
 def _given(folds: Any, problem: Problem, X: Any) -> list[tuple[Indices, Indices]]:
-    everyone = np.arange(len(problem.labels))
+    everyone = np.arange(len(problem.cases.truth))
     try:
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "The groups parameter is ignored")
+            # A splitter that ignores groups says so, but they are kept apart afterwards.
+            warnings.filterwarnings("ignore", category=UserWarning, module="sklearn")
             given = (
-                folds.split(X, problem.labels, problem.groups) if hasattr(folds, "split") else folds
+                folds.split(X, problem.cases.truth, problem.cases.groups)
+                if hasattr(folds, "split")
+                else folds
             )
             pairs = [(everyone[train], everyone[test]) for train, test in given]
     except (ValueError, TypeError, IndexError) as error:
@@ -90,16 +93,17 @@ def _forward(times: Floats, n_folds: int) -> list[tuple[Indices, Indices]]:
 
 
 def _times(given: Any, problem: Problem) -> Floats:
-    cells = by_case(given, problem.table, "time")
+    cells = by_case(given, problem.cases.table, "time")
     if cells.dtype.kind == "M":
         cells = cells.astype("datetime64[us]")
     times = {cell: _moment(cell) for cell in dict.fromkeys(cells.tolist())}
     read = np.array([times.get(cell, np.nan) for cell in cells.tolist()])
-    if (bad := np.flatnonzero(np.isnan(read))).size:
-        written = "blank" if is_blank(cell := cells[bad[0]]) else repr(as_text(cell))
+    bad = np.flatnonzero(np.isnan(read))
+    if len(bad):
+        written = "blank" if is_blank(cells[bad[0]]) else repr(as_text(cells[bad[0]]))
         raise DataError(
-            f"{problem.table.place(bad[0])}: its time is {written}. Give each case a number, or a "
-            "date written as 2024-03-31, in which the day cannot be taken for the month."
+            f"{problem.cases.table.place(bad[0])}: its time is {written}. Give each case a number, "
+            "or a date written as 2024-03-31, in which the day cannot be taken for the month."
         )
     return read
 
@@ -118,7 +122,7 @@ def _moment(cell: object) -> float:
 
 def _stratified(problem: Problem, n_folds: int, repeats: int) -> list[Indices]:
     """Return the held-out cases of repeated stratified k-fold, with each group kept together."""
-    labels, groups = problem.labels, problem.groups
+    labels, groups = problem.cases.truth, problem.cases.groups
     counts = np.bincount(labels)
     most = int(counts.max() if groups is None else min(counts.max(), groups.max() + 1))
     if not 2 <= n_folds <= most:
@@ -128,10 +132,11 @@ def _stratified(problem: Problem, n_folds: int, repeats: int) -> list[Indices]:
         )
     if repeats < 1:
         raise SettingError(f"repeats is {repeats}. Give at least 1.")
-    if (rare := np.flatnonzero(counts < n_folds)).size:
+    rare = problem.cases.classes[np.flatnonzero(counts < n_folds)]
+    if len(rare):
         warn(
-            f"The class {listing(problem.classes[rare])} has fewer cases than the {n_folds} folds, "
-            "so its recall rests on the folds that hold one. Use fewer folds, or merge classes."
+            f"The class {listing(rare)} has fewer cases than the {n_folds} folds, "
+            "so its recall comes only from folds that have one. Use fewer folds, or merge classes."
         )
     seeds = problem.settings["random_state"] + np.arange(repeats)
     folds = [fold for seed in seeds for fold in _split(labels, groups, n_folds, seed)]
@@ -147,5 +152,6 @@ def _split(labels: Indices, groups: Indices | None, n_folds: int, seed: int) -> 
     # Shuffled here, since the splitter's own shuffle differs between its versions.
     shuffled = np.random.default_rng(seed).permutation(groups.max() + 1)[groups]
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The least populated class")
+        # It would warn of a rare class again.
+        warnings.filterwarnings("ignore", category=UserWarning, module="sklearn")
         return [test for _, test in StratifiedGroupKFold(n_folds).split(labels, labels, shuffled)]

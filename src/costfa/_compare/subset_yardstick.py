@@ -19,6 +19,7 @@ from costfa._contracts.model import Model
 from costfa._contracts.ordering import order_context
 from costfa._contracts.policy import Policy, PolicyContext, TrainContext
 from costfa._goals.goals import Goal
+from costfa._goals.loss import brier
 
 _ORDERERS = ("fcs-rf", "value-for-money")
 _MOST_CASES, _N_FOLDS = 3000, 3
@@ -49,6 +50,7 @@ class FixedSubsets:
     """For each budget, keeps all that fits from the top of the better of two rankings."""
 
     honours: ClassVar[frozenset[str]] = frozenset({"budget", "learner"})
+    uses_weights: ClassVar[bool] = True
 
     budgets: tuple[float, ...]
 
@@ -65,13 +67,13 @@ class FixedSubsets:
         gate, orderers = context.gate, (context.parts.find("orderer", name) for name in _ORDERERS)
         rankings = [rank_features(each, order_context(context))[0] for each in orderers]
         rows = np.sort(np.random.default_rng(context.seed).permutation(gate.rows)[:_MOST_CASES])
-        truth = np.eye(len(context.classes))[context.labels[rows]]
+        truth, weights = context.labels[rows], context.weights_of(rows)
         losses = np.zeros(len(rankings))
         for budget in {self.budgets[len(self.budgets) * quarter // 4] for quarter in (1, 2, 3)}:
             subsets = [_top(ranking, gate.tariff, budget) for ranking in rankings]
             if len(set(map(frozenset, subsets))) > 1:
                 probas = (context.out_of_fold(learner, rows, each, _N_FOLDS) for each in subsets)
-                losses += [((proba - truth) ** 2).sum() for proba in probas]
+                losses += [weights @ brier(proba, truth) for proba in probas]
         return rankings[int(losses.argmin())]
 
     def __repr__(self) -> str:

@@ -5,9 +5,10 @@ from typing import Any
 
 from costfa._base.messages import aligned, money
 from costfa._compare.finding import Finding
-from costfa._compare.scores import WITH_ERRORS, Score, Scoreboard
-from costfa._report.text import p_value, paragraph, percentage, points, printable
-from costfa._stats.metrics import ACCURACIES, shares
+from costfa._compare.fold_result import WITH_ERRORS
+from costfa._compare.scores import ACCURACIES, Score, Scoreboard
+from costfa._report.text import p_value, percentage, points, printable, with_bullets
+from costfa._stats.estimates import Estimate
 
 _COST_TITLES = {
     "cost_per_case": "per case",
@@ -19,8 +20,7 @@ _COST_TITLES = {
 
 def finding_as_text(finding: Finding) -> str:
     """Lay out the finding, with its caveats as a list."""
-    caveats = (paragraph(f"- {caveat}", "  ") for caveat in finding.caveats)
-    return "\n".join([paragraph(finding.headline), *caveats])
+    return with_bullets(finding.headline, finding.caveats)
 
 
 def fold_row(score: Score, at: int) -> dict[str, Any]:
@@ -32,16 +32,15 @@ def fold_row(score: Score, at: int) -> dict[str, Any]:
         "fold": at + 1,
         **{metric: _number(values[at]) for metric, values in score.values.items()},
         "n_train": fold and fold.n_train,
-        "n_test": fold and round(fold.confusion.sum()),
+        "n_test": fold and fold.n_test,
         "goal_met": fold and (fold.goal_met if score.goal else None),
         "repeat": at // design.n_folds + 1,
         "error": "" if fold else score.folds[at],
     }
-    found = shares(fold.confusion, design.classes, design.information) if fold else {}
     for metric in (*ACCURACIES, *design.recalls):
-        known = row[metric] is not None
-        row[f"low_{metric}"] = _number(found[metric].low) if known else None
-        row[f"high_{metric}"] = _number(found[metric].high) if known else None
+        found = fold.metrics[metric] if fold else Estimate(math.nan)
+        row[f"low_{metric}"] = _number(found.low) if found.is_defined else None
+        row[f"high_{metric}"] = _number(found.high) if found.is_defined else None
     return {key: row[key] for key in sorted(row, key=design.further.__contains__)}
 
 
@@ -60,6 +59,8 @@ def overview(results: Scoreboard, finding: Finding) -> list[list[str]]:
     """Return a header, and a line in words for each setting, whose first cell is its mark."""
     costs = [metric for metric in _COST_TITLES if metric in results.design.metrics]
     header = ["", "method", "setting", "accuracy (95%)", "balanced (95%)", "change"]
+    if results.design.refers:
+        header.append("referred")
     lines = [header + [_COST_TITLES[metric] for metric in costs]]
     for score in results.scores:
         mark = ">" if score is finding.pick else "*" if score in results.frontier else ""
@@ -70,6 +71,8 @@ def overview(results: Scoreboard, finding: Finding) -> list[list[str]]:
         line = [mark, printable(score.method), printable(setting)]
         line += [percentage(score.estimate(metric)) for metric in ACCURACIES]
         line += [f"{points(change.mean)} ({p_value(change)})" if tested else ""]
+        if results.design.refers:
+            line.append(f"{score.mean('referred'):.1%}" if score.finished else "")
         lines.append(line + [money(score.mean(each)) if score.finished else "" for each in costs])
     return lines
 
@@ -83,8 +86,8 @@ def as_text(results: Scoreboard, finding: Finding) -> str:
         "buying everything.  per case: mean price of a new case.  training: one fold's total bill."
         "\nrounds: mean round trips for a new case."
     )
-    if any(score.mean("referred") > 0 for score in results.scored):
-        key += "\nAccuracies count a referred case as right."
+    if results.design.refers:
+        key += "\nreferred: the share of cases handed to a person, which the accuracies leave out."
     if results.design.error_cost is not None:
         key += "\nwith errors: the price of a new case plus the mean cost of its mistakes."
     return f"{aligned(lines, right=range(3, len(lines[0])))}\n\n{key}"

@@ -5,14 +5,17 @@ from typing import Any
 
 import attrs
 import numpy as np
+from sklearn.utils.metadata_routing import MetadataRequest
 
 from costfa._base.validation import amount
 from costfa._data.cells import as_text
 from costfa._data.labels import as_array
 from costfa._data.schema import Schema
 from costfa._data.table import as_table
-from costfa._goals.amounts import read_amounts
+from costfa._estimators.labelled import LabelledCases
 from costfa._goals.error_costs import ErrorCosts, cost_columns
+from costfa._records.sampling import case_weights
+from costfa._stats.metrics import METRICS
 from costfa.errors import SettingError
 
 
@@ -22,7 +25,7 @@ class TotalCostScorer:
 
     error_cost: float | str | Mapping[Any, Any]
 
-    def __call__(self, estimator: Any, X: Any, y: Any) -> float:
+    def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
         while not hasattr(estimator, "decide"):
             if hasattr(estimator, "best_estimator_"):
                 estimator = estimator.best_estimator_
@@ -34,14 +37,29 @@ class TotalCostScorer:
                     f"total_cost_scorer needs a CostAwareClassifier, since a "
                     f"{type(estimator).__name__} has no bill. Pass it as that classifier's learner."
                 )
-        decisions = estimator.decide(X)
-        truth = as_array(y).ravel()
-        classes = np.union1d(estimator.classes_, truth)
-        costs = ErrorCosts.parse(self.error_cost, [as_text(label) for label in classes])
-        amounts = read_amounts(as_table(X), list(costs.columns), Schema.parse(estimator.schema))
-        truth, labels = (np.searchsorted(classes, each) for each in (truth, decisions.label))
-        errors = costs.paid(truth, labels, decisions.referred, amounts, estimator.refer_cost)
-        return -float(decisions.cost.mean() + errors.mean())
+        table, labels = as_table(X), as_array(y).ravel()
+        classes = np.union1d(estimator.classes_, labels)
+        cases = LabelledCases(
+            table=table,
+            schema=Schema.parse(estimator.schema),
+            classes=classes,
+            truth=np.searchsorted(classes, labels),
+            weights=case_weights(sample_weight, table),
+            costs=ErrorCosts.parse(self.error_cost, [as_text(label) for label in classes]),
+            refer_cost=estimator.refer_cost,
+        )
+        outcomes = cases.outcomes(estimator.decide(X), estimator.classes_)
+        return -METRICS["total_cost"].estimate(outcomes).mean
+
+    def get_metadata_routing(self) -> Any:
+        """Ask scikit-learn's metadata routing for the weights."""
+        request = MetadataRequest(owner=type(self).__name__)
+        request.score.add_request(param="sample_weight", alias=True)
+        return request
+
+    def _accept_sample_weight(self) -> bool:
+        """Without routing, a search with several scorers asks each of them this."""
+        return True
 
 
 def total_cost_scorer(error_cost: float | str | Mapping[Any, Any]) -> TotalCostScorer:
@@ -59,7 +77,7 @@ def total_cost_scorer(error_cost: float | str | Mapping[Any, Any]) -> TotalCostS
     Returns
     -------
     callable
-        Of ``(estimator, X, y)``.
+        Of ``(estimator, X, y, sample_weight=None)``. With weights, the mean is weighted.
     """
     if (
         not isinstance(error_cost, Mapping)

@@ -11,25 +11,24 @@ import attrs
 import numpy as np
 
 from costfa._base.arrays import Indices, Mask
-from costfa._base.atomic import expanded, replacing
 from costfa._base.messages import listing, near_miss, nearest, warn
 from costfa._data.cells import as_text, fold
 from costfa._data.labels import given_labels
 from costfa._data.table import Table, as_table, column_name
 from costfa._estimators.classifier import CostAwareClassifier
+from costfa._estimators.labelled import LabelledCases
 from costfa._evaluate import verdict
 from costfa._evaluate.lacking import lacking, with_blank_columns
-from costfa._evaluate.scoring import Scored, as_data
 from costfa._evaluate.subgroups import SMALL, subgroups
-from costfa._goals.amounts import read_amounts
-from costfa._records.sampling import group_numbers
-from costfa._report.text import paragraph
+from costfa._records.sampling import case_weights, group_numbers
+from costfa._report.text import with_bullets
 from costfa._runtime.batch import decide
-from costfa._runtime.decisions import Decisions
 from costfa._runtime.features import named
 from costfa._runtime.fitted_model import FittedModel
 from costfa._runtime.input_warnings import InputWarnings
-from costfa._stats.intervals import Estimate
+from costfa._stats.estimates import Estimate
+from costfa._stats.metrics import METRICS, RATES, measure
+from costfa._stats.outcomes import UNKNOWN, Outcomes
 from costfa.errors import DataError, SettingError
 
 if TYPE_CHECKING:
@@ -40,6 +39,13 @@ _NO_DRIFT = (
     "not checked. Fit it again to get one."
 )
 PLOTS = ("calibration", "decision_curve", "confusion", "orders")
+_CLASS_RATES = {
+    "sensitivity": "recall",
+    "specificity": "specificity",
+    "ppv": "precision",
+    "npv": "npv",
+}
+"""The rate behind each of a class's keys in ``metrics.json``."""
 
 
 class Evaluation:
@@ -53,9 +59,11 @@ class Evaluation:
         Drift, values that the data lacks, and whatever could not be checked.
     """
 
-    def __init__(self, metrics: dict[str, Any], scored: Scored, page: Mapping[str, Any]) -> None:
+    def __init__(
+        self, metrics: dict[str, Any], outcomes: Outcomes, page: Mapping[str, Any]
+    ) -> None:
         self.metrics, self.warnings = metrics, list[str](metrics["warnings"])
-        self._scored, self._page = scored, page
+        self._outcomes, self._page = outcomes, page
 
     def plot(self, name: str = "calibration") -> "Figure":
         """Return one of the report's plots.
@@ -74,11 +82,11 @@ class Evaluation:
             raise SettingError(f"There is no plot {name!r}. {nearest(name, PLOTS)}")
         if name == "orders":
             return plots.orders(self.metrics["orders"])
-        if self._scored.truth is None:
+        if not self._outcomes.is_labelled:
             raise SettingError(f"The plot {name!r} needs labels. Pass y, or plot 'orders'.")
         classes = self._page["classes"]
         positive = classes.index(self.metrics["positive_class"])
-        figure: Figure = getattr(plots, name)(self._scored, classes, positive)
+        figure: Figure = getattr(plots, name)(self._outcomes, classes, positive)
         return figure
 
     def save(self, folder: str | os.PathLike[str]) -> None:
@@ -89,24 +97,18 @@ class Evaluation:
         folder : str or path
             It is made if need be.
         """
-        from costfa._report.page import render_page
+        from costfa._report.page import render_page, write_files
 
         page = render_page(__package__, metrics=self.metrics, plot=self.plot, **self._page)
-        (home := expanded(folder)).mkdir(parents=True, exist_ok=True)
-        with replacing(home / "metrics.json") as file:
-            file.write(json.dumps(self.metrics, indent=2, allow_nan=False).encode() + b"\n")
-        with replacing(home / "report.html") as file:
-            file.write(page.encode())
+        data = json.dumps(self.metrics, indent=2, allow_nan=False) + "\n"
+        write_files(folder, {"metrics.json": data.encode(), "report.html": page.encode()})
 
     def __str__(self) -> str:
-        return "\n".join([self._verdict(), *(paragraph(f"- {w}", "  ") for w in self.warnings)])
+        return self._verdict(self.warnings)
 
-    def _verdict(self) -> str:
-        lines = (
-            "- {promised}. Got {got}: {status}.".format_map(p) for p in self.metrics["promises"]
-        )
-        items = (paragraph(each, "  ") for each in lines)
-        return "\n".join([paragraph(self.metrics["verdict"]), *items])
+    def _verdict(self, warnings: Iterable[str] = ()) -> str:
+        promises = map("{promised}. Got {got}: {status}.".format_map, self.metrics["promises"])
+        return with_bullets(self.metrics["verdict"], [*promises, *warnings])
 
     def __repr__(self) -> str:
         return f"<Evaluation. {self.metrics['verdict']}>"
@@ -119,8 +121,9 @@ def evaluate(
     *,
     by: str | Iterable[str] = (),
     groups: Any = None,
+    sample_weight: Any = None,
 ) -> Evaluation:
-    """Run a fitted model on new cases, and hold it to what it promised. Nothing is refitted.
+    """Run a fitted model on new cases, and check what it promised. Nothing is refitted.
 
     Parameters
     ----------
@@ -133,6 +136,8 @@ def evaluate(
         Columns of X, features or not, by which to break the figures down.
     groups : str or array, optional
         A column, or one value a case. Intervals then count groups.
+    sample_weight : str or array, optional
+        Likewise: how many new cases each one stands for. A case of weight 0 is left out.
 
     Returns
     -------
@@ -147,56 +152,64 @@ def evaluate(
     given = named(as_table(X), trained.names, trained.given_columns)
     if not len(given):
         raise DataError("X has 0 cases, so there is nothing to evaluate. Give it a row a case.")
+    cases = _labelled(trained, given, y, sample_weight, groups)
     columns = [column_name(name) for name in ([by] if isinstance(by, str) else by or ())]
-    parts = {name: subgroups(name, given[name], trained.schema) for name in columns}
-    truth, grouped = None if y is None else _truth(y, given, trained), group_numbers(groups, given)
-    table, absent = with_blank_columns(trained, given)
+    parts = {name: subgroups(name, cases.table[name], trained.schema) for name in columns}
+    table, absent = with_blank_columns(trained, cases.table)
     if trained.needed and set(trained.needed) <= set(absent):
         hint = near_miss(trained.needed[0], (*given.names, *given.unread))
         raise DataError(
             f"{given.origin or 'X'} has none of the columns that the model buys: "
             f"{listing(trained.needed)}. {hint}Check its header."
         )
-    decisions = decide(trained, table, gaps=(gaps := InputWarnings(trained)), unavailable=absent)
-    scored = _scored(trained, table, decisions, truth, grouped)
+    gaps = InputWarnings(trained)
+    decisions = decide(trained, table, gaps=gaps, unavailable=absent)
+    outcomes = cases.outcomes(decisions, trained.classes)
     lacks = lacking(trained, table, absent)
     short = np.any([np.zeros(len(table), bool), *lacks.values()], axis=0)
     gaps.unordered.clear()  # The warning about lacking values says more.
-    warnings = [*_on_lacking(lacks, short, scored), *gaps.sentences(given.origin or "The data")]
+    warnings = [*_on_lacking(lacks, short, outcomes), *gaps.sentences(given.origin or "The data")]
     if warnings:
         warn(" ".join(warnings))
-    overall, positive = scored.overall(), _positive(trained)
-    checked = list(verdict.promises(trained, summary, scored, short))
-    classes = {} if truth is None else dict(enumerate(trained.class_names))
-    by_class = {name: scored.by_class(at) for at, name in classes.items()}
+    if trained.histograms is None:
+        warnings.append(_NO_DRIFT)
+
+    overall, positive = measure(outcomes), _positive(trained)
+    checked = list(verdict.promises(trained, summary, outcomes, short))
+    by_class, confusion = {}, None
+    if outcomes.is_labelled:
+        by_class = {name: _rates(outcomes, at) for at, name in enumerate(trained.class_names)}
+        confusion = outcomes.confusion().astype(int if cases.weights is None else float).tolist()
     by_part = {
-        name: {key: _subgroup(scored.take(cases), positive) for key, cases in own.items()}
+        name: {key: _subgroup(outcomes.take(among), positive) for key, among in own.items()}
         for name, own in parts.items()
     }
-    orders = sorted(decisions._orders.items(), key=lambda each: -each[1])
+    orders = {item: count / len(outcomes) for item, count in decisions._orders.items()}
     metrics = {
-        "verdict": verdict.headline(checked, scored, overall),
+        "verdict": verdict.headline(checked, outcomes, overall),
         "promises": [attrs.asdict(each) for each in checked],
-        "cases": len(scored),
-        "independent_cases": scored.n_independent,
-        **as_data(overall | by_class.get(trained.class_names[positive], {})),
+        "cases": len(outcomes),
+        "independent_cases": outcomes.n_independent,
+        **_as_data(overall | _rates(outcomes, positive)),
         "accuracy_counts_referred": False,
         "positive_class": trained.class_names[positive],
-        "classes": {name: as_data(found) for name, found in by_class.items()},
-        "confusion": None if truth is None else scored.confusion().tolist(),
-        "orders": {item: count / len(scored) for item, count in orders},
+        "classes": {name: _as_data(found) for name, found in by_class.items()},
+        "confusion": confusion,
+        "orders": dict(sorted(orders.items(), key=lambda each: -each[1])),
         "lacking": int(short.sum()),
         "drift": None if trained.histograms is None else gaps.drift.findings(),
         "by": {
-            name: {key: sizes | as_data(found) for key, (sizes, found) in own.items()}
+            name: {key: sizes | _as_data(found) for key, (sizes, found) in own.items()}
             for name, own in by_part.items()
         },
-        "warnings": warnings + [_NO_DRIFT] * (trained.histograms is None),
+        "warnings": warnings,
     }
     page = {
         "classes": trained.class_names,
         "summary": summary,
         "description": clf.describe(),
+        "definitions": METRICS,
+        "is_weighted": cases.weights is not None,
         "overall": overall,
         "by_class": by_class,
         "by_part": by_part,
@@ -205,7 +218,23 @@ def evaluate(
         "small": SMALL,
         "version": version("costfa"),
     }
-    return Evaluation(metrics, scored, page)
+    return Evaluation(metrics, outcomes, page)
+
+
+def _labelled(
+    trained: FittedModel, table: Table, y: Any, sample_weight: Any, groups: Any
+) -> LabelledCases:
+    cases = LabelledCases(
+        table=table,
+        schema=trained.schema,
+        classes=trained.classes,
+        truth=np.full(len(table), UNKNOWN) if y is None else _truth(y, table, trained),
+        weights=case_weights(sample_weight, table),
+        groups=group_numbers(groups, table),
+        costs=None if y is None else trained.error_costs,
+        refer_cost=trained.goal.refer_cost,
+    )
+    return cases if cases.weights is None else cases.take(np.flatnonzero(cases.weights))
 
 
 def _truth(y: Any, table: Table, trained: FittedModel) -> Indices:
@@ -232,29 +261,6 @@ def _position(label: object, trained: FittedModel) -> int | None:
     return None
 
 
-def _scored(
-    trained: FittedModel,
-    table: Table,
-    decided: Decisions,
-    truth: Indices | None,
-    groups: Indices | None,
-) -> Scored:
-    labels, errors = np.searchsorted(trained.classes, decided.label), None
-    if truth is not None and (costs := trained.error_costs):
-        amounts = read_amounts(table, trained.cost_columns, trained.schema)
-        errors = costs.paid(truth, labels, decided.referred, amounts, trained.goal.refer_cost)
-    return Scored(
-        truth=truth,
-        labels=labels,
-        proba=decided.proba,
-        referred=decided.referred,
-        price=decided.cost,
-        rounds=decided.rounds.astype(np.float64),
-        errors=errors,
-        groups=groups,
-    )
-
-
 def _positive(trained: FittedModel) -> int:
     """Return the class that matters most: one that the goal names or prices highest, or rarest."""
     goal, k = trained.goal, len(trained.classes)
@@ -263,12 +269,28 @@ def _positive(trained: FittedModel) -> int:
     return int(np.lexsort((np.arange(k), -trained.prior, stakes, named_in_goal))[-1])
 
 
-def _subgroup(scored: Scored, positive: int) -> tuple[dict[str, Any], dict[str, Estimate]]:
-    sizes = {"cases": len(scored), "small": scored.n_independent < SMALL}
-    return sizes, scored.overall() | ({} if scored.truth is None else scored.by_class(positive))
+def _rates(outcomes: Outcomes, label: int) -> dict[str, Estimate]:
+    if not outcomes.is_labelled:
+        return {}
+    return {key: RATES[rate].estimate(outcomes, label) for key, rate in _CLASS_RATES.items()}
 
 
-def _on_lacking(lacks: Mapping[str, Mask], short: Mask, scored: Scored) -> Iterator[str]:
+def _subgroup(outcomes: Outcomes, positive: int) -> tuple[dict[str, Any], dict[str, Estimate]]:
+    sizes = {"cases": len(outcomes), "small": outcomes.n_independent < SMALL}
+    return sizes, measure(outcomes) | _rates(outcomes, positive)
+
+
+def _as_data(found: Mapping[str, Estimate]) -> dict[str, Any]:
+    """Return metrics as numbers, with their ``intervals``. What is not defined is None."""
+    values, intervals = {}, {}
+    for name, each in found.items():
+        has_interval = each.is_defined and not np.isnan(each.low)
+        values[name] = each.mean if each.is_defined else None
+        intervals[name] = [each.low, each.high] if has_interval else [None, None]
+    return values | {"intervals": intervals}
+
+
+def _on_lacking(lacks: Mapping[str, Mask], short: Mask, outcomes: Outcomes) -> Iterator[str]:
     if not short.any():
         return
     text = (
@@ -276,11 +298,11 @@ def _on_lacking(lacks: Mapping[str, Mask], short: Mask, scored: Scored) -> Itera
         f"would have bought ({listing(lacks)}). They were decided without it, so the price and the "
         "errors here are not those of the policy in use."
     )
-    if scored.truth is not None:
-        right = ((scored.labels == scored.truth) | scored.referred)[~short].sum()
+    if outcomes.is_labelled:
+        right = outcomes.right | outcomes.referred
+        least, most = outcomes.share(right & ~short).value, outcomes.share(right | short).value
+        result = "right or referred" if outcomes.referred.any() else "right"
         text += (
-            f" With those values, between {right / len(short):.1%} and "
-            f"{(right + short.sum()) / len(short):.1%} of cases would be right"
-            f"{' or referred' * bool(scored.referred.any())}."
+            f" With those values, between {least:.1%} and {most:.1%} of cases would be {result}."
         )
     yield text

@@ -19,7 +19,7 @@ def with_blank_columns(trained: FittedModel, table: Table) -> tuple[Table, list[
 
 
 def lacking(trained: FittedModel, table: Table, absent: list[str]) -> dict[str, Mask]:
-    """Mark, by feature, the cases whose course ran into a gap in the data.
+    """Mark, by feature, the cases whose purchases reached a gap in the data.
 
     A gap is an absent column, a test that was not ordered, or a blank that training never saw. The
     cases are decided with any value in each gap, which cannot matter until the first is bought.

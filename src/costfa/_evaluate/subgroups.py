@@ -1,4 +1,4 @@
-"""Parting the cases by a column, such as sex or site."""
+"""Splitting the cases by a column, such as sex or site."""
 
 from collections import Counter
 from itertools import pairwise
@@ -22,12 +22,11 @@ def subgroups(name: str, cells: Cells, schema: Schema) -> dict[str, Mask]:
     blank = coder.blanks(cells)
     is_number = name not in schema.categorical and coder.guess_type(cells) is False
     values = coder.numbers(cells) if is_number else np.empty(0)
-    if len(np.unique(known := values[np.isfinite(values)])) > _MOST_VALUES:
+    known = values[np.isfinite(values)]
+    if len(np.unique(known)) > _MOST_VALUES:
         cuts = np.unique(np.quantile(known, [0.25, 0.5, 0.75], method="lower")).tolist()
         found = {
-            " and ".join(
-                [f"over {low:.10g}"] * (low > -np.inf) + [f"at most {high:.10g}"] * (high < np.inf)
-            ): (values > low) & (values <= high)
+            _range_name(low, high): (values > low) & (values <= high)
             for low, high in pairwise([-np.inf, *cuts, np.inf])
         }
     else:
@@ -38,3 +37,9 @@ def subgroups(name: str, cells: Cells, schema: Schema) -> dict[str, Mask]:
     rest = ~np.any([blank, *found.values()], axis=0)
     found |= {"(all others)": rest, "(blank)": blank}
     return {key: cases for key, cases in found.items() if cases.any()}
+
+
+def _range_name(low: float, high: float) -> str:
+    if low == -np.inf:
+        return f"at most {high:.10g}"
+    return f"over {low:.10g}" if high == np.inf else f"over {low:.10g} and at most {high:.10g}"

@@ -1,6 +1,7 @@
 """What plots share: colours, axes, and text that is never read as a formula."""
 
 import textwrap
+from collections.abc import Iterable
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -9,8 +10,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
 from costfa._report.text import printable
+from costfa._stats.tallies import Tally
 
 INK, GREY, PALE = "#1c2430", "#6b7380", "#e3e6eb"
+FEWEST_IN_BIN = 5
+"""A calibration plot leaves out a bin with fewer independent cases, whose point is noise."""
 _WIDTH_INCHES = 8.0
 # Okabe and Ito's colour-blind-safe palette comes first. Markers keep series apart in grey print.
 _COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"]
@@ -41,9 +45,24 @@ def series_style(number: int) -> dict[str, Any]:
 def literal(text: str, width: int = 44, lines: int = 2) -> str:
     """Return a user's text, wrapped and cut short, in a form that matplotlib draws as it is."""
     wrapped = textwrap.wrap(printable(text), width, break_on_hyphens=False)
-    cut = "\n".join(wrapped[:lines]) + "…" * (len(wrapped) > lines)
-    # A legend skips a label that starts with an underscore.
-    return " " * cut.startswith("_") + cut.replace("$", r"\$")
+    cut = "\n".join(wrapped[:lines])
+    if len(wrapped) > lines:
+        cut += "…"
+    if cut.startswith("_"):  # A legend would skip such a label.
+        cut = " " + cut
+    return cut.replace("$", r"\$")
+
+
+def calibration(axes: Axes, bins: Iterable[Tally], style: dict[str, Any]) -> None:
+    """Plot how often stated probabilities came true, with intervals."""
+    shown = [each for each in bins if round(each.n_cases) >= FEWEST_IN_BIN]
+    stated = [each.mean_amount for each in shown]
+    lows, highs = [each.share.low for each in shown], [each.share.high for each in shown]
+    axes.plot([0, 1], [0, 1], color=GREY, linewidth=1, linestyle=":")
+    axes.vlines(stated, lows, highs, color=style["color"], linewidth=1, alpha=0.6)
+    axes.plot(stated, [each.share.value for each in shown], **style)
+    percent_ticks(axes.xaxis)
+    percent_ticks(axes.yaxis)
 
 
 def legend(figure: Figure, columns: int = 4) -> None:

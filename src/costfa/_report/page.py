@@ -2,15 +2,21 @@
 
 import base64
 import io
+import os
 import warnings
+from collections.abc import Mapping
 from typing import Any
 
 import jinja2
 import matplotlib
 from matplotlib.figure import Figure
 
+from costfa._base.atomic import expanded, replacing
 from costfa._base.messages import money
 from costfa._report.text import amount, percentage, score
+
+_WRITERS = {"share": percentage, "amount": amount, "score": score}
+"""How an estimate is written, by its metric's unit."""
 
 
 def render_page(package: str, **values: Any) -> str:
@@ -27,9 +33,8 @@ def render_page(package: str, **values: Any) -> str:
     )
     environment.filters |= {
         "money": money,
-        "share": percentage,
-        "amount": amount,
-        "score": score,
+        **_WRITERS,
+        "in_unit": lambda found, unit: _WRITERS[unit](found),
         "percent": "{:.1%}".format,
         "whole": "{:,.0f}".format,
         "image": _image,
@@ -37,10 +42,20 @@ def render_page(package: str, **values: Any) -> str:
     return environment.get_template("report.html").render(values)
 
 
+def write_files(folder: str | os.PathLike[str], contents: Mapping[str, bytes]) -> None:
+    """Write a report's files by their names, in a folder that is made if need be."""
+    home = expanded(folder)
+    home.mkdir(parents=True, exist_ok=True)
+    for name, content in contents.items():
+        with replacing(home / name) as file:
+            file.write(content)
+
+
 def _image(figure: Figure) -> str:
     # The browser draws the text, in its own fonts, so a glyph that matplotlib lacks is no loss.
     settings: Any = {"svg.fonttype": "none", "svg.hashsalt": "costfa"}
+    svg = io.BytesIO()
     with matplotlib.rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None})
+        figure.savefig(svg, format="svg", metadata={"Date": None})
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()

@@ -3,11 +3,11 @@
 import math
 import re
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from costfa._base.messages import money
 from costfa._io.csv_output import csv_bytes
-from costfa._stats.intervals import Estimate
+from costfa._stats.estimates import Estimate
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]")
 _FORMULA_START = re.compile(r"^(?=\s*[=+@-])")
@@ -21,6 +21,11 @@ def printable(text: str) -> str:
 def paragraph(text: str, indent: str = "") -> str:
     """Wrap some sentences for a terminal, indenting all lines but the first."""
     return textwrap.fill(printable(text), 100, subsequent_indent=indent, break_on_hyphens=False)
+
+
+def with_bullets(headline: str, items: Iterable[str]) -> str:
+    """Wrap a headline and a list for a terminal."""
+    return "\n".join([paragraph(headline), *(paragraph(f"- {item}", "  ") for item in items)])
 
 
 def as_csv(rows: Sequence[Mapping[str, object]]) -> bytes:
@@ -39,7 +44,7 @@ def points(difference: float) -> str:
 
 def percentage(found: Estimate) -> str:
     """Write a share with its interval."""
-    if math.isnan(found.mean):
+    if not found.is_defined:
         return ""
     if math.isnan(found.low):
         return f"{found.mean:.1%}"
@@ -54,8 +59,10 @@ def amount(found: Estimate) -> str:
 
 def score(found: Estimate) -> str:
     """Write a score such as the AUROC, with its interval."""
+    if not found.is_defined:
+        return "not defined"
     if math.isnan(found.low):
-        return "not defined" if math.isnan(found.mean) else f"{found.mean:.3f}"
+        return f"{found.mean:.3f}"
     return f"{found.mean:.3f} ({found.low:.3f} to {found.high:.3f})"
 
 

@@ -1,4 +1,4 @@
-"""Stated accuracies, each with an interval that allows for the number of cases."""
+"""A figure with its 95% interval, which allows for the number of cases, weights and groups."""
 
 import math
 from collections.abc import Mapping
@@ -8,6 +8,7 @@ import numpy as np
 
 from costfa._base.arrays import Floats, Indices, Mask
 
+LEVEL = 0.95
 _Z_95 = 1.959964
 _Z_ONE_SIDED_90 = 1.281552
 _SELECTION_SHARE = 0.35
@@ -16,27 +17,61 @@ their features, so the real bias is smaller. More makes the bound safer and furt
 """
 
 
-def group_totals(values: Floats, groups: Indices | None) -> Floats:
-    """Add up each group's values, for a standard error that allows for groups."""
-    return values if groups is None else np.asarray(np.bincount(groups, values), np.float64)
-
-
 @attrs.frozen
-class Proportion:
-    """A share of cases, such as an accuracy or a recall, with Wilson's 95% score interval.
-
-    The ends are the shares p at which ``|value - p| = z * sqrt(p * (1 - p) / n_cases)`` (Wilson
-    1927), so the interval has a width even when every case is right.
+class Estimate:
+    """A figure and its 95% interval. What is not known is NaN.
 
     Attributes
+    ----------
+    mean, low, high : float
+    p_value : float
+        Of the two-sided test that the figure is 0.
+    n_cases : float
+        The effective number of independent cases behind the figure.
+    """
+
+    mean: float
+    low: float = math.nan
+    high: float = math.nan
+    p_value: float = attrs.field(default=math.nan, eq=False)
+    n_cases: float = attrs.field(default=math.nan, eq=False)
+
+    @property
+    def is_defined(self) -> bool:
+        """Whether there was any case to count."""
+        return not math.isnan(self.mean)
+
+    def within(self, least: float, most: float) -> "Estimate":
+        """Cut the interval to what is possible."""
+        low, high = np.clip([self.low, self.high], least, most).tolist()
+        return Estimate(self.mean, low, high, self.p_value, self.n_cases)
+
+    def covering(self, other: "Estimate") -> "Estimate":
+        """Widen the interval to hold another. Keep the larger p-value, and the fewer cases."""
+        low = float(np.fmin(self.low, other.low))
+        high = float(np.fmax(self.high, other.high))
+        n_cases = float(np.fmin(self.n_cases, other.n_cases))
+        return Estimate(self.mean, low, high, max(self.p_value, other.p_value), n_cases)
+
+
+class Proportion(Estimate):
+    """The estimate of a share of cases, such as a recall, with Wilson's (1927) score interval.
+
+    The ends are the shares p at which ``|value - p| = z * sqrt(p * (1 - p) / n_cases)``, so the
+    interval has a width even when every case is right.
+
+    Parameters
     ----------
     value : float
     n_cases : float
         For weighted cases, Kish's effective number: ``sum(w) ** 2 / sum(w ** 2)``.
     """
 
-    value: float
-    n_cases: float
+    __slots__ = ()
+
+    def __init__(self, value: float, n_cases: float) -> None:
+        low, high = _wilson(value, n_cases, -_Z_95), _wilson(value, n_cases, _Z_95)
+        super().__init__(value, low, high, n_cases=n_cases)
 
     @classmethod
     def of(
@@ -48,24 +83,21 @@ class Proportion:
         number is lowered to that which gives the share's linearised variance.
         """
         weights = np.ones(len(right)) if weights is None else weights
-        if not (total := float(weights.sum())):
+        total = float(weights.sum())
+        if not total:
             return cls(math.nan, 0.0)
         value = min(float(weights @ right) / total, 1.0)
-        sizes, residuals = (group_totals(weights * each, groups) for each in (1, right - value))
-        n_cases, variance = total**2 / float(sizes @ sizes), float(residuals @ residuals) / total**2
+        n_cases = effective_cases(weights, groups)
+        residuals = group_totals(weights * (right - value), groups)
+        variance = float(residuals @ residuals) / total**2
         if variance * n_cases > value * (1 - value) * (1 + 1e-9) > 1e-12:
             n_cases = value * (1 - value) / variance
         return cls(value, n_cases)
 
     @property
-    def low(self) -> float:
-        """The lower end of the interval."""
-        return self._bound(-_Z_95)
-
-    @property
-    def high(self) -> float:
-        """The upper end of the interval."""
-        return self._bound(_Z_95)
+    def value(self) -> float:
+        """The share."""
+        return self.mean
 
     def lower_bound(self, n_features: int, n_chosen: int) -> float:
         """Return a share that new cases reach about nine times in ten, allowing for selection.
@@ -75,7 +107,8 @@ class Proportion:
         ``n_features``, made on the same cases as the estimate.
         """
         log_choices = math.lgamma(n_features + 1) - math.lgamma(n_features - n_chosen + 1)
-        return self._bound(-_Z_ONE_SIDED_90 - _SELECTION_SHARE * math.sqrt(2 * log_choices))
+        z = _Z_ONE_SIDED_90 + _SELECTION_SHARE * math.sqrt(2 * log_choices)
+        return _wilson(self.value, self.n_cases, -z)
 
     def to_dict(self) -> dict[str, float]:
         """Return the share, its interval and the number of cases, as a summary holds them."""
@@ -89,9 +122,20 @@ class Proportion:
     def __str__(self) -> str:
         return f"{self.value:.3f} (95% interval {self.low:.3f} to {self.high:.3f})"
 
-    def _bound(self, z: float) -> float:
-        if not self.n_cases:
-            return float(z > 0)
-        p, n = self.value, self.n_cases
-        margin = z * math.sqrt(p * (1 - p) / n + (z / n) ** 2 / 4)
-        return min(max((p + z**2 / (2 * n) + margin) / (1 + z**2 / n), 0.0), 1.0)
+
+def group_totals(values: Floats, groups: Indices | None) -> Floats:
+    """Add up each group's values, for a standard error that allows for groups."""
+    return values if groups is None else np.asarray(np.bincount(groups, values), np.float64)
+
+
+def effective_cases(weights: Floats, groups: Indices | None) -> float:
+    """Return Kish's effective number of cases. A group counts as one, of its total weight."""
+    sizes = group_totals(weights, groups)
+    return float(weights.sum()) ** 2 / float(sizes @ sizes) if sizes.any() else 0.0
+
+
+def _wilson(p: float, n: float, z: float) -> float:
+    if not n:
+        return 1.0 if z > 0 else 0.0
+    margin = z * math.sqrt(p * (1 - p) / n + (z / n) ** 2 / 4)
+    return min(max((p + z**2 / (2 * n) + margin) / (1 + z**2 / n), 0.0), 1.0)

@@ -1,89 +1,164 @@
-"""Metrics of labelled decisions, from counts that can be added up over folds."""
+"""Every metric, defined once. A summary, ``compare``, ``evaluate`` and the scorer all read these.
 
-from collections.abc import Sequence
+A metric of labels leaves out the referred cases, unless its name says otherwise. A metric of
+probabilities or of money counts every case.
+"""
 
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
+
+import attrs
 import numpy as np
 
 from costfa._base.arrays import Floats, Indices, Mask
-from costfa._goals.loss import brier
-from costfa._stats.estimates import Proportion
-
-ACCURACIES = ("accuracy", "balanced_accuracy")
-_CONFIDENCE_BINS = 10
-"""More bins give a finer reliability diagram, with noisier points."""
+from costfa._goals.goals import Goal
+from costfa._goals.loss import REFERRED, brier
+from costfa._stats.estimates import Estimate, Proportion, effective_cases
+from costfa._stats.outcomes import Outcomes
 
 
-def shares(
-    confusion: Floats | Indices, classes: Sequence[str], information: float = 1
-) -> dict[str, Proportion]:
-    """Return both accuracies and each ``recall_<class>``, from a confusion matrix with a case.
+@attrs.frozen
+class Rate:
+    """The share of some cases that are labelled rightly: outright, or as in a class or not."""
 
-    Balanced accuracy is the mean recall of the k classes that have a case. It varies as a share of
-    ``k^2 / sum(1 / n_class)`` cases does. Each case counts as ``information`` independent ones.
-    """
-    sizes, right = information * confusion.sum(axis=1), information * confusion.diagonal()
-    held = sizes > 0
-    recalls = np.divide(right, sizes, out=np.full(len(sizes), np.nan), where=held)
-    return {
-        "accuracy": Proportion(right.sum() / sizes.sum(), sizes.sum()),
-        "balanced_accuracy": Proportion(
-            recalls[held].mean(), held.sum() ** 2 / (1 / sizes[held]).sum()
-        ),
-        **{f"recall_{name}": Proportion(recalls[at], sizes[at]) for at, name in enumerate(classes)},
-    }
+    _among: Callable[[Indices, Indices, int | None], Mask]
+
+    def among(self, truth: Indices, actions: Indices, label: int | None = None) -> Mask:
+        """Mark the cases that it counts."""
+        return np.asarray(self._among(truth, actions, label) & (actions != REFERRED))
+
+    def estimate(self, outcomes: Outcomes, label: int | None = None) -> Proportion:
+        """Return the rate, for the class ``label`` if it is one class's."""
+        truth, actions = outcomes.truth, outcomes.actions
+        right = outcomes.right if label is None else (truth == label) == (actions == label)
+        return outcomes.share(right, self.among(truth, actions, label))
 
 
-def reliability(confidence: Floats, right: Mask) -> Floats:
-    """Return a reliability diagram's :func:`group_sums`, in equal bins of confidence."""
-    bins = np.minimum(confidence * _CONFIDENCE_BINS, _CONFIDENCE_BINS - 1).astype(np.intp)
-    return group_sums(bins, _CONFIDENCE_BINS, right, confidence)
+@attrs.frozen
+class Metric:
+    """A figure for all the cases: how reports name and write it, and what it needs to be known."""
+
+    title: str
+    unit: Literal["share", "score", "amount"]
+    estimate: Callable[[Outcomes], Estimate]
+    needs: Literal["nothing", "labels", "costs"] = "labels"
 
 
-def group_sums(group: Indices, n_groups: int, right: Mask, amount: Floats) -> Floats:
-    """Return three rows: each group's cases, those that are right, and their total amount."""
-    return np.array([np.bincount(group, each, n_groups) for each in (None, right, amount)], float)
+def balanced_cases(class_sizes: Sequence[float]) -> float:
+    """Return the number of cases whose share varies as much as the mean of the classes' recalls."""
+    present = [size for size in class_sizes if size]
+    return len(present) ** 2 / sum(1 / size for size in present) if present else 0.0
 
 
-def class_metrics(confusion: Floats | Indices) -> dict[str, Floats]:
-    """Return each class's sensitivity, specificity and predictive values, or NaN if undefined."""
-    hits, true, given = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
-    total = confusion.sum()
-    clear = total - true - given + hits
-    ratios = {
-        "sensitivity": (hits, true),
-        "specificity": (clear, total - true),
-        "ppv": (hits, given),
-        "npv": (clear, total - given),
-    }
-    return {
-        name: np.divide(right, among, out=np.full(len(hits), np.nan), where=among > 1e-12 * total)
-        for name, (right, among) in ratios.items()
-    }
+def _balanced_accuracy(outcomes: Outcomes) -> Proportion:
+    recalls = [RATES["recall"].estimate(outcomes, label) for label in range(outcomes.n_classes)]
+    present = [each.value for each in recalls if each.is_defined]
+    n_cases = min(balanced_cases([each.n_cases for each in recalls]), outcomes.n_independent)
+    return Proportion(float(np.mean(present)) if present else math.nan, n_cases)
 
 
-def brier_scores(proba: Floats, truth: Indices) -> Floats:
-    """Return each case's Brier score. With two classes it is that of one, as in scikit-learn."""
-    return brier(proba, truth) / (2 if proba.shape[1] == 2 else 1)
+def _brier(outcomes: Outcomes) -> Estimate:
+    """With two classes it is the score of one class's probability, as in scikit-learn."""
+    scores = brier(outcomes.proba, outcomes.truth)
+    return outcomes.mean(scores / 2 if outcomes.n_classes == 2 else scores)
 
 
-def auroc(proba: Floats, truth: Indices, weights: Floats) -> tuple[float, Floats]:
-    """Return the area under the ROC curve, and each case's influence on it (DeLong et al. 1988).
+def _total_cost(outcomes: Outcomes) -> Estimate:
+    assert outcomes.error_costs is not None
+    return outcomes.mean(outcomes.price + outcomes.error_costs)
 
-    With more than two classes it is the mean of those present, each against the rest. With one
-    class present it is NaN.
-    """
-    present, areas, influence = np.unique(truth), [], np.zeros(len(truth))
+
+def _auroc(outcomes: Outcomes) -> Estimate:
+    """With more than two classes it is the mean of those present, each against the rest."""
+    truth, weights = outcomes.truth, outcomes.weights
+    present = np.unique(truth[weights > 0])
     if len(present) < 2:
-        return np.nan, influence
-    for label in present[1:] if proba.shape[1] == 2 else present:
-        rank = np.unique(proba[:, label], return_inverse=True)[1]
-        sides = [weights * (truth == label), weights * (truth != label)]
-        own, others = (side / side.sum() for side in sides)
-        # The share of the other side that each case outranks, counting a tie as a half.
-        above_others, above_own = (
-            ((totals := np.bincount(rank, side)).cumsum() - totals / 2)[rank]
-            for side in (others, own)
-        )
-        areas.append(area := float(own @ above_others))
-        influence += own * (above_others - area) + others * (1 - above_own - area)
-    return min(float(np.mean(areas)), 1.0), influence / len(areas)
+        return Estimate(math.nan)
+    ranked = present[1:] if outcomes.n_classes == 2 else present
+    area, influence = 0.0, np.zeros(len(truth))
+    for label in ranked:
+        own_area, own_influence = roc_area(outcomes.proba[:, label], truth == label, weights)
+        area += own_area / len(ranked)
+        influence += own_influence / len(ranked)
+    area = min(area, 1.0)
+    # DeLong's interval has no width at an area of 1, however few the cases.
+    fewest = min(effective_cases(weights * (truth == label), outcomes.groups) for label in present)
+    return outcomes.interval(area, influence).covering(Proportion(area, 4 * fewest)).within(0, 1)
+
+
+def roc_area(risk: Floats, positive: Mask, weights: Floats) -> tuple[float, Floats]:
+    """Return the area under the ROC curve, and each case's influence on it (DeLong et al. 1988)."""
+    rank = np.unique(risk, return_inverse=True)[1]
+
+    def share_below(side: Floats) -> Floats:
+        totals = np.bincount(rank, side)
+        return np.asarray((totals.cumsum() - totals / 2)[rank])  # A tie counts as a half.
+
+    positives = weights * positive / (weights @ positive)
+    negatives = weights * ~positive / (weights @ ~positive)
+    negatives_below, positives_above = share_below(negatives), 1 - share_below(positives)
+    area = float(positives @ negatives_below)
+    return area, positives * (negatives_below - area) + negatives * (positives_above - area)
+
+
+RATES = {
+    "accuracy": Rate(lambda truth, given, label: np.ones(len(truth), bool)),
+    "recall": Rate(lambda truth, given, label: truth == label),
+    "specificity": Rate(lambda truth, given, label: truth != label),
+    "precision": Rate(lambda truth, given, label: given == label),
+    "npv": Rate(lambda truth, given, label: given != label),
+}
+METRICS = {
+    "accuracy": Metric("Accuracy", "share", RATES["accuracy"].estimate),
+    "accuracy_with_referred": Metric(
+        "Accuracy, counting referred cases as right",
+        "share",
+        lambda o: o.share(o.right | o.referred),
+    ),
+    "balanced_accuracy": Metric("Balanced accuracy", "share", _balanced_accuracy),
+    "auroc": Metric("AUROC (0.5 is chance)", "score", _auroc),
+    "brier": Metric("Brier score (0 is perfect)", "score", _brier),
+    "mean_price": Metric("Mean price", "amount", lambda o: o.mean(o.price), "nothing"),
+    "mean_rounds": Metric("Rounds of ordering", "amount", lambda o: o.mean(o.rounds), "nothing"),
+    "referred": Metric("Referred", "share", lambda o: o.share(o.referred), "nothing"),
+    "total_cost": Metric("Total cost", "amount", _total_cost, "costs"),
+}
+
+
+def measure(outcomes: Outcomes) -> dict[str, Estimate]:
+    """Return each of :data:`METRICS` that can be known from some outcomes."""
+    known = {
+        "nothing": True,
+        "labels": outcomes.is_labelled,
+        "costs": outcomes.error_costs is not None,
+    }
+    return {name: each.estimate(outcomes) for name, each in METRICS.items() if known[each.needs]}
+
+
+def summary_estimates(
+    outcomes: Outcomes, goal: Goal, classes: Sequence[str], n_options: int, n_chosen: int
+) -> dict[str, Any]:
+    """Return a summary's estimates. The counts are as for :meth:`Proportion.lower_bound`."""
+    outcomes = attrs.evolve(outcomes, error_costs=outcomes.costs(goal))
+    found: dict[str, Any] = measure(outcomes)
+
+    def by_class(rate: Rate) -> dict[str, Any]:
+        rates = {name: rate.estimate(outcomes, label) for label, name in enumerate(classes)}
+        return {name: each.to_dict() for name, each in rates.items() if each.is_defined}
+
+    estimates = {
+        "cases": len(outcomes),
+        "mean_price": found["mean_price"].mean,
+        "mean_rounds": found["mean_rounds"].mean,
+        "accuracy": found["accuracy"].to_dict() if found["accuracy"].is_defined else None,
+        "plan_on": found["accuracy"].lower_bound(n_options, n_chosen),
+        "recall": by_class(RATES["recall"]),
+        "precision": by_class(RATES["precision"]),
+        "brier": found["brier"].mean,
+        "total_cost": found["total_cost"].mean if "total_cost" in found else None,
+    }
+    if goal.refer_cost is not None:
+        estimates["referred"] = found["referred"].mean
+        estimates["accuracy_with_referred"] = found["accuracy_with_referred"].to_dict()
+    return estimates

@@ -1,4 +1,4 @@
-"""What a policy does to training cases that its models were not fitted on, and its estimates."""
+"""What a policy did to cases that its models were not fitted on: the one record of outcomes."""
 
 import math
 from collections.abc import Sequence
@@ -8,9 +8,13 @@ import attrs
 import numpy as np
 
 from costfa._base.arrays import Floats, Indices, Mask
+from costfa._goals.error_costs import ErrorCosts
 from costfa._goals.goals import Goal
-from costfa._goals.loss import REFERRED, brier
-from costfa._stats.estimates import Proportion
+from costfa._goals.loss import REFERRED
+from costfa._stats.estimates import LEVEL, Estimate, Proportion, effective_cases, group_totals
+
+UNKNOWN = -2
+"""The true class of a case that has no label."""
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -47,6 +51,34 @@ class Outcomes:
     error_costs: Floats | None = None
     information: float = 1.0
 
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    @property
+    def n_classes(self) -> int:
+        """The number of classes, present or not."""
+        return int(self.proba.shape[1])
+
+    @property
+    def n_independent(self) -> int:
+        """The number of groups, or of cases if there are none."""
+        return len(self if self.groups is None else np.unique(self.groups))
+
+    @property
+    def is_labelled(self) -> bool:
+        """Whether the true classes are known."""
+        return bool((self.truth != UNKNOWN).all())
+
+    @property
+    def referred(self) -> Mask:
+        """Marks the cases that were handed to a person."""
+        return np.asarray(self.actions == REFERRED)
+
+    @property
+    def right(self) -> Mask:
+        """Marks the cases that got their true label. A referred case got no label."""
+        return np.asarray(self.actions == self.truth)
+
     def take(self, at: Indices | Mask) -> "Outcomes":
         """Return some of the cases."""
         fields = attrs.asdict(self, recurse=False).items()
@@ -65,43 +97,42 @@ class Outcomes:
         """Return what each action cost, if the goal prices errors."""
         if self.error_costs is not None or goal.error_cost is None:
             return self.error_costs
-        referred = self.actions == REFERRED
-        labels = np.where(referred, self.truth, self.actions)
-        return np.asarray(goal.error_cost[self.truth, labels] + (goal.refer_cost or 0) * referred)
+        costs, no_columns = ErrorCosts(goal.error_cost), np.empty((len(self), 0))
+        return costs.paid(self.truth, self.actions, self.referred, no_columns, goal.refer_cost)
+
+    def confusion(self) -> Floats:
+        """Return the weight of the cases that are not referred, by true class and by label."""
+        k, decided = self.n_classes, ~self.referred
+        cells = self.truth[decided] * k + self.actions[decided]
+        return np.asarray(np.bincount(cells, self.weights[decided], k * k), float).reshape(k, k)
 
     def share(self, marked: Mask, among: Mask | bool = True) -> Proportion:
         """Return the share of some cases that are marked."""
         found = Proportion.of(marked, self.weights * among, self.groups)
-        return attrs.evolve(found, n_cases=found.n_cases * self.information)
+        return Proportion(found.value, found.n_cases * self.information)
+
+    def mean(self, amounts: Floats) -> Estimate:
+        """Return the mean of an amount that each case has, which is never negative."""
+        mean = float(np.average(amounts, weights=self.weights))
+        influence = (amounts - mean) * self.weights / self.weights.sum()
+        return self.interval(mean, influence).within(0, math.inf)
+
+    def interval(self, value: float, influence: Floats) -> Estimate:
+        """Give a statistic a t interval, from each case's influence on it."""
+        from scipy.special import stdtrit
+
+        n, margin = self.n_independent, math.nan
+        if n > 1:
+            totals = group_totals(influence, self.groups)
+            variance = totals @ totals * n / (n - 1) / self.information
+            margin = float(stdtrit(n - 1, (1 + LEVEL) / 2)) * math.sqrt(variance)
+        n_cases = effective_cases(self.weights, self.groups) * self.information
+        return Estimate(value, value - margin, value + margin, n_cases=n_cases)
 
     def estimates(
         self, goal: Goal, classes: Sequence[str], n_options: int, n_chosen: int
     ) -> dict[str, Any]:
-        """Return a summary's estimates. The counts are as for :meth:`Proportion.lower_bound`."""
-        weights, referred = self.weights / self.weights.sum(), self.actions == REFERRED
-        right, costs = self.actions == self.truth, self.costs(goal)
-        accuracy = self.share(right, ~referred)
-        # With two classes it is that of one class's probability, as in scikit-learn.
-        scores = brier(self.proba, self.truth) / (2 if len(classes) == 2 else 1)
+        """Return a summary's estimates."""
+        from costfa._stats.metrics import summary_estimates
 
-        def by_class(labels: Indices) -> dict[str, Any]:
-            present = np.unique(labels[~referred])
-            return {
-                classes[c]: self.share(right, (labels == c) & ~referred).to_dict() for c in present
-            }
-
-        found = {
-            "cases": len(weights),
-            "mean_price": float(weights @ self.price),
-            "mean_rounds": float(weights @ self.rounds),
-            "accuracy": None if math.isnan(accuracy.value) else accuracy.to_dict(),
-            "plan_on": accuracy.lower_bound(n_options, n_chosen),
-            "recall": by_class(self.truth),
-            "precision": by_class(self.actions),
-            "brier": float(weights @ scores),
-            "total_cost": None if costs is None else float(weights @ (self.price + costs)),
-        }
-        if goal.refer_cost is not None:
-            found["referred"] = float(weights @ referred)
-            found["accuracy_with_referred"] = self.share(right | referred).to_dict()
-        return found
+        return summary_estimates(self, goal, classes, n_options, n_chosen)
