@@ -16,7 +16,7 @@ import pandas as pd
 
 import costfa
 from costfa._compose.registry import KINDS, registry
-from costfa._study.ledger import FORMAT_VERSION
+from costfa._study.migrations import LEDGER_VERSION
 from costfa.errors import SettingError
 
 HOME = Path(__file__).parent / "fixtures"
@@ -265,9 +265,6 @@ def _add_what_is_missing():
     for name, target, settings in _recipes():
         if not (path := HOME / "models" / f"{name}.costfa").exists():
             _add_model(path, table, target, settings)
-    if not (path := HOME / "models" / "method.cfa.panels.format-1.costfa").exists():
-        assert FORMAT_VERSION == 1, "Only release 0.1 can write this."
-        _add_model(path, table, "two", _WITH_PANELS)
     if not (path := HOME / "models" / "method.auto.fork.costfa").exists():
         _add_forking_model(path)
     for path in (HOME / "models").glob("*.costfa"):
@@ -279,10 +276,9 @@ def _add_what_is_missing():
     model = costfa.CostAwareClassifier(**_WITH_PANELS)
     model.fit(table[list(PRICES)][:TRAINING], table["two"][:TRAINING])
     kinds = {"training": _WITH_PANELS | {"train_budget": 1200}, "deciding": {"model": model}}
-    if FORMAT_VERSION > 1:
-        kinds["rolling"] = {"model": model, "rolling": True}
+    kinds["rolling"] = {"model": model, "rolling": True}
     for kind, settings in kinds.items():
-        if not (folder := HOME / "studies" / f"panels-{kind}-format-{FORMAT_VERSION}").exists():
+        if not (folder := HOME / "studies" / f"panels-{kind}-format-{LEDGER_VERSION}").exists():
             _add_study(folder, table, settings)
 
 

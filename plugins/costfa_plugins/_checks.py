@@ -62,7 +62,7 @@ def renumbered(groups: Indices | None) -> Indices | None:
 def rows_and_groups(saved: Saved, n_cases: int) -> tuple[Indices | None, Indices | None]:
     """Return held-out cases' positions in training and their groups, where those were saved."""
     rows, groups = (
-        None if saved.state.get(key) is None else saved.indices(key, [n_cases], below)
+        saved.indices(key, [n_cases], below) if saved.has(key) else None
         for key, below in (("rows", 2**40), ("groups", n_cases))
     )
     return rows, groups

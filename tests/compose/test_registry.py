@@ -73,6 +73,24 @@ def test_a_part_is_told_the_version_of_an_older_state(install_plugin, tmp_path):
         assert_same_decisions(costfa.load(path).decide(X), ours.decide(X))
 
 
+def test_an_older_state_goes_through_each_of_the_parts_migrations(install_plugin, tmp_path):
+    uninstall = install_plugin("priors", LEARNER)
+    X, y = patients()
+    costfa.save(ours := cfa(learner="prior").fit(X, y), old := tmp_path / "old")
+    uninstall()
+    declared = """class Prior:
+    state_version = 3
+    state_migrations = {
+        1: lambda state: {"backwards": state["shares"][::-1]},
+        2: lambda state: {"counts": state["backwards"][::-1]},
+    }"""
+    later = LEARNER.replace('"shares"', '"counts"').replace("class Prior:", declared)
+    install_plugin("priors", later)
+    costfa.save(costfa.load(old), new := tmp_path / "new")
+    for path in (old, new):
+        assert_same_decisions(costfa.load(path).decide(X), ours.decide(X))
+
+
 @pytest.mark.parametrize("state", ["[self.shares]", '{"shares": self.shares, (0, 1): 2}'])
 def test_a_state_that_could_not_be_read_back_is_not_saved(state, install_plugin, tmp_path):
     install_plugin("priors", LEARNER.replace('{"shares": self.shares}', state))

@@ -8,7 +8,6 @@ import numpy as np
 
 from costfa.plugin import Floats, Indices, Mask, Saved, State
 from costfa_plugins._checks import finite
-from costfa_plugins.adaptive import tuning
 from costfa_plugins.adaptive.offers import Offers
 
 
@@ -47,8 +46,8 @@ class Strategy:
 def strategies(offers: Offers, opening: int) -> list[Strategy]:
     """Return the strategies to try on held-out cases."""
     if offers.max_rounds < offers.waits.sum():
-        return [Strategy(batch=size) for size in tuning.BATCHES if size < 2 * len(offers)]
-    exponents = tuning.PRICE_EXPONENTS[: len(np.unique(offers.prices)) or 1]
+        return [Strategy(batch=size) for size in offers.tuning.batches if size < 2 * len(offers)]
+    exponents = offers.tuning.price_exponents[: len(np.unique(offers.prices)) or 1]
     return [*map(Strategy, exponents), *([Strategy(opening=opening)] if opening >= 0 else [])]
 
 
@@ -82,7 +81,8 @@ class Progress:
         offers, strategy, n = self._offers, self._strategy, len(rows)
         chosen, prices, each = np.zeros(values.shape, bool), self.prices[rows], np.arange(n)
         left, (price, floor), waits = np.ones(n), np.zeros((2, n)), np.zeros(n, np.intp)
-        size = np.maximum(tuning.BATCH_SHARE * self._count[rows], strategy.batch).astype(np.intp)
+        tuning = offers.tuning
+        size = np.maximum(tuning.batch_share * self._count[rows], strategy.batch).astype(np.intp)
         is_open = is_open & (self._waits[rows, None] + offers.waits <= offers.max_rounds)
         money = offers.max_cost * (1 + 1e-12) - self._spent[rows]
         for turn in range(min(size.max(initial=0), len(offers))):
@@ -90,7 +90,7 @@ class Progress:
             worth = values / np.maximum(prices, offers.least_price) ** strategy.exponent * is_open
             pick = best = worth.argmax(axis=1)
             if not turn:
-                floor = tuning.BATCH_FLOOR * worth[each, best]
+                floor = tuning.batch_floor * worth[each, best]
                 if strategy.opening >= 0:
                     opens = is_open[:, strategy.opening] & (self._count[rows] == 0)
                     pick = np.where(opens, strategy.opening, best)

@@ -55,13 +55,13 @@ class Engine:
     @cached_property
     def family(self) -> RuleFamily:
         """The rules for every error cost."""
-        return RuleFamily(self.paths, self.truth, self.weights, self.full_price)
+        return RuleFamily(self.paths, self.truth, self.weights, self.full_price, self.offers.tuning)
 
     @cached_property
     def off_plan_family(self) -> RuleFamily:
         """The same, for cases that meet an outage or have values on file."""
         truth, weights = np.tile(self.truth, 2), np.tile(self.weights / 2, 2)
-        return RuleFamily([self.off_plan], truth, weights, self.full_price)
+        return RuleFamily([self.off_plan], truth, weights, self.full_price, self.offers.tuning)
 
     def run(
         self,
@@ -98,7 +98,8 @@ class Engine:
 
     def replanned(self, tariff: Tariff) -> "Engine":
         """Return the engine that orders by other prices. The network is not fitted again."""
-        old, offers = self.offers, Offers.of(tariff, self.offers.features.tolist())
+        old = self.offers
+        offers = Offers.of(tariff, old.features.tolist(), old.tuning)
         shared = offers.own * 1.0 @ old.own.T
         either = offers.own.sum(axis=1)[:, None] + old.own.sum(axis=1) - shared
         likeness = np.column_stack([np.zeros(len(offers)), shared / either])  # Jaccard's

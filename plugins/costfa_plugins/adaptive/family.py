@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from costfa.plugin import Floats, Goal, Indices, Loss, OperatingPoint, PolicyFamily
-from costfa_plugins.adaptive import tuning
 from costfa_plugins.adaptive.paths import Paths, at_steps
 from costfa_plugins.adaptive.stopping import Rule
+from costfa_plugins.adaptive.tuning import AdaptiveTuning
 
 
 @attrs.frozen(eq=False)
@@ -33,17 +33,25 @@ class RuleFamily(PolicyFamily[Rule]):
     """Thresholds on the index, tried on the held-out paths of each strategy."""
 
     def __init__(
-        self, paths: Sequence[Paths], truth: Indices, weights: Floats, full_price: float
+        self,
+        paths: Sequence[Paths],
+        truth: Indices,
+        weights: Floats,
+        full_price: float,
+        tuning: AdaptiveTuning,
     ) -> None:
         self._paths, self._full_price = paths, full_price or 1.0
         self.truth, self.weights, self.n_classes = truth, weights, paths[0].proba.shape[2]
-        ratio, count = tuning.THRESHOLDS
-        top = tuning.ERROR_COST_RANGE[0] * tuning.MOST_DOUBT / self._full_price
-        self._thresholds = np.append(np.inf, top * ratio ** np.arange(count))
+        self._tuning = tuning
+        self.n_points, self.n_budget_points = tuning.n_points, tuning.n_budget_points
+        self.n_fine_points, self.loss_tolerance = tuning.n_fine_points, tuning.loss_tolerance
+        top = tuning.most_below_full_price * tuning.most_doubt / self._full_price
+        ratios = tuning.threshold_ratio ** np.arange(tuning.n_thresholds)
+        self._thresholds = np.append(np.inf, top * ratios)
         self._swept: dict[object, list[_Sweep]] = {}
 
     def error_costs(self, count: int) -> Floats:
-        below, above = tuning.ERROR_COST_RANGE
+        below, above = self._tuning.most_below_full_price, self._tuning.most_above_full_price
         least = max(min(each.price[0].min() for each in self._paths), self._full_price / below)
         return np.geomspace(least, above * self._full_price, count)
 
@@ -53,13 +61,13 @@ class RuleFamily(PolicyFamily[Rule]):
     def solve_for_budget(
         self, loss: Loss, error_costs: Floats, budget: float
     ) -> list[OperatingPoint[Rule]]:
-        return [self._best(loss, cost, tuning.BUDGET_Z) for cost in error_costs.tolist()]
+        return [self._best(loss, cost, self._tuning.budget_z) for cost in error_costs.tolist()]
 
     def rationed(
         self, loss: Loss, dearer: OperatingPoint[Rule], budget: float
     ) -> list[OperatingPoint[Rule]]:
         """Take the lowest threshold of each sweep that keeps within the budget."""
-        points, z = [], tuning.BUDGET_Z
+        points, z = [], self._tuning.budget_z
         for sweep in self._sweeps(loss):
             at = np.flatnonzero(sweep.price + z * sweep.price_error <= budget).max(initial=0)
             points.append(self._point(loss, dearer.policy.error_cost, sweep, at, z))
@@ -78,7 +86,7 @@ class RuleFamily(PolicyFamily[Rule]):
         sweeps, near = self._sweeps(loss), np.zeros(1, np.intp)
         if error_cost:
             distance = np.abs(np.log(self._thresholds) + np.log(error_cost))
-            near = np.flatnonzero(distance <= max(np.log(tuning.MOST_DOUBT), distance.min()))
+            near = np.flatnonzero(distance <= max(np.log(self._tuning.most_doubt), distance.min()))
             near = np.append(near[np.argsort(distance[near], kind="stable")], 0)
         totals = np.array([each.price[near] + error_cost * each.loss[near] for each in sweeps])
         which, at = divmod(int(totals.argmin()), len(near))
@@ -109,13 +117,13 @@ class RuleFamily(PolicyFamily[Rule]):
         return sweeps
 
     def _of(self, strategy: int, loss: Loss) -> list[_Sweep]:
-        paths, weights, share = self._paths[strategy], self.weights, tuning.OBSERVED_SHARE
+        paths, weights, share = self._paths[strategy], self.weights, self._tuning.observed_share
         stakes, shape, sweeps = paths.stakes(loss), paths.value.shape, []
         actions, proba = stakes.action.reshape(shape), paths.proba.reshape(-1, self.n_classes)
         observed = loss.observed(proba, stakes.action, np.tile(self.truth, shape[0])).reshape(shape)
         # Blend the observed loss (unbiased, noisy) with the model's expected loss (smooth).
         blend = share * observed + (1 - share) * stakes.loss.reshape(shape)
-        for exponent in tuning.LOSS_EXPONENTS:
+        for exponent in self._tuning.loss_exponents:
             index = stakes.index(paths.value.ravel(), paths.price.ravel(), exponent)
             least = np.minimum.accumulate(index.reshape(shape))
             stops = (least[:, None] > self._thresholds[:, None]).sum(axis=0, dtype=np.int16)

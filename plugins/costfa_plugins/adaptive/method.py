@@ -5,6 +5,7 @@ from typing import ClassVar
 import attrs
 
 from costfa.plugin import Policy, Saved, TrainContext, order_context, warn_if_prior_suffices
+from costfa_plugins import migrations
 from costfa_plugins._reports import EVERY_GOAL
 from costfa_plugins.adaptive.policy import AdaptivePolicy
 from costfa_plugins.adaptive.training import fit_engine, held_out, policy_for
@@ -23,6 +24,8 @@ class Adaptive:
 
     honours: ClassVar[frozenset[str]] = EVERY_GOAL | {"learner"}
     uses_weights: ClassVar[bool] = True
+    state_version: ClassVar[int] = 2
+    state_migrations: ClassVar = migrations.ADAPTIVE
     trains_for_every_goal: ClassVar[bool] = True
 
     max_cases: int = attrs.field(default=22_000, validator=attrs.validators.ge(100))

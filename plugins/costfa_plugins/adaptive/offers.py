@@ -8,7 +8,7 @@ import numpy as np
 
 from costfa.plugin import Floats, Indices, Mask, Saved, State, Tariff
 from costfa_plugins._checks import MODERATE, finite
-from costfa_plugins.adaptive import tuning
+from costfa_plugins.adaptive.tuning import AdaptiveTuning
 
 
 @attrs.frozen(kw_only=True, eq=False, slots=False)
@@ -29,6 +29,8 @@ class Offers:
     waits : ndarray of shape (offers,)
     max_cost, max_rounds : float
         Infinite without a limit.
+    tuning : AdaptiveTuning
+        The constants by which the offers are ranked, and the cases stopped.
     """
 
     features: Indices
@@ -40,9 +42,10 @@ class Offers:
     waits: Indices
     max_cost: float
     max_rounds: float
+    tuning: AdaptiveTuning
 
     @classmethod
-    def of(cls, tariff: Tariff, features: Sequence[int]) -> "Offers":
+    def of(cls, tariff: Tariff, features: Sequence[int], tuning: AdaptiveTuning) -> "Offers":
         """Return the offers of some features that the hard limits allow."""
         usable = frozenset(features)
         free = {j for j in usable if not tariff.list_prices[j] and not tariff.delayed[j]}
@@ -71,6 +74,7 @@ class Offers:
             waits=np.array(waits, np.intp),
             max_cost=np.inf if tariff.max_cost is None else float(tariff.max_cost),
             max_rounds=np.inf if tariff.max_rounds is None else float(tariff.max_rounds),
+            tuning=tuning,
         )
 
     def __len__(self) -> int:
@@ -79,7 +83,7 @@ class Offers:
     @cached_property
     def least_price(self) -> float:
         """What a free offer is taken to cost."""
-        return float(tuning.LEAST_PRICE * (self.prices.max(initial=0) or 1))
+        return float(self.tuning.least_price * (self.prices.max(initial=0) or 1))
 
     @cached_property
     def _discounts(self) -> list[tuple[int, Mask]]:
@@ -115,6 +119,7 @@ class Offers:
         return attrs.asdict(self, recurse=False) | {
             "max_cost": np.array(self.max_cost),
             "max_rounds": np.array(self.max_rounds),
+            "tuning": self.tuning.export(),
         }
 
     @classmethod
@@ -133,7 +138,8 @@ class Offers:
             waits=saved.indices("waits", shape[:1], saved.n_features + 1),
             max_cost=float(saved.floats("max_cost", [])),
             max_rounds=float(saved.floats("max_rounds", [])),
+            tuning=AdaptiveTuning.restore(saved.nested("tuning")),
         )
         sound = (offers.own <= offers.delivers).all() and (offers.prices_after >= 0).all()
-        saved.require(bool(sound and (prices >= 0).all()), "an offer is unsound")
+        saved.require(bool(sound and (prices >= 0).all()), "an offer is invalid")
         return offers

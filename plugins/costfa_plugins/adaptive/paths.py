@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from costfa.plugin import Floats, Indices, Loss, Mask, Saved, State, Tariff
 from costfa_plugins._checks import MODERATE, finite
-from costfa_plugins.adaptive import tuning
 from costfa_plugins.adaptive.acquisition import Progress, Strategy
 from costfa_plugins.adaptive.encoding import Codes, Encoder
 from costfa_plugins.adaptive.network import Network
@@ -58,7 +57,7 @@ class Paths:
     def off_plan(cls, network: Network, encoder: Encoder, offers: Offers, codes: Codes) -> "Paths":
         """Run each case twice: with its first order down, and with some values on file."""
         n, width = len(codes), len(offers.features)
-        on_file = np.random.default_rng(0).random((2 * n, width)) < tuning.TRIAL_ON_FILE
+        on_file = np.random.default_rng(0).random((2 * n, width)) < offers.tuning.trial_on_file
         on_file[:n] = False
         outage = np.arange(2 * n) < n
         return cls.planned(
@@ -140,7 +139,7 @@ class Paths:
         value = finite(saved, "value", [None, n_cases], most=1)
         proba = finite(saved, "proba", [*value.shape, saved.n_classes], most=1)
         sound = len(value) and value.min() >= 0 and not value[-1].any() and proba.min() >= 0
-        saved.require(bool(sound), "the held-out paths are unsound")
+        saved.require(bool(sound), "the held-out paths are invalid")
         return cls(
             proba=proba.astype(np.float32),
             value=value,
@@ -154,7 +153,7 @@ class Paths:
         """Ask the cost model for the bills, unless the planned ones match it on some paths."""
         planned = self.bill.copy(), self.rounds.copy()
         for case, bought_at in enumerate(self.bought_at):
-            if case == tuning.CHECKED_BILLS and all(
+            if case == offers.tuning.checked_bills and all(
                 np.allclose(*pair, atol=0)
                 for pair in zip(planned, (self.bill, self.rounds), strict=True)
             ):

@@ -99,5 +99,5 @@ class AdaptivePolicy(Policy):
             engine=engine,
             rule=Rule.restore(saved.nested("rule"), len(engine.strategies)),
             certificate=restore_certificate(saved),
-            unmet=saved.state.get("unmet") and saved.get("unmet", str),
+            unmet=saved.optional("unmet", str),
         )

@@ -112,14 +112,13 @@ class Rule:
     @classmethod
     def restore(cls, saved: Saved, n_strategies: int) -> "Rule":
         """Rebuild the rule from a model file."""
-        given = saved.state.get("confidence") is not None
         rule = cls(
             loss=Loss.restore(saved.nested("loss")),
             error_cost=saved.get("error_cost", float),
             strategy=int(saved.indices("strategy", [], n_strategies)),
             loss_exponent=float(finite(saved, "loss_exponent", [], most=1)),
             threshold=float(saved.floats("threshold", [])),
-            confidence=saved.get("confidence", float) if given else None,
+            confidence=saved.optional("confidence", float),
         )
         least = np.min([rule.threshold, rule.loss_exponent, rule.loss.costs.min()])
         saved.require(bool(least >= 0), "the stopping rule is out of range")

@@ -62,7 +62,8 @@ def fit_engine(
     rest = Sample(sample.features, np.delete(sample.rows, held), np.delete(sample.weights, held))
     rest = subsample(rest, context.labels, tuning.MOST_FITTED, context.seed)
     features, labels = _screened(context, rest, favoured), context.labels[rest.rows]
-    offers, values = Offers.of(gate.tariff, features), gate.values(rest.rows, features)
+    offers = Offers.of(gate.tariff, features, tuning.AdaptiveTuning())
+    values = gate.values(rest.rows, features)
     encoder = Encoder.of(values, labels, gate.columns(features), context.seed)
     teacher = _teacher(context, learner, rest, features)
     rows, weights = sample.rows[held], sample.weights[held] / sample.weights[held].sum()

@@ -1,15 +1,50 @@
 """The engine's constants."""
 
-# These say how a stored model decides, so a change needs a new state_version.
-BATCH_SHARE = 0.2  # an order adds this share of what was bought: more saves rounds, and overbuys
-BATCH_FLOOR = 0.15  # of the best offer's value for money: less fills an order with weaker ones
-LEAST_PRICE = 1e-6  # of the dearest offer, so that a free one has a finite value for money
-OBSERVED_SHARE = 0.4  # the observed loss's share beside the expected: more is noisier, less biased
-LOSS_EXPONENTS = (0.0, 0.5)  # a stopping index for each: a higher one looks further ahead
-THRESHOLDS = 2.0**-0.25, 160  # the ratio and number of those tried: finer takes longer
-MOST_DOUBT = 8.0  # how far a threshold may be from 1 / error cost: more fits closer, and overfits
-ERROR_COST_RANGE = 1e4, 1e3  # below and above the full price: a wider one is searched coarsely
-BUDGET_Z = 1.0  # standard errors kept between a mean price and the budget: more spends less
+import attrs
+
+from costfa_plugins._tuning import Tuning
+
+
+@attrs.frozen
+class AdaptiveTuning(Tuning):
+    """The constants that deciding, a new goal and new prices depend on."""
+
+    batch_share: float = 0.2
+    """An order adds this share of what was bought: more saves rounds, and overbuys."""
+    batch_floor: float = 0.15
+    """Of the best offer's value for money: less fills an order with weaker offers."""
+    least_price: float = 1e-6
+    """Of the most expensive offer, so that a free one has a finite value for money."""
+    price_exponents: tuple[float, ...] = (1.0, 0.6)
+    """A strategy for each: a lower one lets expensive offers in early."""
+    batches: tuple[int, ...] = (1, 2, 4, 8, 16)
+    """Offers in one order, under ``max_rounds``: each is one more strategy."""
+    checked_bills: int = 12
+    """Paths that the cost model prices, to test the planned prices: more are slower."""
+    trial_on_file: float = 0.3
+    """The share of the values on file, where the stopping off the plan is tuned."""
+    observed_share: float = 0.4
+    """The observed loss's share beside the expected loss: more is less biased and noisier."""
+    loss_exponents: tuple[float, ...] = (0.0, 0.5)
+    """A stopping index for each: a higher one looks further ahead."""
+    threshold_ratio: float = 2.0**-0.25
+    n_thresholds: int = 160
+    """The thresholds that are tried: a finer series takes longer."""
+    most_doubt: float = 8.0
+    """How far a threshold may be from 1 / error cost: more fits closer, and overfits."""
+    most_below_full_price: float = 1e4
+    most_above_full_price: float = 1e3
+    """The range of error costs, in full prices: a wider one is searched more coarsely."""
+    budget_z: float = 1.0
+    """Standard errors kept between a mean price and the budget: more spends less."""
+    n_points: int = 32
+    n_budget_points: int = 24
+    n_fine_points: int = 12
+    loss_tolerance: float = 0.01
+    """As in :class:`costfa.plugin.PolicyFamily`."""
+
+
+# The rest are read only in training.
 
 # Cases and features
 HELD_OUT_SHARE, MOST_HELD_OUT = 0.2, 2000  # more sharpen the estimates, and are taken from fitting
@@ -48,10 +83,6 @@ SURROGATE_DRAWS = 18  # more match the real case closer, and take longer
 REDRAWN = 0.3  # of the values, at each: more moves further, and is kept less often
 PROBE_SHARES = (0.15, 0.3, 0.5, 1.0)  # of the values known, in the states that they are matched on
 
-# Strategies and the summary
-PRICE_EXPONENTS = (1.0, 0.6)  # a strategy for each: a lower one lets dear offers in early
-BATCHES = (1, 2, 4, 8, 16)  # offers in one order, under max_rounds: each is one more strategy
+# Held-out paths
 MOST_PATH_CELLS = 4_000_000  # held-out cases x offers x classes: more enlarge the model file
-CHECKED_BILLS = 12  # paths priced by the cost model, to test the planned prices: more are slower
 SCALES, SCALE_PENALTY = (0.5, 1.3, 17), 4.0  # temperatures tried; a pull to 1, for few cases
-TRIAL_ON_FILE = 0.3  # of the values, where the stopping off the plan is tuned

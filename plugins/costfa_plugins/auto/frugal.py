@@ -6,6 +6,7 @@ from typing import ClassVar
 import attrs
 
 from costfa.plugin import Policy, Saved, TrainContext
+from costfa_plugins import migrations
 from costfa_plugins._checks import FLAG
 from costfa_plugins.auto.recovery.policy import restore
 from costfa_plugins.auto.recovery.training import train
@@ -28,7 +29,8 @@ class Frugal:
 
     honours: ClassVar[frozenset[str]] = HONOURS
     uses_weights: ClassVar[bool] = True
-    state_version: ClassVar[int] = 2
+    state_version: ClassVar[int] = 3
+    state_migrations: ClassVar = migrations.STAGED
 
     future_cases: float | None = attrs.field(
         default=None, validator=attrs.validators.optional(attrs.validators.ge(0))

@@ -5,6 +5,7 @@ from typing import ClassVar
 import attrs
 
 from costfa.plugin import Policy, Saved, TrainContext
+from costfa_plugins import migrations
 from costfa_plugins._checks import FLAG
 from costfa_plugins.auto.recovery.policy import restore
 from costfa_plugins.auto.recovery.training import train
@@ -28,7 +29,8 @@ class Auto:
     honours: ClassVar[frozenset[str]] = HONOURS
     trains_for_every_goal: ClassVar[bool] = True
     uses_weights: ClassVar[bool] = True
-    state_version: ClassVar[int] = 2
+    state_version: ClassVar[int] = 3
+    state_migrations: ClassVar = migrations.STAGED
 
     max_cases: int = attrs.field(default=100_000, validator=attrs.validators.ge(100))
     recover: bool = attrs.field(default=True, validator=FLAG)

@@ -80,8 +80,9 @@ class OutOfFold:
         proba = saved.floats("proba", [len(sets), len(labels), saved.n_classes])
         sound = len(labels) and 0 <= proba.min() <= proba.max() <= 1 and proba.max(axis=2).min() > 0
         saved.require(bool(sound), "'proba' is out of range")
-        nested = saved.state.get("in_sample") is not None
-        in_sample = cls.restore(saved.nested("in_sample"), sets, forks) if nested else None
+        in_sample = None
+        if saved.has("in_sample"):
+            in_sample = cls.restore(saved.nested("in_sample"), sets, forks)
         by_set = dict(zip(sets, proba.astype(np.float16), strict=True))
         sides = saved.indices("sides", [len(forks), len(labels)], MOST_SIDES)
         sound = all(sides.max(axis=1) < [fork.n_sides for fork in forks.values()])

@@ -24,6 +24,8 @@ def export(fields: dict[str, Any]) -> State:
             {"model": sets.index(features), "to": list(edges), "prices": list(edges.values())}
             for features, edges in zip(graph.stages, graph.onward, strict=True)
         ],
+        "adaptive": None,  # RecoveringPolicy puts its own state here
+        "most_edges": graph.most_edges,
         "models": [{"features": sorted(s), "model": models[s].export()} for s in sets],
         "forks": [{"model": sets.index(s), **fork.export()} for s, fork in graph.forks.items()],
         "judged": fields["out_of_fold"].export(sets, list(graph.forks)),
@@ -38,7 +40,7 @@ def restore(saved: Saved) -> dict[str, Any]:
     for each in saved.each("models"):
         features = frozenset(each.indices("features", [None], saved.n_features).tolist())
         models[features] = Model.restore(each.nested("model"))
-    graph, k, state = _graph(saved, list(models)), saved.n_classes, saved.state
+    graph, k = _graph(saved, list(models)), saved.n_classes
     forks, stopper = graph.forks, saved.get("stopper", Fitted)
     most = stopper.result.n_sides if isinstance(stopper.result, Cutoffs) else MOST_SIDES
     sound = all(fork.feature in had and fork.n_sides <= most for had, fork in forks.items())
@@ -55,12 +57,12 @@ def restore(saved: Saved) -> dict[str, Any]:
         "models": models,
         "out_of_fold": out_of_fold,
         "stopper": stopper,
-        "error_cost": None if state["error_cost"] is None else saved.floats("error_cost", [k, k]),
+        "error_cost": saved.floats("error_cost", [k, k]) if saved.has("error_cost") else None,
         "n_features": saved.n_features,
         "passed_over": tuple(saved.floats("passed_over", [len(graph.stages)]).tolist()),
         "any_order": saved.get("any_order", bool),
         "certificate": restore_certificate(saved),
-        "unmet": state["unmet"] and saved.get("unmet", str),
+        "unmet": saved.optional("unmet", str),
     }
 
 
@@ -77,4 +79,4 @@ def _graph(saved: Saved, sets: list[Features]) -> Graph:
         sets[int(each.indices("model", [], len(sets)))]: Fork.restore(each)
         for each in saved.each("forks")
     }
-    return Graph(stages, tuple(onward), forks)
+    return Graph(stages, tuple(onward), forks, int(saved.indices("most_edges", [], 2**10, least=1)))

@@ -2,15 +2,12 @@
 
 import attrs
 
-from costfa.plugin import Saved
+from costfa_plugins._tuning import Tuning
 
 
 @attrs.frozen
-class StoppingTuning:
-    """All that solving for a goal depends on. It is saved, so retuning changes no stored model.
-
-    The defaults are those of the models stored without it, and never change.
-    """
+class StoppingTuning(Tuning):
+    """The constants that solving for a goal depends on."""
 
     observed_share: float = 0.25
     """The observed loss's share beside the expected loss: more is less biased and noisier."""
@@ -36,39 +33,29 @@ class StoppingTuning:
     """As in :class:`costfa.plugin.PolicyFamily`."""
     bisections: int = 12
     """Steps in raising cut-offs to a budget: more spend it more exactly, and take longer."""
-    clearance: float = 0.0
+    clearance: float = 1e-3
     """Added to a raised cut-off, since the stored probabilities are rounded: more spends less."""
 
-    @classmethod
-    def restore(cls, saved: Saved) -> "StoppingTuning":
-        """Read the constants from a model file."""
-        read = {f.name: saved.get(f.name, type(f.default)) for f in attrs.fields(cls)}
-        saved.require(all(0 <= each <= 1e4 for each in read.values()), "a constant is out of range")
-        return cls(**read)
 
-
-FIRST_RELEASE = StoppingTuning()
-STOPPING = attrs.evolve(FIRST_RELEASE, clearance=1e-3)
-"""What new models are solved with. To retune, give the changes here."""
-
-# What is stored
 MOST_IN_SAMPLE = 2000  # cases stored to check a budget: more are surer, and enlarge the file
 
 # The graph
-MOST_EDGES = 6  # from one stage: more give choice, and slow backward induction
+MOST_EDGES = 6  # from one stage: more give choice, and slow backward induction. It is saved
 MOST_BUNDLED = 6  # steps that one large panel may replace: more take longer to try
 MOST_SINGLE_STEPS = 30  # along a given order: later stages add batches, to save models
 
 # Sampling, for frugal
 PILOT_SHARE = 0.3  # of the budget: more finds weak features, and leaves less for hard cases
 HOLD_OUT_SHARE = 0.4  # the most of the budget that certifies: more is taken from fitting
-FEWEST_CASES, FEWEST_A_CLASS = 20, 3  # complete cases: with fewer, dear features are left out
+FEWEST_CASES, FEWEST_A_CLASS = 20, 3  # complete cases: with fewer, expensive features are left out
 LEAST_AFTER_PILOT = 0.15  # times the pilot's bill: less is not worth further rounds
-PHASE_GAINS = (0.65, 0.92)  # shares of the whole gain in the cheap phases: more are dearer
+PHASE_GAINS = (0.65, 0.92)  # shares of the whole gain in the cheap phases: more cost more
 PHASE_STEP, PHASE_MOST = 1.3, 0.75  # a phase's least price over the last's, and most of the whole
 DIFFUSE_SCORE = 0.6  # of the first Brier score: a pilot that leaves more may have missed features
 DIFFUSE_LEVEL = 0.3  # the p-value under which it has: higher buys complete cases more often
-CHEAP_SHARE = 0.1  # an unused feature under this share of the dearest used one is still bought
+CHEAP_SHARE = (
+    0.1  # an unused feature under this share of the most expensive used one is still bought
+)
 CHANCE_SLOPE, LEAST_CHANCE = 1.4, 0.15  # lower draws fewer easy cases, with larger weights
 USUAL_ERROR_COST = 10  # in full prices, where the goal gives none: more buys more training data
 

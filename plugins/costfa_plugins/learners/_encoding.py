@@ -106,7 +106,7 @@ class Encoding:
         n_features = saved.get("n_features", int)
         numeric = saved.indices("numeric", [None], n_features)
         categorical = saved.indices("categorical", [None], n_features)
-        maps = saved.each("maps") if "maps" in saved.state else []  # state version 1 has none
+        maps = saved.each("maps")
         return cls(
             n_features=n_features,
             numeric=numeric,

@@ -83,7 +83,7 @@ class RankTransform:
         return np.ascontiguousarray(np.where(np.isnan(filled), np.nan, columns.T), np.float32)
 
     def export(self) -> State:
-        """Return the state that :func:`restore_transform` reads."""
+        """Return the state that :meth:`restore` reads."""
         # One array for all columns, since each array is a member of the model file.
         return {
             "fill": self.fill,
@@ -92,41 +92,19 @@ class RankTransform:
             "ranks": np.concatenate([[], *(each[1:] for each in self.ranks if each is not None)]),
         }
 
-
-@attrs.frozen(eq=False)
-class AffineTransform:
-    """The shift and scale that boosters of state version 1 were fitted on."""
-
-    origin: Floats
-    unit: Floats
-    fill: Floats
-
-    def apply(self, values: Floats) -> NDArray[np.float32]:
-        """Return scaled values and category codes, with NaN for a missing value."""
-        with np.errstate(over="ignore"):
-            scaled = (np.where(np.isnan(values), self.fill, values) - self.origin) / self.unit
-        return np.ascontiguousarray(scaled.clip(-_LARGEST, _LARGEST, out=scaled), np.float32)
-
-    def export(self) -> State:
-        """Return the state that :func:`restore_transform` reads."""
-        return attrs.asdict(self, recurse=False)
-
-
-def restore_transform(saved: Saved) -> RankTransform | AffineTransform:
-    """Rebuild either transform. A loaded model keeps its own when it is saved again."""
-    fill = saved.floats("fill", [None])
-    if "unit" in saved.state:
-        unit = finite(saved, "unit", fill.shape, positive=True)
-        return AffineTransform(finite(saved, "origin", fill.shape), unit, fill)
-    all_cuts = finite(saved, "cuts", [None])
-    all_ranks = finite(saved, "ranks", all_cuts.shape, most=_LARGEST)
-    sizes = saved.indices("sizes", fill.shape, len(all_cuts) + 1, -1)
-    saved.require(sizes.clip(0).sum() == len(all_cuts), "'sizes' does not add up")
-    saved.require(not (np.abs(fill[sizes < 0]) > _LARGEST).any(), "'fill' is out of range")
-    ends = sizes.clip(0).cumsum()
-    spans = [None if n < 0 else slice(end - n, end) for n, end in zip(sizes, ends, strict=True)]
-    cuts = tuple(None if span is None else all_cuts[span] for span in spans)
-    rising = all(each is None or (each[:-1] < each[1:]).all() for each in cuts)
-    saved.require(rising, "'cuts' is out of order")
-    ranks = tuple(None if span is None else np.append(0, all_ranks[span]) for span in spans)
-    return RankTransform(cuts, ranks, fill)
+    @classmethod
+    def restore(cls, saved: Saved) -> "RankTransform":
+        """Rebuild the transform from a model file."""
+        fill = saved.floats("fill", [None])
+        all_cuts = finite(saved, "cuts", [None])
+        all_ranks = finite(saved, "ranks", all_cuts.shape, most=_LARGEST)
+        sizes = saved.indices("sizes", fill.shape, len(all_cuts) + 1, -1)
+        saved.require(sizes.clip(0).sum() == len(all_cuts), "'sizes' does not add up")
+        saved.require(not (np.abs(fill[sizes < 0]) > _LARGEST).any(), "'fill' is out of range")
+        ends = sizes.clip(0).cumsum()
+        spans = [None if n < 0 else slice(end - n, end) for n, end in zip(sizes, ends, strict=True)]
+        cuts = tuple(None if span is None else all_cuts[span] for span in spans)
+        rising = all(each is None or (each[:-1] < each[1:]).all() for each in cuts)
+        saved.require(rising, "'cuts' is out of order")
+        ranks = tuple(None if span is None else np.append(0, all_ranks[span]) for span in spans)
+        return cls(cuts, ranks, fill)

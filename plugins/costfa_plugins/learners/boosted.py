@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from costfa.plugin import Floats, LearnContext, Saved, State
+from costfa_plugins import migrations
 from costfa_plugins._checks import COUNT, NOT_NEGATIVE, POSITIVE, require_width
 from costfa_plugins._numerics import case_weights, in_blocks, softmax
 from costfa_plugins.learners._booster_file import load_booster
-from costfa_plugins.learners._ranks import AffineTransform, RankTransform, restore_transform
+from costfa_plugins.learners._ranks import RankTransform
 
 if TYPE_CHECKING:
     from xgboost import Booster, DMatrix
@@ -28,7 +29,7 @@ _FRACTION = attrs.validators.and_(POSITIVE, attrs.validators.le(1))
 class XGBoostPredictor:
     """A booster, and the step that prepares its input."""
 
-    transform: RankTransform | AffineTransform
+    transform: RankTransform
     booster: "Booster"
     n_classes: int
 
@@ -70,7 +71,8 @@ class XGBoost:
         The share of cases drawn for each tree, and of features for each node.
     """
 
-    state_version: ClassVar[int] = 2
+    state_version: ClassVar[int] = 3
+    state_migrations: ClassVar = migrations.XGBOOST
     uses_weights: ClassVar[bool] = True
 
     n_estimators: int = attrs.field(default=100, validator=COUNT)
@@ -97,7 +99,7 @@ class XGBoost:
 
     @staticmethod
     def restore(saved: Saved) -> XGBoostPredictor:
-        transform = restore_transform(saved)
+        transform = RankTransform.restore(saved)
         k = saved.get("n_classes", int)
         booster = load_booster(saved.get("booster", bytes), len(transform.fill), k)
         return XGBoostPredictor(transform, booster, k)

@@ -70,7 +70,7 @@ class CatBoost(Wrapped):
         import catboost
 
         model, prior = None, finite(saved, "prior", [None], most=1)
-        if saved.state["model"] is not None:
+        if saved.has("model"):
             model = catboost.CatBoostClassifier().load_model(blob=saved.get("model", bytes))
         return CatBoostPredictor(model, saved.mask("categorical", [None]), prior)
 

@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 
 from costfa.plugin import Floats, LearnContext, Saved, State
+from costfa_plugins import migrations
 from costfa_plugins._checks import MODERATE, POSITIVE, finite
 from costfa_plugins._numerics import (
     case_weights,
@@ -50,6 +51,7 @@ class Logistic:
     """
 
     state_version: ClassVar[int] = 2
+    state_migrations: ClassVar = migrations.ENCODED
     uses_weights: ClassVar[bool] = True
 
     C: float = attrs.field(default=1.0, validator=POSITIVE)

@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 
 from costfa.plugin import Floats, Indices, LearnContext, Saved, State
+from costfa_plugins import migrations
 from costfa_plugins._checks import MODERATE, finite, require_width
 from costfa_plugins._numerics import TINY, between, case_weights, in_blocks, softmax
 from costfa_plugins.learners._gaps import GapMap
@@ -126,6 +127,7 @@ class NaiveBayes:
     """Gaussian for numbers; Laplace-smoothed counts for categories and two-valued flags."""
 
     state_version: ClassVar[int] = 2
+    state_migrations: ClassVar = migrations.NAIVE_BAYES
     uses_weights: ClassVar[bool] = True
 
     def fit(self, context: LearnContext, /) -> NaiveBayesPredictor:
@@ -143,15 +145,14 @@ def _restore_term(saved: Saved, k: int) -> Term:
     if not saved.state:
         return None
     if "mean" in saved.state:
-        mapped = saved.state.get("gap_map") is not None  # never in state version 1
         return _Gaussian(
             finite(saved, "mean", [k]),
             finite(saved, "deviation", [k], positive=True),
-            GapMap.restore(saved.nested("gap_map")) if mapped else None,
+            GapMap.restore(saved.nested("gap_map")) if saved.has("gap_map") else None,
         )
     table = finite(saved, "log_likelihood", [k, None], most=MODERATE)
     saved.require(table.shape[1] > 0, "'log_likelihood' is empty")
-    if saved.state.get("cuts") is None:
+    if not saved.has("cuts"):
         return Counts(table, None)
     cuts = finite(saved, "cuts", [table.shape[1] - 1])
     saved.require(bool((cuts[:-1] < cuts[1:]).all()), "'cuts' is out of order")

@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 from costfa.plugin import Floats, Indices, LearnContext, Saved, State
+from costfa_plugins import migrations
 from costfa_plugins._checks import MODERATE, POSITIVE, finite
 from costfa_plugins._numerics import (
     case_weights,
@@ -91,6 +92,7 @@ class SVM:
     """
 
     state_version: ClassVar[int] = 2
+    state_migrations: ClassVar = migrations.ENCODED
     uses_weights: ClassVar[bool] = True
 
     kernel: Literal["rbf", "linear"] = attrs.field(
@@ -131,7 +133,7 @@ class SVM:
     def restore(saved: Saved) -> SVMPredictor:
         encoding = Encoding.restore(saved)
         vectors = None
-        if saved.state.get("vectors") is not None:
+        if saved.has("vectors"):
             vectors = finite(saved, "vectors", [None, encoding.width], most=MODERATE)
         gamma = saved.get("gamma", float)
         saved.require(0 < gamma <= _LARGEST_GAMMA, "'gamma' is out of range")

@@ -93,9 +93,7 @@ class BuyEverything(Policy):
         return cls(
             model=model,
             fill=fill,
-            confidence=None
-            if saved.state["confidence"] is None
-            else saved.get("confidence", float),
+            confidence=saved.optional("confidence", float),
             median_confidence=saved.get("median_confidence", float),
             n_completed=saved.get("n_completed", int),
             capped=saved.get("capped", bool),

@@ -214,12 +214,11 @@ class CSNB:
         model, k = Model.restore(saved.nested("model")), saved.n_classes
         free = tuple(saved.indices("free", [None], below=saved.n_features).tolist())
         saved.require(set(free) <= set(model.features), "'free' is out of range")
-        by_cost = saved.state.get("confidence") is None
         return _MyopicPolicy(
             model=model,
             free=free,
             mistakes=finite(saved, "mistakes", [k, k]),
-            confidence=None if by_cost else saved.get("confidence", float),
+            confidence=saved.optional("confidence", float),
             ranking_cost=saved.get("ranking_cost", float),
             usual_prices=finite(saved, "usual_prices", [len(model.features)], most=MODERATE),
             median_confidence=saved.get("median_confidence", float),

@@ -60,7 +60,7 @@ class Saved:
     state : mapping
         What ``export()`` returned, with lists in place of tuples.
     version : int
-        The part's ``state_version`` when it was saved.
+        The part's ``state_version`` when it was saved, raised by each migration that it has had.
     n_features, n_classes : int
         Those of the whole model, for a policy to check its indices against.
     """
@@ -77,6 +77,15 @@ class Saved:
             value = float(value)
         self.require(isinstance(value, kind), f"{key!r} is not a {kind.__name__}")
         return value  # type: ignore[no-any-return]
+
+    def has(self, key: str) -> bool:
+        """Say whether a value that may be None is set."""
+        self.require(key in self.state, f"{key!r} is missing")
+        return self.state[key] is not None
+
+    def optional(self, key: str, kind: type[T]) -> T | None:
+        """Return a value of a given type, or None."""
+        return self.get(key, kind) if self.has(key) else None
 
     def each(self, key: str) -> list["Saved"]:
         """Return a list of nested states."""

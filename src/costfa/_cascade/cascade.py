@@ -194,7 +194,7 @@ class Cascade(Policy):
                 tuple(stage.indices("adds", [None], below=saved.n_features).tolist()),
                 Model.restore(stage.nested("model")),
                 stage.get("n_cases", int),
-                None if stage.state.get("stop_rate") is None else stage.get("stop_rate", float),
+                stage.optional("stop_rate", float),
             )
             for stage in saved.each("stages")
         )
@@ -214,7 +214,7 @@ class Cascade(Policy):
             vote=saved.get("vote", bool),
             capped=saved.get("capped", bool),
             notes=tuple(map(str, saved.get("notes", list))),
-            has_goal=saved.state.get("has_goal") is not False,
+            has_goal=saved.get("has_goal", bool),
         )
 
 

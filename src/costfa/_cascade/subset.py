@@ -70,21 +70,20 @@ class SubsetMethod:
         saved.require(not models[0].features, "the empty subset has no model")
         labels = saved.indices("labels", [None], below=k)
         proba = saved.floats("proba", [len(models), len(labels), k])
-        saved.require(bool(len(labels) and np.isfinite(proba).all()), "the evidence is unsound")
-        saved.require(saved.state.get("ending") in REASONS, "the reason is unknown")
-        costs = saved.state.get("error_cost")
+        saved.require(bool(len(labels) and np.isfinite(proba).all()), "the evidence is invalid")
+        saved.require(saved.get("ending", str) in REASONS, "the reason is unknown")
         weights = groups = None
-        if saved.state.get("weights") is not None:
+        if saved.has("weights"):
             weights = saved.floats("weights", labels.shape)
-            saved.require(bool((weights > 0).all()), "the evidence is unsound")
-        if saved.state.get("groups") is not None:
+            saved.require(bool((weights > 0).all()), "the evidence is invalid")
+        if saved.has("groups"):
             groups = saved.indices("groups", labels.shape, len(labels))
         sizes = tuple(len(model.features) for model in models)
         return SubsetPolicy(
             models=models,
             scores=PrefixScores(sizes, proba, labels, weights, groups),
             chosen=chosen,
-            error_cost=None if costs is None else saved.floats("error_cost", [k, k]),
+            error_cost=saved.floats("error_cost", [k, k]) if saved.has("error_cost") else None,
             ending=saved.state["ending"],
         )
 

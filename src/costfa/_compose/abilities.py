@@ -1,9 +1,9 @@
 """Optional abilities of parts that the core tests for. A part has one by having its members."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Protocol, runtime_checkable
 
-from costfa._base.state import Saved
+from costfa._base.state import Saved, State
 
 
 @runtime_checkable
@@ -18,6 +18,13 @@ class Versioned(Protocol):
     """A part's factory whose saved state has changed. Any other is at version 1."""
 
     state_version: int
+
+
+@runtime_checkable
+class Migrating(Protocol):
+    """A part's factory with, for each older version, a function that gives the next one's state."""
+
+    state_migrations: Mapping[int, Callable[[State], State]]
 
 
 @runtime_checkable

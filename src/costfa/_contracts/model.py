@@ -81,15 +81,12 @@ class Model:
         """Rebuild a model, and check that it answers."""
         features = saved.indices("features", [None], below=saved.n_features)
         counts = saved.indices("category_counts", [len(features)], below=2**31, least=-1)
-        parts: dict[str, Any] = {
-            key: None if saved.state.get(key) is None else saved.get(key, Fitted)
-            for key in ("predictor", "calibration")
-        }
         model = cls(
             features=tuple(features.tolist()),
             prior=saved_prior(saved),
             category_counts=tuple(counts.tolist()),
-            **parts,
+            predictor=saved.optional("predictor", Fitted),
+            calibration=saved.optional("calibration", Fitted),
         )
         model.predict_proba(np.array([np.zeros(len(counts)), np.maximum(counts - 1.0, 0)]))
         return model
@@ -130,5 +127,5 @@ class Model:
 def saved_prior(saved: Saved) -> Floats:
     """Return the classes' shares from a saved state."""
     prior = saved.floats("prior", [saved.n_classes])
-    saved.require(bool(prior.min() >= 0 and np.isclose(prior.sum(), 1)), "a prior is unsound")
+    saved.require(bool(prior.min() >= 0 and np.isclose(prior.sum(), 1)), "a prior is invalid")
     return prior

@@ -75,9 +75,8 @@ class Loss:
     @classmethod
     def restore(cls, saved: Saved) -> "Loss":
         """Rebuild the loss from a model file. One that 0.1 wrote has only the costs."""
-        loss = cls(saved.floats("costs", [saved.n_classes] * 2))
-        if "referral" in saved.state:
-            loss = cls(loss.costs, float(saved.floats("referral", [])), saved.get("brier", bool))
+        costs = saved.floats("costs", [saved.n_classes] * 2)
+        loss = cls(costs, float(saved.floats("referral", [])), saved.get("brier", bool))
         sound = (np.abs(loss.costs) <= 1).all() and loss.referral >= 0
         saved.require(bool(sound), "'costs' is out of range")
         return loss

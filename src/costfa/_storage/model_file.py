@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from importlib.metadata import version
 from typing import Any
 
+import attrs
 import numpy as np
 
 from costfa._base.arrays import Cells, Mask
@@ -14,7 +15,7 @@ from costfa._base.blame import Blame
 from costfa._base.limits import MAX_CLASSES
 from costfa._base.state import Fitted, Saved
 from costfa._buying.records import Bill
-from costfa._compose.abilities import Versioned
+from costfa._compose.abilities import Migrating, Versioned
 from costfa._compose.parts import (
     DEFAULT_COST_MODEL,
     FITTING_KINDS,
@@ -36,14 +37,13 @@ from costfa._prices.price_list import PriceList
 from costfa._runtime.drift import Histogram
 from costfa._runtime.fitted_model import FittedModel
 from costfa._storage.archive import Reader, Writer
+from costfa._storage.migrations import FORMAT_VERSION, migrate
 from costfa.errors import ModelFileError, PluginError, SettingError
 
 FORMAT = "costfa-model"
-FORMAT_VERSION = 2
-"""Covers the manifest, and the states of Model, Cascade and SubsetPolicy, which plugins embed."""
 
 _MALFORMED = (ModelFileError, PluginError, LookupError, TypeError, ValueError, AttributeError)
-_PART_FAILED = "Its checksums hold: mend that, or install the package version that saved it."
+_PART_FAILED = "The file is intact. Fix the part, or install the package version that saved it."
 
 
 def save(classifier: CostAwareClassifier, path: str | os.PathLike[str]) -> None:
@@ -106,6 +106,7 @@ def load(path: str | os.PathLike[str]) -> CostAwareClassifier:
             if (missing := _missing_requirement(reader.manifest)) is None:
                 reader.check_unaltered()
                 upgrade = _later_release(reader.manifest)
+                migrate(reader.manifest)
                 return _Loader(reader).classifier()
     except OSError as error:
         raise ModelFileError(f"Cannot read the model file {path}: {error.strerror}.") from error
@@ -234,7 +235,6 @@ class _Saver:
         refusal = f"The {fitted.kind} {fitted.name!r} works only in memory"
         if not fitted.registered:
             raise ModelFileError(f"{refusal}, since it is not registered. Use one that is.")
-        # Not a protocol, which would miss a wrapper that forwards export through __getattr__.
         if not can_be_saved(fitted) or not hasattr(fitted.result, "export"):
             raise ModelFileError(
                 f"{refusal}: to be saved it needs restore(saved), and what it fits needs export()."
@@ -269,11 +269,14 @@ class _Loader:
         saved.require(isinstance(policy.result, Policy), "it holds no policy")
         wanted = policy.result.features
         saved.require(all(0 <= j < n_features for j in wanted), "the policy's features are unknown")
-        by_item = self._reader.manifest["format_version"] > 1 and saved.get("by_item", bool)
+        by_item = saved.get("by_item", bool)
+        amounts, first_prices = saved.nested("amounts"), None
+        if saved.has("first_prices"):
+            first_prices = saved.floats("first_prices", [n_features])
         trained = FittedModel(
             settings=snapshot(settings),
             columns=columns,
-            unseen_is_blank=bool(saved.state.get("unseen_is_blank")),
+            unseen_is_blank=saved.get("unseen_is_blank", bool),
             given_columns=tuple(map(str, saved.get("given_columns", list))),
             schema=Schema.parse(settings["schema"]),
             tariff=make_tariff(
@@ -283,7 +286,11 @@ class _Loader:
             prior=saved_prior(saved),
             may_be_empty=saved.mask("may_be_empty", [n_features]),
             policy=policy,
-            **_optional_fields(saved, columns),
+            recorded=_recorded(saved.nested("recorded")) if saved.has("recorded") else None,
+            amounts={name: amounts.floats(name, [None]) for name in amounts.state},
+            histograms=_histograms(saved, columns) if saved.has("histograms") else None,
+            first_prices=first_prices,
+            lapse=saved.optional("lapse", str),
         )
         saved.require(settings["method"] is not None, "it names no method")
         classifier._set_fitted(trained, _bill(saved.nested("bill"), trained.names))
@@ -300,34 +307,35 @@ class _Loader:
 
     def _unpack_part(self, part: Any) -> Fitted[Any]:
         kind, name = part["kind"], part["name"]
-        state = self._reader.unpack(part["state"], self._unpack_part)
-        saved = Saved(dict(state), self._versions[kind, name], *self._sizes)
+        state = dict(self._reader.unpack(part["state"], self._unpack_part))
         factory: Any = registry().find(kind, name).load()
         with Blame(Fitted(kind, name, None)):
-            return Fitted(kind, name, factory.restore(saved))
+            saved = Saved(state, self._versions[kind, name], *self._sizes)
+            return Fitted(kind, name, factory.restore(_migrated(saved, factory)))
 
 
-def _optional_fields(saved: Saved, columns: tuple[Column, ...]) -> dict[str, Any]:
-    """Return those of a trained model's fields that a file need not have."""
-    fields, width = dict[str, Any](), len(columns)
-    if saved.state.get("recorded") is not None:
-        labels = (own := saved.nested("recorded")).indices("labels", [None], saved.n_classes)
-        mask = _unpacked(own, "mask", width)
-        saved.require(
-            len(mask) == len(labels) and bool(np.bincount(labels).all()), "'recorded' is odd"
-        )
-        fields["recorded"] = Recorded(mask, labels)
-    if saved.state.get("amounts"):
-        own = saved.nested("amounts")
-        fields["amounts"] = {name: own.floats(name, [None]) for name in own.state}
-    if saved.state.get("histograms") is not None:
-        fields["histograms"] = tuple(
-            state and Histogram.restore(Saved(dict(state)), column)
-            for state, column in zip(saved.get("histograms", list), columns, strict=True)
-        )
-    if saved.state.get("first_prices") is not None:
-        fields["first_prices"] = saved.floats("first_prices", [width])
-    return fields | {"lapse": saved.state.get("lapse") and saved.get("lapse", str)}
+def _migrated(saved: Saved, factory: object) -> Saved:
+    """Take a part's state through each migration that the part has for it."""
+    migrations = factory.state_migrations if isinstance(factory, Migrating) else {}
+    while saved.version in migrations:
+        state = migrations[saved.version](saved.state)
+        saved = attrs.evolve(saved, state=state, version=saved.version + 1)
+    return saved
+
+
+def _recorded(saved: Saved) -> Recorded:
+    labels = saved.indices("labels", [None], saved.n_classes)
+    mask = _unpacked(saved, "mask", saved.n_features)
+    agree = len(mask) == len(labels) and bool(np.bincount(labels).all())
+    saved.require(agree, "'recorded' does not match its labels")
+    return Recorded(mask, labels)
+
+
+def _histograms(saved: Saved, columns: tuple[Column, ...]) -> tuple[Histogram | None, ...]:
+    return tuple(
+        state and Histogram.restore(Saved(dict(state)), column)
+        for state, column in zip(saved.get("histograms", list), columns, strict=True)
+    )
 
 
 def _unpacked(saved: Saved, key: str, width: int) -> Mask:
@@ -340,18 +348,23 @@ def _classes(saved: Saved) -> Cells:
     labels, kind = saved.get("classes", list), np.dtype(saved.get("class_type", str))
     plain = all(isinstance(label, str | int | float) for label in labels)
     saved.require(plain and 2 <= len(labels) <= MAX_CLASSES, "its classes are not labels")
-    saved.require(kind.kind in LABEL_KINDS and kind.itemsize < 2**16, "its labels' type is odd")
+    saved.require(
+        kind.kind in LABEL_KINDS and kind.itemsize < 2**16, "its labels have an invalid type"
+    )
     classes = np.array(labels, kind)
-    saved.require(classes.tolist() == labels == sorted(set(labels)), "its classes are unsound")
+    saved.require(
+        classes.tolist() == labels == sorted(set(labels)),
+        "its classes are repeated or out of order",
+    )
     return classes
 
 
 def _column(saved: Saved) -> Column:
-    if saved.state["categories"] is None:
+    if not saved.has("categories"):
         return Column(saved.get("name", str))
     categories = tuple(map(str, saved.get("categories", list)))
     saved.require(len(set(categories)) == len(categories), "a category is repeated")
-    kind = DeclaredColumn if saved.state.get("declared") else Column
+    kind = DeclaredColumn if saved.get("declared", bool) else Column
     return kind(saved.get("name", str), categories)
 
 

@@ -12,7 +12,8 @@ from typing import Any, Self
 
 import attrs
 
-from costfa._study.ledger import Ledger, damaged, sealed
+from costfa._study.ledger import Ledger, damaged
+from costfa._study.seals import sealed
 from costfa._study.study_state import OrderedValue
 
 

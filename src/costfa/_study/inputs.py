@@ -14,6 +14,7 @@ from costfa._data.table import Table
 from costfa._prices.price_list import PriceList
 from costfa._storage.archive import Reader, Writer
 from costfa._study.ledger import LEDGER, damaged, digest
+from costfa._study.migrations import INPUTS_VERSION, migrate_inputs
 from costfa.errors import SettingError
 
 INPUTS = "inputs.zip"
@@ -92,7 +93,7 @@ class Inputs:
             "by_item": self.prices._by_item,
         }
         writer = Writer(refuse_part)
-        writer.write({"inputs": writer.pack(content)}, folder / INPUTS)
+        writer.write({"version": INPUTS_VERSION, "inputs": writer.pack(content)}, folder / INPUTS)
 
     @classmethod
     def read(cls, folder: Path, digests: Mapping[str, str]) -> "Inputs":
@@ -101,6 +102,7 @@ class Inputs:
         with (folder / INPUTS).open("rb") as file:
             reader = Reader(file)
             content = reader.unpack(reader.manifest["inputs"], refuse_part)
+        migrate_inputs(content, reader.manifest)
         columns = {
             name: np.array(cells, object) if isinstance(cells, list) else cells
             for name, cells in content["table"].items()
@@ -108,9 +110,7 @@ class Inputs:
         categorical, label_type = frozenset(content.pop("categorical")), content.pop("label_type")
         content["table"] = Table(columns, len(content["ids"]), categorical, checked=True)
         content["labels"] = content["labels"] and np.array(content["labels"], label_type)
-        content["prices"] = PriceList._restore(
-            content["prices"], by_item=content.pop("by_item", False)
-        )
+        content["prices"] = PriceList._restore(content["prices"], by_item=content.pop("by_item"))
         return cls(**content)
 
 

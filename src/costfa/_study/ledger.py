@@ -39,10 +39,11 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import attrs
 
+from costfa._study.migrations import LEDGER_VERSION, migrate_ledger
+from costfa._study.seals import sealed
 from costfa.errors import CostfaError, DataError, SettingError
 
 LEDGER = "ledger.sqlite"
-FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"csfa")
 
 _EVENTS = (
@@ -123,20 +124,17 @@ class Ledger:
         self.connection, self.path = connection, path
         self.seal, self.rolling = "", False
         self.files: Mapping[str, str] = {}
-        self._version, self._count = FORMAT_VERSION, 0
+        self._count = 0
 
     def add(self, action: Action, detail: Mapping[str, Any], lines: Sequence[Line] = ()) -> Event:
         """Append an event. It counts once the transaction ends well."""
         self._count = number = self._count + 1
         time = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
         row = (number, time, action, json.dumps(detail))
-        # A ledger keeps the format that it was made with, and format 1 has no items.
-        width = len(Line._fields) - (self._version == 1)
-        stored = [line[:width] for line in lines]
-        self.seal = sealed(self.seal, *row, stored)
+        self.seal = sealed(self.seal, *row, lines)
         self.connection.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?)", (*row, self.seal))
         self.connection.executemany(
-            f"INSERT INTO lines VALUES (NULL, ?{', ?' * width})", ((number, *x) for x in stored)
+            "INSERT INTO lines VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", ((number, *x) for x in lines)
         )
         self.connection.execute("UPDATE head SET seal = ?", (self.seal,))
         return Event(number, time, action, detail, lines)
@@ -173,15 +171,17 @@ class Ledger:
                 f"{self.path.parent} already holds a study. Carry on with it "
                 "(`costfa study status`), or choose another folder."
             )
-        for table in _TABLES[FORMAT_VERSION]:
+        for table in _TABLES[LEDGER_VERSION]:
             self.connection.execute(table)
         self.connection.execute("INSERT INTO head VALUES ('')")
         self.connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-        self.connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        self.connection.execute(f"PRAGMA user_version = {LEDGER_VERSION}")
 
-    def _open(self) -> None:
-        self._check_format()
+    def _open(self, *, to_write: bool) -> None:
+        version = self._check_format()
         detail = self._first_detail() if self.rolling else self.events[0].detail
+        if to_write:  # A reader may not be allowed to write.
+            migrate_ledger(self.connection, version)
         query = self.connection.execute
         last = query("SELECT number, seal FROM events ORDER BY number DESC LIMIT 1").fetchone()
         self.files, (self._count, self.seal) = detail["files"], last
@@ -194,7 +194,8 @@ class Ledger:
             raise damaged(self.path, "event 1 was altered or removed")
         return json.loads(first[3])
 
-    def _check_format(self) -> None:
+    def _check_format(self) -> int:
+        """Refuse a file that is not a ledger of a known version, and return the version."""
         query, path = self.connection.execute, self.path
         # Statistics from ANALYZE, indexes and views change nothing that is read or written.
         kept = "type IN ('table', 'trigger') AND name NOT GLOB 'sqlite_*'"
@@ -206,14 +207,16 @@ class Ledger:
             )
         if query("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
             raise damaged(path, "it is some other database")
-        if (version := query("PRAGMA user_version").fetchone()[0]) > FORMAT_VERSION:
+        version: int = query("PRAGMA user_version").fetchone()[0]
+        if version > LEDGER_VERSION:
             raise DataError(
-                f"{path} has format version {version}, newer than the {FORMAT_VERSION} that this "
+                f"{path} has format version {version}, newer than the {LEDGER_VERSION} that this "
                 "costfa reads. Upgrade: install the newest costfa."
             )
-        self._version, self.rolling = version, tables.issuperset(_ROLLING_TABLES)
+        self.rolling = tables.issuperset(_ROLLING_TABLES)
         if tables != {*_TABLES.get(version, ()), *(_ROLLING_TABLES if self.rolling else ())}:
             raise damaged(path, "its tables were altered")
+        return version
 
 
 @contextmanager
@@ -240,7 +243,7 @@ def transaction(folder: Path, mode: Literal["read", "write", "create"]) -> Itera
                 if mode == "create":
                     ledger._create_tables()
                 else:
-                    ledger._open()
+                    ledger._open(to_write=mode == "write")
             except UnicodeDecodeError as error:
                 raise damaged(path, "it holds garbled text") from error
             if mode == "read" and not ledger.rolling:
@@ -286,8 +289,3 @@ def _execute_when_unlocked(connection: sqlite3.Connection, statement: str) -> No
 
 def _code(error: sqlite3.Error) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
-
-
-def sealed(*parts: object) -> str:
-    """Return the checksum of some stored fields."""
-    return hashlib.sha256(json.dumps(parts, default=repr).encode()).hexdigest()

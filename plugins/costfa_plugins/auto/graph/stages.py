@@ -27,18 +27,25 @@ class Graph:
 
     A stage's first edge is its usual one. Under hard limits, several stages may have the same
     features, reached with more or less to spare. The sets in ``forks`` part their cases into sides.
+    ``most_edges`` is the limit on one stage's edges, which new prices keep to.
     """
 
     stages: tuple[Features, ...]
     onward: tuple[Mapping[int, float], ...]
     forks: Mapping[Features, Fork] = attrs.Factory(dict)
+    most_edges: int = tuning.MOST_EDGES
 
     @classmethod
-    def of(cls, chains: Sequence[Sequence[Features]], tariff: Tariff) -> "Graph":
+    def of(
+        cls,
+        chains: Sequence[Sequence[Features]],
+        tariff: Tariff,
+        most_edges: int = tuning.MOST_EDGES,
+    ) -> "Graph":
         """Join chains that share a start, the most trusted first, wherever one leads to another."""
         count_waits, count_money = tariff.max_rounds is not None, tariff.max_cost is not None
-        successors, start = _successors(chains, skip=count_waits), chains[0][0]
-        most = tuning.MOST_EDGES * (2 if count_waits or count_money else 1)
+        successors, start = _successors(chains, most_edges, skip=count_waits), chains[0][0]
+        most = most_edges * (2 if count_waits or count_money else 1)
         states = [_State(start, count_waits * _waits(tariff, start, frozenset()), 0.0)]
         paths, edges = {states[0]: [sorted(start)]}, dict[_State, dict[_State, float]]()
         for state in states:  # breadth first: the list grows
@@ -57,7 +64,7 @@ class Graph:
         states.sort(key=lambda state: len(state.features))
         number = {state: at for at, state in enumerate(states)}
         onward = [{number[to]: price for to, price in edges[state].items()} for state in states]
-        return cls(tuple(state.features for state in states), tuple(onward))
+        return cls(tuple(state.features for state in states), tuple(onward), most_edges=most_edges)
 
     def usual_path(self) -> list[int]:
         """Return the stages of a case that never stops and never branches off."""
@@ -76,14 +83,16 @@ class Graph:
         stages = tuple(self.stages[old] for old in number)
         branching = {stage for stage, edges in zip(stages, onward, strict=True) if len(edges) > 1}
         forks = {stage: fork for stage, fork in self.forks.items() if stage in branching}
-        return Graph(stages, tuple(onward), forks)
+        return Graph(stages, tuple(onward), forks, self.most_edges)
 
     def rejoined(self, tariff: Tariff) -> "Graph":
         """Join the same sets of features again, under other prices."""
         edges = [
             [self.stages[at], self.stages[to]] for at, own in enumerate(self.onward) for to in own
         ]
-        graph = Graph.of([[self.stages[at] for at in self.usual_path()], *edges], tariff)
+        graph = Graph.of(
+            [[self.stages[at] for at in self.usual_path()], *edges], tariff, self.most_edges
+        )
         return attrs.evolve(graph, forks=self.forks).only(range(len(graph.stages)))
 
     def repriced(self, tariff: Tariff) -> "Graph":
@@ -145,7 +154,9 @@ def _waits(tariff: Tariff, features: Features, had: Features) -> int:
     return sum(any(i.delayed for i in items) for items in tariff.rounds(sorted(features), had))
 
 
-def _successors(chains: Sequence[Sequence[Features]], skip: bool) -> dict[Features, list[Features]]:
+def _successors(
+    chains: Sequence[Sequence[Features]], most_edges: int, skip: bool
+) -> dict[Features, list[Features]]:
     """Return where each set can lead: along its chains, then to its nearest supersets.
 
     With ``skip``, farther ones follow, so that several delayed features can share one wait.
@@ -159,7 +170,7 @@ def _successors(chains: Sequence[Sequence[Features]], skip: bool) -> dict[Featur
         nearest = [other for other in above if not any(each < other for each in above)]
         listed += [other for other in nearest if other not in listed]
         if skip and (farther := [other for other in above if other not in listed]):
-            del listed[tuning.MOST_EDGES // 2 :]
-            spread = np.geomspace(1, len(farther), tuning.MOST_EDGES * 3 // 2)
+            del listed[most_edges // 2 :]
+            spread = np.geomspace(1, len(farther), most_edges * 3 // 2)
             listed += [farther[int(at) - 1] for at in np.unique(np.rint(spread))]
     return found

@@ -7,7 +7,7 @@ from costfa.plugin import Floats, Goal, Indices, Tariff, group_totals
 from costfa_plugins.adaptive.engine import Engine
 from costfa_plugins.adaptive.stopping import Rule
 from costfa_plugins.auto.policy import StagedPolicy
-from costfa_plugins.auto.recovery import tuning
+from costfa_plugins.auto.recovery.tuning import RecoveryTuning
 from costfa_plugins.auto.simulation import simulate_evidence
 from costfa_plugins.auto.stopping.cutoffs import Cutoffs
 
@@ -35,7 +35,13 @@ class Comparison:
 
     @classmethod
     def of(
-        cls, plan: StagedPolicy, engine: Engine, held: Indices, goal: Goal, tariff: Tariff
+        cls,
+        plan: StagedPolicy,
+        engine: Engine,
+        held: Indices,
+        goal: Goal,
+        tariff: Tariff,
+        tuning: RecoveryTuning,
     ) -> "Comparison":
         """Compare case by case. ``held`` places the engine's cases among the plan's."""
         cutoffs: Cutoffs = plan.stopper.result
@@ -55,9 +61,9 @@ class Comparison:
         error = np.linalg.norm(group_totals((behind - mean) * weights, engine.groups))
         # A continuity correction of one mistake (Edwards 1948), or three lucky cases would win.
         mistake = (error_cost if goal.budget is None else 1) * (weights @ weights)
-        wins = mean + mistake + tuning.Z_TO_REPLACE * error < 0
-        wins &= goal.confidence is None and len(held) >= tuning.FEWEST_TO_REPLACE
-        use = np.maximum(weights @ own.bought[:, engine.offers.features], tuning.LEAST_USE)
+        wins = mean + mistake + tuning.z_to_replace * error < 0
+        wins &= goal.confidence is None and len(held) >= tuning.fewest_to_replace
+        use = np.maximum(weights @ own.bought[:, engine.offers.features], tuning.least_use)
         worth = use * np.maximum(
             tariff.list_prices[engine.offers.features], engine.offers.least_price
         )

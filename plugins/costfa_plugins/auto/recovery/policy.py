@@ -28,6 +28,7 @@ from costfa_plugins.adaptive.policy import AdaptivePolicy
 from costfa_plugins.adaptive.stopping import Rule
 from costfa_plugins.auto.policy import StagedPolicy
 from costfa_plugins.auto.recovery.comparison import Comparison
+from costfa_plugins.auto.recovery.tuning import RecoveryTuning
 from costfa_plugins.auto.stopping.cutoffs import Cutoffs
 
 _RECOVERS = (
@@ -57,6 +58,7 @@ class RecoveringPolicy(Policy):
     engine: Engine
     held: Indices
     may_replace: bool
+    tuning: RecoveryTuning
     recovery: Rule
     worth: Floats
     handicap: float
@@ -71,15 +73,17 @@ class RecoveringPolicy(Policy):
         goal: Goal,
         tariff: Tariff,
         may_replace: bool,
+        tuning: RecoveryTuning,
     ) -> "RecoveringPolicy":
         """Join the engines, given the plan for a goal."""
-        found = Comparison.of(plan, engine, held, goal, tariff)
+        found = Comparison.of(plan, engine, held, goal, tariff, tuning)
         winner = found.winner if may_replace else None
         return cls(
             plan=plan,
             engine=engine,
             held=held,
             may_replace=may_replace,
+            tuning=tuning,
             recovery=found.recovery,
             worth=found.worth,
             handicap=found.handicap,
@@ -123,13 +127,21 @@ class RecoveringPolicy(Policy):
 
     def with_goal(self, context: PolicyContext, /) -> "RecoveringPolicy":
         plan = self.plan.with_goal(context)
-        return self.of(plan, self.engine, self.held, context.goal, context.tariff, self.may_replace)
+        return self.of(
+            plan,
+            self.engine,
+            self.held,
+            context.goal,
+            context.tariff,
+            self.may_replace,
+            self.tuning,
+        )
 
     def with_prices(self, context: PolicyContext, /) -> "RecoveringPolicy":
         plan, goal, tariff = self.plan.with_prices(context), context.goal, context.tariff
         if not goal.certified:
             engine = self.engine.replanned(tariff)
-            return self.of(plan, engine, self.held, goal, tariff, self.may_replace)
+            return self.of(plan, engine, self.held, goal, tariff, self.may_replace, self.tuning)
         engine, other = self.engine.rebilled(tariff), self.replacement
         replacement = other and attrs.evolve(other, engine=engine)
         return attrs.evolve(self, plan=plan, engine=engine, replacement=replacement)
@@ -153,7 +165,7 @@ class RecoveringPolicy(Policy):
 
     def export(self) -> State:
         own, other = attrs.asdict(self, recurse=False), self.replacement
-        own |= {key: own[key].export() for key in ("engine", "recovery")}
+        own |= {key: own[key].export() for key in ("engine", "recovery", "tuning")}
         own["replacement"] = other and {
             "rule": other.rule.export(),
             "unmet": other.unmet,
@@ -165,18 +177,19 @@ class RecoveringPolicy(Policy):
 def restore(saved: Saved) -> Policy:
     """Rebuild a policy from a model file. One without the adaptive engine is the plan alone."""
     plan = StagedPolicy.restore(saved)
-    if saved.state.get("adaptive") is None:
+    if not saved.has("adaptive"):
         return plan
     saved, replacement = saved.nested("adaptive"), None
     saved.require(isinstance(plan.stopper.result, Cutoffs), "the stop rule has no error cost")
     engine = Engine.restore(saved.nested("engine"))
-    if saved.state.get("replacement") is not None:
+    if saved.has("replacement"):
         replacement = AdaptivePolicy.restore(saved.nested("replacement"), engine)
     return RecoveringPolicy(
         plan=plan,
         engine=engine,
         held=saved.indices("held", engine.truth.shape, len(plan.out_of_fold.labels)),
         may_replace=saved.get("may_replace", bool),
+        tuning=RecoveryTuning.restore(saved.nested("tuning")),
         recovery=Rule.restore(saved.nested("recovery"), len(engine.strategies)),
         worth=finite(saved, "worth", engine.offers.features.shape, most=MODERATE),
         handicap=saved.get("handicap", float),

@@ -35,7 +35,8 @@ def train(
     held = held_out(context, sample)
     engine = fit_engine(context, sample, held, cv.learner, sorted(planned))
     may_replace = searches and not (parts.given("learner") or parts.given("calibrator"))
-    policy = RecoveringPolicy.of(plan, engine, held, goal, gate.tariff, may_replace)
+    rest = engine, held, goal, gate.tariff, may_replace, tuning.RecoveryTuning()
+    policy = RecoveringPolicy.of(plan, *rest)
     if not goal.certified:
         return policy
     # The engine is chosen without the cases that certify, so that they test only one sequence.
@@ -44,5 +45,5 @@ def train(
             names=gate.names, classes=context.classes, tariff=gate.tariff, goal=goal, parts=parts
         )
     )
-    chosen = RecoveringPolicy.of(untested, engine, held, goal, gate.tariff, may_replace).replacement
+    chosen = RecoveringPolicy.of(untested, *rest).replacement
     return attrs.evolve(policy, replacement=chosen and policy_for(context, engine, hold_out))

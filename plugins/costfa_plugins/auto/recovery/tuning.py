@@ -1,6 +1,19 @@
 """The constants of the choice between the engines."""
 
+import attrs
+
+from costfa_plugins._tuning import Tuning
+
 FEWEST_CASES = 30  # with fewer, the network would learn only noise
-FEWEST_TO_REPLACE = 100  # held-out cases: with fewer, the engines cannot be told apart
-Z_TO_REPLACE = 1.5  # standard errors of the adaptive engine's lead: fewer follow noise
-LEAST_USE = 0.25  # of its price, what a value on file is worth: more leaves the plan sooner
+
+
+@attrs.frozen
+class RecoveryTuning(Tuning):
+    """The constants that comparing the engines under a new goal or new prices depends on."""
+
+    fewest_to_replace: int = 100
+    """Held-out cases: with fewer, the engines cannot be told apart."""
+    z_to_replace: float = 1.5
+    """Standard errors of the adaptive engine's lead: fewer follow noise."""
+    least_use: float = 0.25
+    """The share of its price that a value on file is worth: more leaves the plan sooner."""

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from costfa.plugin import Floats, Indices, Loss, Mask, Saved, StageContext, State
-from costfa_plugins.auto.tuning import FIRST_RELEASE, StoppingTuning
+from costfa_plugins.auto.tuning import StoppingTuning
 
 STOP = -1
 
@@ -38,7 +38,7 @@ class Cutoffs:
     targets: Indices
     error_cost: float
     confidence: float | None = None
-    tuning: StoppingTuning = FIRST_RELEASE
+    tuning: StoppingTuning = attrs.Factory(StoppingTuning)
     ceilings: Floats | None = None
 
     @property
@@ -93,7 +93,7 @@ class Cutoffs:
         return self.loss.act(proba)[1] * self.error_cost
 
     def export(self) -> State:
-        state = attrs.asdict(self, recurse=False) | {"tuning": attrs.asdict(self.tuning)}
+        state = attrs.asdict(self, recurse=False) | {"tuning": self.tuning.export()}
         del state["loss"]
         return {**self.loss.export(), **state}
 
@@ -105,15 +105,12 @@ class Cutoffs:
         stages, lines, zones = limits.shape
         saved.require(lines >= k and lines % k == 0, "the cut-offs do not match the classes")
         targets = saved.indices("targets", [stages, lines, zones + 1], below=stages, least=STOP)
-        confidence = saved.state.get("confidence")
         return cls(
             Loss.restore(saved),
             limits,
             targets,
             saved.get("error_cost", float),
-            None if confidence is None else saved.get("confidence", float),
-            StoppingTuning.restore(saved.nested("tuning")) if saved.version > 1 else FIRST_RELEASE,
-            None
-            if saved.state.get("ceilings") is None
-            else saved.floats("ceilings", [stages, lines]),
+            saved.optional("confidence", float),
+            StoppingTuning.restore(saved.nested("tuning")),
+            saved.floats("ceilings", [stages, lines]) if saved.has("ceilings") else None,
         )

@@ -6,13 +6,14 @@ import numpy as np
 from costfa.plugin import Evidence, Floats, Loss, OperatingPoint, PolicyFamily
 from costfa_plugins.auto.stopping.backward_induction import BackwardInduction
 from costfa_plugins.auto.stopping.cutoffs import Cutoffs
-from costfa_plugins.auto.tuning import STOPPING, StoppingTuning
+from costfa_plugins.auto.tuning import StoppingTuning
 
 
 class CutoffFamily(PolicyFamily[Cutoffs]):
     """The solutions of one stopping problem."""
 
-    def __init__(self, evidence: Evidence, tuning: StoppingTuning = STOPPING) -> None:
+    def __init__(self, evidence: Evidence, tuning: StoppingTuning | None = None) -> None:
+        tuning = tuning or StoppingTuning()
         self._evidence, self._tuning = evidence, tuning
         self.truth, self.weights = evidence.labels, evidence.weights
         self.n_classes = evidence.proba[0].shape[1]

@@ -37,7 +37,7 @@ class RegressionsPredictor:
     def restore(cls, saved: Saved, n_classes: int) -> "RegressionsPredictor":
         """Rebuild a predictor from a model file."""
         encoding, kernel = Encoding.restore(saved.nested("encoding")), None
-        if saved.state.get("kernel") is not None:
+        if saved.has("kernel"):
             kernel = KernelPredictor.restore(saved.nested("kernel"), encoding.width, n_classes)
         warp = ArcsinhTransform.restore(saved.nested("warp"), encoding.width)
         linear = finite(saved, "linear", [encoding.width + 1, n_classes], most=MODERATE)

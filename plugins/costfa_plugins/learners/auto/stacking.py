@@ -10,6 +10,7 @@ import attrs
 import numpy as np
 
 from costfa.plugin import Floats, Indices, LearnContext, Saved, State
+from costfa_plugins import migrations
 from costfa_plugins._checks import COUNT, MODERATE, finite, require_width
 from costfa_plugins._numerics import cross_entropy, in_blocks, inner_folds, minimise, softmax
 from costfa_plugins.learners.auto import tuning
@@ -83,7 +84,8 @@ class AutoLearner:
         Of the trees. The default is chosen by cross-validation.
     """
 
-    state_version: ClassVar[int] = 2
+    state_version: ClassVar[int] = 3
+    state_migrations: ClassVar = migrations.STACK
     uses_weights: ClassVar[bool] = True
 
     trees: bool = True
@@ -138,9 +140,9 @@ class AutoLearner:
     def restore(saved: Saved) -> StackPredictor:
         start = finite(saved, "start", [None], most=MODERATE)
         trees = regressions = None
-        if saved.state.get("trees") is not None:
+        if saved.has("trees"):
             trees = XGBoost.restore(saved.nested("trees"))
-        if saved.state.get("smooth") is not None:
+        if saved.has("smooth"):
             regressions = RegressionsPredictor.restore(saved.nested("smooth"), len(start))
         share = float(finite(saved, "tree_share", [], most=MODERATE))
         return StackPredictor(saved.get("n_features", int), start, share, trees, regressions)

@@ -5,6 +5,7 @@ from typing import ClassVar
 import attrs
 
 from costfa.plugin import LearnContext, Saved
+from costfa_plugins import migrations
 from costfa_plugins._checks import COUNT, FLAG, POSITIVE
 from costfa_plugins.learners.j48._growing import grow
 from costfa_plugins.learners.j48._pruning import Pruner, collapse
@@ -31,6 +32,8 @@ class J48:
     """
 
     uses_weights: ClassVar[bool] = True
+    state_version: ClassVar[int] = 2
+    state_migrations: ClassVar = migrations.J48
 
     confidence_factor: float = attrs.field(
         default=0.25, validator=[POSITIVE, attrs.validators.le(0.5)]

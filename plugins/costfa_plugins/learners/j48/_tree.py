@@ -138,7 +138,7 @@ class J48Predictor:
         columns = tuple(
             Column(
                 column.get("name", str),
-                None if column.state.get("categories") is None else _texts(column, "categories"),
+                _texts(column, "categories") if column.has("categories") else None,
             )
             for column in saved.each("columns")
         )
@@ -159,7 +159,7 @@ class J48Predictor:
         saved.require(bool(sound), "'counts' is out of range")
         numeric = np.array([column.categories is None for column in columns] + [False])
         thresholds = np.where(numeric[features], finite(saved, "thresholds", [n]), np.nan)
-        flags = saved.indices("flags", [None], len(columns)) if "flags" in saved.state else ()
+        flags = saved.indices("flags", [None], len(columns))
         laplace = saved.get("laplace", bool)
         return cls(columns, classes, features, thresholds, counts, laplace, tuple(flags))
 
