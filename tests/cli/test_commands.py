@@ -317,3 +317,14 @@ def test_the_list_of_commands_cuts_no_summary_short(group, command):
     listed = command(*group, "--help").out.partition("Commands:")[2]
     assert listed
     assert "..." not in listed
+
+
+@pytest.mark.parametrize("of_prices", ["utf-8", "cp1250"])
+def test_a_price_list_is_in_utf8_or_in_the_encoding_named_for_the_data(command, of_prices):
+    X.rename(columns={"tsh": "moč"}).assign(id=range(len(X)), state=Y).to_csv(
+        "data.csv", index=False, encoding="cp1250"
+    )
+    prices = pd.Series(PRICES, name="cost").rename({"tsh": "moč"})
+    prices.to_csv("prices.csv", index_label="feature", encoding=of_prices)
+    assert command(*FIT, "--encoding", "cp1250").code == 0
+    assert costfa.load("model").summary()["prices"] == prices.to_dict()

@@ -259,7 +259,7 @@ def test_compare_scores_the_yardsticks_by_the_same_amounts_and_referrals():
     assert (row["error_cost_per_case"], row["referred"]) == pytest.approx(
         (errors.mean(), referred.mean())
     )
-    assert "counts a referred case as right" in found.finding
+    assert "leaves out the referred cases" in found.finding
 
 
 def test_a_small_change_of_price_is_billed_and_estimated_with_no_warning(referring, command):

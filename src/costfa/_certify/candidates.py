@@ -50,13 +50,14 @@ class Candidates(Generic[P]):
         self.family, self._goal, self._constraints = family, goal, constraints_of(goal)
         self._loss, self._largest = Loss.of(goal, family.n_classes)
         truth, weights = family.truth, family.weights
-        by_class = goal.min_recall or goal.min_precision
-        grid = family.error_costs(family.n_points // (2 if by_class else 1))
-        if any((truth == label).sum() < _FEWEST_OF_A_CLASS for label in goal.min_recall or ()):
+        self._not_to_miss = self._classes("misses")
+        self._by_class = any(each.label is not None for each in self._constraints)
+        grid = family.error_costs(family.n_points // (2 if self._by_class else 1))
+        if any((truth == label).sum() < _FEWEST_OF_A_CLASS for label in self._not_to_miss):
             grid = grid[-1:]
         losses = map(Loss, self._weightings())
         points = [point for loss in losses for point in family.sweep(loss, grid, goal.refer_cost)]
-        if goal.min_recall is not None:
+        if self._not_to_miss:
             varied = [point for point in points if np.ptp(point.labels)]
             sound = [p for p in varied if not is_uninformative(goal, truth, p.labels, weights)]
             points = sound or varied or points
@@ -77,6 +78,11 @@ class Candidates(Generic[P]):
         ordered = [self._preferred(margins >= each) for each in least]
         return list(dict.fromkeys([self._safer(margins >= least[0], ordered[0]), *ordered]))
 
+    def _classes(self, error: str) -> list[int]:
+        """Return the classes with a constraint that one kind of error lowers."""
+        labels = [each.label for each in self._constraints if each.measure.lowered_by == error]
+        return [label for label in dict.fromkeys(labels) if label is not None]
+
     def _measured(self, point: OperatingPoint[P]) -> list[tuple[float, float]]:
         """Return each constraint's estimate, and its cases over those if every label were right."""
         truth, given, weights = self.family.truth, point.labels, self.family.weights
@@ -95,7 +101,7 @@ class Candidates(Generic[P]):
             return self._preferred(margins >= widest - _SAME_MARGIN, accurate=True)
         # Spare accuracy costs only money, but spare recall lowers that of the other classes.
         spare = min(1, widest / 2)
-        if self._goal.min_recall is None and self._goal.min_precision is None:
+        if not self._by_class:
             enough = np.inf if self._goal.error_cost is None else _MARGINS[0]
             spare = max(spare, min(enough, widest - _SAME_MARGIN))
         return self._preferred(margins >= spare)
@@ -106,8 +112,9 @@ class Candidates(Generic[P]):
         ``first`` was chosen for just meeting its estimate, and a failure there certifies nothing.
         """
         truth, weights = self.family.truth, self.family.weights
-        named = list(self._goal.min_recall or ())
-        if len(named) < len(self._constraints) or len(named) == self.family.n_classes:
+        named = self._not_to_miss
+        only_misses = all(each.measure.lowered_by == "misses" for each in self._constraints)
+        if not only_misses or len(named) == self.family.n_classes:
             return first
         most = weights @ (first.labels != truth) + _ACCURACY_FOR_SAFETY
         points = (self.points[at] for at in np.flatnonzero(allowed))
@@ -125,11 +132,12 @@ class Candidates(Generic[P]):
         """Return the best of some points by the user's costs, whichever each was solved with."""
         points, goal = [self.points[at] for at in np.flatnonzero(allowed)], self._goal
         scored = list(map(self._rescored, points))
+        over_all_classes = any(each.label is None for each in self._constraints)
         if accurate:
             best = one_standard_error_rule(scored, self.family.weights)
         elif goal.error_cost is not None:
             best = min(scored, key=lambda point: point.price + self._largest * point.loss)
-        elif goal.min_accuracy is not None or goal.refer_cost is not None:
+        elif over_all_classes or goal.refer_cost is not None:
             best = min(scored, key=lambda point: (point.price, point.loss))
         else:
             best = one_standard_error_rule(scored, self.family.weights)
@@ -144,7 +152,7 @@ class Candidates(Generic[P]):
 
     def _weightings(self) -> Iterator[Floats]:
         k, costs = self.family.n_classes, self._loss.costs
-        zero_one, named = 1 - np.eye(k), list(self._goal.min_recall or ())
+        zero_one, named = 1 - np.eye(k), self._not_to_miss
         yield costs
         if not np.array_equal(costs, zero_one):
             yield zero_one
@@ -155,13 +163,16 @@ class Candidates(Generic[P]):
             by_class += [np.sqrt(rarity), rarity]
         for each in by_class:
             yield relative_costs(zero_one * each[:, None], k)[0]
-        for each in _favoured(list(self._goal.min_precision or ()), k):
+        for each in _favoured(self._classes("false alarms"), k):
             for weight in _ALARM_WEIGHTS:
                 yield relative_costs(zero_one * weight**each, k)[0]
 
 
 def _favoured(named: list[int], n_classes: int) -> list[Floats]:
     """Mark the constrained classes together, and each alone."""
-    together = [np.isin(np.arange(n_classes), named) * 1.0] * (0 < len(named) < n_classes)
-    alone = 1 < len(named) <= _MOST_WEIGHTED_ALONE
-    return together + [np.eye(n_classes)[label] for label in named if alone]
+    masks = []
+    if 0 < len(named) < n_classes:
+        masks.append(np.isin(np.arange(n_classes), named).astype(float))
+    if 1 < len(named) <= _MOST_WEIGHTED_ALONE:
+        masks += [np.eye(n_classes)[label] for label in named]
+    return masks

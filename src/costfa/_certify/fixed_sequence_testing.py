@@ -94,8 +94,9 @@ class HoldOut:
         context, rows = self._context, self.rows
         if not len(rows):
             return self
-        if context.groups is None and not self.goal.min_precision:
-            counted = [each.among(context.labels[rows]) for each in constraints_of(self.goal)]
+        constraints = constraints_of(self.goal)
+        if context.groups is None and all(each.measure.among_by_truth for each in constraints):
+            counted = [each.among(context.labels[rows]) for each in constraints]
             rows = rows[np.any(counted, 0)]
         size = int(min(size, len(rows)))
         kept = HoldOut(context, context.draw(rows, size, [context.seed + 1, 2]))
@@ -133,17 +134,19 @@ class HoldOut:
         """Measure each constraint. On imputed records, take the lower of two estimates."""
         context, rows, truth = self._context, self.rows, self._context.labels[self.rows]
         actions, bought = self._parts(given)
-        weights, groups, right = context.weights_of(rows), context.groups_of(rows), actions == truth
-        counted = [weights * each.among(truth, actions) for each in constraints_of(self.goal)]
-        found = [Proportion.of(right, each, groups) for each in counted]
-        if context.recorded is None:
-            return found
-        inverse, unsupported = context.recorded.weights(rows, bought)
-        real = [Proportion.of(right & ~unsupported, each * inverse, groups) for each in counted]
-        return [
-            Proportion(float(np.fmin(a.value, b.value)), min(a.n_cases, b.n_cases))
-            for a, b in zip(found, real, strict=True)
-        ]
+        weights, groups = context.weights_of(rows), context.groups_of(rows)
+        shares = []
+        for each in constraints_of(self.goal):
+            succeeds = each.succeeds(truth, actions)
+            counted = weights * each.among(truth, actions)
+            found = Proportion.of(succeeds, counted, groups)
+            if context.recorded is not None:
+                inverse, unsupported = context.recorded.weights(rows, bought)
+                real = Proportion.of(succeeds & ~unsupported, counted * inverse, groups)
+                lower = float(np.fmin(found.value, real.value))
+                found = Proportion(lower, min(found.n_cases, real.n_cases))
+            shares.append(found)
+        return shares
 
     def _information(self, given: Given) -> float:
         """Return the share of the cases that old records leave to test a policy.

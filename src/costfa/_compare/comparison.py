@@ -9,7 +9,7 @@ import numpy as np
 
 from costfa._base.arrays import Indices
 from costfa._base.messages import nearest, warn
-from costfa._base.validation import count, share
+from costfa._base.validation import cores, count, share
 from costfa._compare import contenders, tables
 from costfa._compare.finding import Finding, find
 from costfa._compare.problem import check_contender, check_shared, prepare_problem
@@ -19,11 +19,11 @@ from costfa._compare.scores import Design, Score, Scoreboard
 from costfa._compare.splits import Split, splits_of
 from costfa._data.cells import as_text
 from costfa._data.table import make_frame
-from costfa._estimators.classifier import CostAwareClassifier
 from costfa._estimators.labelled import LabelledCases
 from costfa._goals.error_costs import cost_columns
 from costfa._records.not_ordered import ASSUMPTION
 from costfa._report.text import as_csv, paragraph
+from costfa._settings.settings import SETTINGS
 from costfa._stats.estimates import Estimate, effective_cases
 from costfa.errors import CostfaError, SettingError
 
@@ -224,11 +224,10 @@ def compare(
     costfa.errors.CostfaError
         If the input is bad, or every fold fails. Otherwise a failure is a warning.
     """
-    valid = sorted(CostAwareClassifier().get_params().keys() - {"method"})
+    valid = sorted(SETTINGS.keys() - {"method"})
     for key in settings.keys() - valid:
         raise SettingError(f"compare has no {key!r}. {nearest(key, [*valid, 'methods', 'folds'])}")
-    if n_jobs is not None and (not isinstance(n_jobs, int) or n_jobs == 0):
-        raise SettingError(f"n_jobs is {n_jobs!r}. Give a number of cores, or -1 for all.")
+    n_jobs = None if n_jobs is None else cores(n_jobs, "n_jobs")
     repeats, tolerance = count(repeats, "repeats"), share(tolerance, "tolerance")
     by_case = {"groups": groups, "sample_weight": sample_weight, "time": time}
     options = {

@@ -13,6 +13,7 @@ from costfa._compare.scores import Score, Scoreboard
 from costfa._report import drawing
 from costfa._report.drawing import GREY, INK, literal
 from costfa._report.text import percentage
+from costfa._settings.settings import GOALS, SETTINGS
 from costfa._stats.estimates import Estimate
 from costfa.errors import SettingError
 
@@ -23,12 +24,7 @@ _YARDSTICK_STYLES: dict[str, dict[str, Any]] = {
     SUBSET: {"color": GREY, "marker": "s", "linestyle": "--"},
     EVERYTHING: {"color": INK, "marker": "s", "linestyle": "--"},
 }
-_GOALS = {
-    "confidence": "Confidence threshold",
-    "error_cost": "Cost of a mistake",
-    "budget": "Budget per new case",
-    "min_accuracy": "Accuracy to certify",
-}
+_GOALS = {name: label for name in GOALS if (label := SETTINGS[name].swept)}
 _METRICS = {
     "accuracy": "Accuracy",
     "cost_per_case": "Mean price per new case",

@@ -138,6 +138,12 @@ def can_be_saved(part: Chosen[Any] | Fitted[Any]) -> bool:
     return isinstance(registry().find(part.kind, part.name).load(), Restorable)
 
 
+def storable(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the settings as a model file or a study holds them. Each stores the prices apart."""
+    stored = {name: value for name, value in settings.items() if name != "prices"}
+    return stored | {kind: by_name(kind, stored[kind]) for kind in KINDS}
+
+
 def by_name(kind: str, given: object) -> object:
     """Return a part's setting in a form that a model file can hold."""
     given = _adopted(kind, given)

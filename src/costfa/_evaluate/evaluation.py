@@ -12,6 +12,7 @@ import numpy as np
 
 from costfa._base.arrays import Indices, Mask
 from costfa._base.messages import listing, near_miss, nearest, warn
+from costfa._certify.constraints import constraints_of
 from costfa._data.cells import as_text, fold
 from costfa._data.labels import given_labels
 from costfa._data.table import Table, as_table, column_name
@@ -264,7 +265,8 @@ def _position(label: object, trained: FittedModel) -> int | None:
 def _positive(trained: FittedModel) -> int:
     """Return the class that matters most: one that the goal names or prices highest, or rarest."""
     goal, k = trained.goal, len(trained.classes)
-    named_in_goal = np.isin(range(k), [*(goal.min_recall or ()), *(goal.min_precision or ())])
+    named = [each.label for each in constraints_of(goal) if each.label is not None]
+    named_in_goal = np.isin(range(k), named)
     stakes = np.zeros(k) if goal.error_cost is None else goal.error_cost.max(axis=1)
     return int(np.lexsort((np.arange(k), -trained.prior, stakes, named_in_goal))[-1])
 

@@ -64,7 +64,8 @@ def _checked(
         left_out = ", without referred cases" if outcomes.referred.any() else ""
         kind = "Certified" if summary["certificate"] else "Asked for, but not certified"
         for each in constraints_of(goal):
-            found = outcomes.share(outcomes.right, each.among(outcomes.truth, outcomes.actions))
+            truth, actions = outcomes.truth, outcomes.actions
+            found = outcomes.share(each.succeeds(truth, actions), each.among(truth, actions))
             words = f"{kind}: {each.name(trained.class_names)} of at least {each.least:.1%}"
             yield _at_least(words + left_out, each.least, found)
         least = estimates.get("plan_on")

@@ -12,8 +12,7 @@ import numpy as np
 from costfa._base.atomic import check_writable
 from costfa._base.messages import listing, nearest, warn
 from costfa._buying.records import Purchases
-from costfa._compose.parts import by_name
-from costfa._compose.registry import KINDS
+from costfa._compose.parts import by_name, storable
 from costfa._data.cells import as_text
 from costfa._data.labels import case_ids, label_fault
 from costfa._data.schema import EVERY_COLUMN, Schema
@@ -59,10 +58,10 @@ def create_to_train(
     context, prices = setup.context, setup.context.gate.tariff.prices
     _check_cost_columns(settings, prices)
     budget = Decimal(str(float(settings.pop("train_budget"))))
-    del settings["prices"], settings["schema"]
+    del settings["schema"]
     settings["random_state"] = context.seed  # every replay must draw the same
     try:
-        settings |= {kind: by_name(kind, settings[kind]) for kind in KINDS}
+        settings = storable(settings)
         Writer(refuse_part).pack(settings)
     except (ModelFileError, TypeError) as error:
         raise SettingError(f"A study must be able to save its settings. {error}") from error

@@ -64,7 +64,8 @@ def cancel(
     layout: LayoutFlags,
 ) -> None:
     """Give up on pending values. They cost nothing, and are not ordered again."""
-    if (file is not None) + bool(ids or feature) + everything != 1:
+    ways = [file is not None, bool(ids or feature), everything]
+    if ways.count(True) != 1:
         raise SettingError("Say what to cancel in one way: a FILE, --id and --feature, or --all.")
     study = open_study(folder)
     if file is not None:
@@ -78,7 +79,7 @@ def cancel(
 def correct(
     folder: Folder,
     file: Annotated[
-        Path | None, Argument(metavar="[FILE]", help="The right values, as for ingest.")
+        Path | None, Argument(metavar="[FILE]", help="The correct values, as for ingest.")
     ] = None,
     *,
     case: Annotated[str | None, Option("--id", metavar="ID", help="One value's case.")] = None,

@@ -50,7 +50,8 @@ def status(
         return
     rows = [("state", now.state), ("orders", str(now.orders))]
     for name in ("budget", "spent", "committed", "remaining"):
-        rows.append((name, "no limit" if (sum_ := getattr(now, name)) is None else in_full(sum_)))
+        amount = getattr(now, name)
+        rows.append((name, "no limit" if amount is None else in_full(amount)))
     for name in ("delivered", "empty", "cancelled", "pending"):
         rows.append((f"{name} values", f"{getattr(now, name):,}"))
     rows += [(f"  {name}", f"{count:,}") for name, count in now.pending_by_feature.items()]
