@@ -1,4 +1,4 @@
-"""Everything that costfa raises or warns of."""
+"""Every error and warning that costfa raises."""
 
 from typing import Any
 
@@ -35,7 +35,7 @@ class SettingError(CostfaError, ValueError):
 
 
 class BudgetError(CostfaError):
-    """A purchase would pass ``train_budget``, or the budget is too small to be of use."""
+    """A purchase would exceed ``train_budget``, or the budget is too small to be of use."""
 
 
 class SourceError(CostfaError):
@@ -51,4 +51,4 @@ class ModelFileError(CostfaError):
 
 
 class CostfaWarning(UserWarning):
-    """The work goes on, but its result may not be what was hoped for."""
+    """The work continues, but check its result."""

@@ -64,7 +64,7 @@ class ReturnsItself:
         return self
 
 
-@breaks("learner", "takes_missing_and_constant_values", "gaps that training did not have")
+@breaks("learner", "takes_missing_and_constant_values", "blanks that training did not have")
 class PassesGapsOn:
     def fit(self, context):
         inner = NaiveBayes().fit(context)
@@ -213,7 +213,7 @@ class HidesFailures(CascadeMethod):
 
 
 @breaks("method", "refers_in_place_of_buying", "still bought")
-@breaks("method", "buys_by_the_amount_at_stake", "buys alike")
+@breaks("method", "buys_by_the_amount_at_stake", "do not depend on the amount")
 @breaks("method", "buys_for_the_brier_score", "poor Brier")
 @breaks("method", "certifies_a_precision_or_says_not", "no certificate")
 class ClaimsEveryGoal(AnswersWithOnes):

@@ -92,9 +92,8 @@ class Network:
         weights, biases, width, layers = [], [], n_inputs, saved.each("layers")
         for layer in layers:
             weights.append(finite(layer, "weights", [width, None], most=_MOST_WEIGHT))
-            biases.append(
-                finite(layer, "biases", [width := weights[-1].shape[1]], most=_MOST_WEIGHT)
-            )
+            width = weights[-1].shape[1]
+            biases.append(finite(layer, "biases", [width], most=_MOST_WEIGHT))
         sound = len(layers) == 3 and width == saved.n_classes + n_offers
         saved.require(sound, "the network does not match the classes and offers")
         singles = [[each.astype(np.float32) for each in arrays] for arrays in (weights, biases)]

@@ -53,9 +53,7 @@ PHASE_GAINS = (0.65, 0.92)  # shares of the whole gain in the cheap phases: more
 PHASE_STEP, PHASE_MOST = 1.3, 0.75  # a phase's least price over the last's, and most of the whole
 DIFFUSE_SCORE = 0.6  # of the first Brier score: a pilot that leaves more may have missed features
 DIFFUSE_LEVEL = 0.3  # the p-value under which it has: higher buys complete cases more often
-CHEAP_SHARE = (
-    0.1  # an unused feature under this share of the most expensive used one is still bought
-)
+CHEAP_SHARE = 0.1  # an unused feature under this share of the top price in use is still bought
 CHANCE_SLOPE, LEAST_CHANCE = 1.4, 0.15  # lower draws fewer easy cases, with larger weights
 USUAL_ERROR_COST = 10  # in full prices, where the goal gives none: more buys more training data
 

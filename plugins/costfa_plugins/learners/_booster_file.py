@@ -31,7 +31,7 @@ def load_booster(raw: bytes, n_features: int, n_classes: int) -> "Booster":
         return xgboost.Booster({"nthread": 1}, model_file=bytearray(json.dumps(document), "ascii"))
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
         reason = str(error).partition("\n")[0]
-        raise ModelFileError(f"'booster' is not a sound XGBoost model: {reason}") from error
+        raise ModelFileError(f"'booster' is not a valid XGBoost model: {reason}") from error
 
 
 def _rebuilt(document: Any, n_features: int, n_classes: int) -> dict[str, Any]:

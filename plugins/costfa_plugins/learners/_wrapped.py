@@ -33,7 +33,7 @@ class Wrapped:
         return {key: value for key, value in json.loads(text).items() if value is not None}
 
     def check_names(self, features: Collection[str], classes: Sequence[str], /) -> None:
-        """Refuse a class weight for what is no class."""
+        """Refuse a class weight for an unknown class."""
         given = self._parameters.get(self.weights_key)
         for key in given if isinstance(given, Mapping) else ():
             if not any(_alike(key, name) for name in classes):
@@ -47,8 +47,11 @@ class Wrapped:
         parameters, weights = dict(self._parameters), case_weights(context)
         if isinstance(given := parameters.get(self.weights_key), Mapping):
             del parameters[self.weights_key]
-            own = ([w for key, w in given.items() if _alike(key, name)] for name in context.classes)
-            weights = weights * np.array([[*each, 1][0] for each in own])[context.labels]
+            by_class = [
+                next((weight for key, weight in given.items() if _alike(key, name)), 1)
+                for name in context.classes
+            ]
+            weights = weights * np.array(by_class)[context.labels]
         return parameters, weights
 
 

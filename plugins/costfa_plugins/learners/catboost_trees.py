@@ -56,8 +56,10 @@ class CatBoost(Wrapped):
         if all(len(np.unique(column)) == 1 for column in _narrowed(context.values).T):
             return CatBoostPredictor(None, categorical, prior)
         usual: dict[str, Any] = {"thread_count": 1, "allow_writing_files": False}
-        usual |= {} if parameters.keys() & _ROUNDS else {"iterations": _USUAL_ROUNDS}
-        usual |= {} if "random_state" in parameters else {"random_seed": context.seed}
+        if not parameters.keys() & _ROUNDS:
+            usual["iterations"] = _USUAL_ROUNDS
+        if "random_state" not in parameters:
+            usual["random_seed"] = context.seed
         for key in ("verbose", "silent", "verbose_eval", "cat_features"):
             parameters.pop(key, None)
         model = catboost.CatBoostClassifier(**usual | parameters | {"logging_level": "Silent"})

@@ -146,7 +146,7 @@ class SVM:
             saved.require(abs(intercept) < MODERATE, "'intercept' is out of range")
             machines.append(_Machine(terms, weights, intercept))
         pairs = math.comb(_n_classes(len(machines)), 2)
-        saved.require(0 < pairs == len(machines), "there is not one machine a pair of classes")
+        saved.require(0 < pairs == len(machines), "the machines do not match the pairs of classes")
         return SVMPredictor(encoding, vectors, gamma, tuple(machines))
 
     def _calibrated(

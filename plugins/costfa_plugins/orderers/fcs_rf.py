@@ -30,7 +30,7 @@ def draw_weights(prices: Floats, strength: float) -> Floats:
 
 @attrs.frozen
 class FCSRF:
-    """By importance in a random forest that tries cheap features more often than dear ones.
+    """By importance in a random forest that tries cheap features more often than costly ones.
 
     The forest needs values, so a random pilot of cases is bought in full, in one round. Cases
     that are already complete are used as well.

@@ -33,7 +33,7 @@ def batch_size(n_items: int) -> int:
 class ChainSearch:
     """Finds chains of growing sets of features, each clearly better than the one before.
 
-    One greedy order fails where a few dear features carry the signal among many cheap weak ones,
+    One greedy order fails where a few costly features carry the signal among many cheap weak ones,
     or where features matter only together. So there are several, from both ends.
 
     Attributes

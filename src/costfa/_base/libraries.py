@@ -15,9 +15,11 @@ def install_advice(error: BaseException | None) -> str | None:
     while error is not None:
         if (module := _failed_module(error)) is not None:
             package = module.partition(".")[0]
-            what = f"the package {package!r}" if package else "the library that this names"
-            openmp = any(name in f"{package} {error}".lower() for name in _OPENMP_USERS)
-            return f"A library will not load. Install or reinstall {what}." + _OPENMP * openmp
+            what = f"the package {package!r}" if package else "the library named in this error"
+            advice = f"A library will not load. Install or reinstall {what}."
+            if any(name in f"{package} {error}".lower() for name in _OPENMP_USERS):
+                advice += _OPENMP
+            return advice
         error = error.__cause__
     return None
 

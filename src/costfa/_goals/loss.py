@@ -74,7 +74,7 @@ class Loss:
 
     @classmethod
     def restore(cls, saved: Saved) -> "Loss":
-        """Rebuild the loss from a model file. One that 0.1 wrote has only the costs."""
+        """Rebuild the loss from a model file."""
         costs = saved.floats("costs", [saved.n_classes] * 2)
         loss = cls(costs, float(saved.floats("referral", [])), saved.get("brier", bool))
         sound = (np.abs(loss.costs) <= 1).all() and loss.referral >= 0

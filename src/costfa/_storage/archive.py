@@ -82,7 +82,7 @@ class Reader:
         try:
             self._archive = zipfile.ZipFile(file)
         except (*_BROKEN_ZIP, ValueError, OSError) as error:
-            raise ModelFileError("it is not a whole zip archive") from error
+            raise ModelFileError("it is not a complete zip archive") from error
         members = self._archive.infolist()
         if any(member.compress_type not in _BOUNDED for member in members):
             raise ModelFileError("it is compressed by a method other than deflate")

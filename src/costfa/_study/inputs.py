@@ -109,7 +109,8 @@ class Inputs:
         }
         categorical, label_type = frozenset(content.pop("categorical")), content.pop("label_type")
         content["table"] = Table(columns, len(content["ids"]), categorical, checked=True)
-        content["labels"] = content["labels"] and np.array(content["labels"], label_type)
+        if content["labels"] is not None:
+            content["labels"] = np.array(content["labels"], label_type)
         content["prices"] = PriceList._restore(content["prices"], by_item=content.pop("by_item"))
         return cls(**content)
 

@@ -118,7 +118,7 @@ class Study:
     def add(self, X: Any, *, ids: Any = None, schema: Any = None) -> int:
         """Take more cases into a rolling study, as ``costfa study add`` does: all or none.
 
-        A case that the study already has is passed over, unless its values differ.
+        A case that the study already has is ignored, unless its values differ.
 
         Parameters
         ----------
@@ -178,7 +178,7 @@ class Study:
             A table has the columns ``id``, ``feature`` and ``value``, or one row a case.
         schema : dict, optional
             ``read_as``, ``missing``, ``categorical`` and ``numeric`` say how to read results, and
-            are remembered. ``ignore`` lists columns of this table to pass over.
+            are remembered. ``ignore`` lists columns of this table to ignore.
         blanks : {"empty", "pending"}, optional
             What a blank means. By default it is an empty result, paid for; but in a table of one
             row a case it leaves the value pending.
@@ -287,7 +287,7 @@ class Study:
             if budget < (owed := editor.book.owed):
                 raise BudgetError(
                     f"{exact(owed)} is already spent or committed, so the budget cannot be "
-                    f"{exact(budget)}. Give the new total, not what is added."
+                    f"{exact(budget)}. Give the new total, not the increase."
                 )
             if budget != editor.book.budget:
                 editor.enter("budget", {"budget": str(budget)})
@@ -372,7 +372,7 @@ class Study:
             except (CostfaError, OSError) as error:
                 warn(
                     f"This was recorded, but {DECISIONS} is not up to date: {error} "
-                    "The next `costfa study order` (ask) tries again."
+                    "The next `costfa study order` (or ask) tries again."
                 )
 
     def _order(self) -> list[tuple[int | str, str, OrderedValue]]:

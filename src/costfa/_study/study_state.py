@@ -67,7 +67,8 @@ class StudyState:
     def enter(self, event: Event) -> None:
         """Take one more event into account."""
         detail = event.detail
-        self.orders += event.action == "order"
+        if event.action == "order":
+            self.orders += 1
         self.result = detail.get("result")
         if "budget" in detail:
             self.budget = Decimal(detail["budget"])

@@ -57,8 +57,10 @@ def prices_every_purchase(rig: Rig) -> None:
     for name in NAMES:
         bought, this_round = _histories(name)
         price = _price(rig, name, bought, this_round)
-        require(price.shape in ((), (1,), (len(bought),)), f"It gave {price.shape} prices.")
-        require((np.isfinite(price) & (price >= 0)).all(), f"{name!r} must cost from 0 up.")
+        require(
+            price.shape in ((), (1,), (len(bought),)), f"Its prices have the shape {price.shape}."
+        )
+        require((np.isfinite(price) & (price >= 0)).all(), f"{name!r} must cost at least 0.")
 
 
 def prices_each_case_on_its_own(rig: Rig) -> None:

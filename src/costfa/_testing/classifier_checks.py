@@ -29,17 +29,18 @@ _MANY = 300
 
 def works_in_a_classifier(rig: Rig) -> None:
     proba = rig.fitted.predict_proba(rig.new)
-    sound = (proba >= 0).all() and np.allclose(proba.sum(axis=1), 1)
-    require(sound, "Each case's probabilities must be at least 0, and add up to 1.")
+    valid = (proba >= 0).all() and np.allclose(proba.sum(axis=1), 1)
+    require(valid, "Each case's probabilities must be at least 0, and add up to 1.")
 
 
 def depends_on_the_seed_alone(rig: Rig) -> None:
     """Rule 7."""
-    first, mend = rig.fitted, "Draw only from context.seed, and keep nothing between calls"
+    first = rig.fitted
+    fix = "Draw only from context.seed, and keep nothing between calls"
     second = rig.classifier(n_jobs=2).fit(*rig.training)
     alike = np.array_equal(first.training_bill_.bought, second.training_bill_.bought)
-    require(alike, f"A second fit, with n_jobs=2, bought other values. {mend}.")
-    require_alike(first.decide(rig.new), second.decide(rig.new), f"{mend}, since on a refit")
+    require(alike, f"A second fit, with n_jobs=2, bought other values. {fix}.")
+    require_alike(first.decide(rig.new), second.decide(rig.new), f"{fix}, since on a refit")
 
 
 def steps_as_it_decides(rig: Rig) -> None:
@@ -57,8 +58,8 @@ def steps_as_it_decides(rig: Rig) -> None:
         )
         require(
             alike,
-            f"Case {row} ends one way in step and another in decide. A case's course may depend "
-            "only on its own values: not on the other cases, nor on chance.",
+            f"Case {row} ends one way in step and another in decide. Its purchases and label may "
+            "depend only on its own values, not on other cases or on chance.",
         )
 
 
@@ -72,7 +73,7 @@ def survives_the_model_file(rig: Rig) -> None:
         fault = "restore must rebuild all that was fitted, the goal included, but after loading"
         require_alike(fitted.decide(new), loaded.decide(new), fault)
         require(
-            loaded.describe() == fitted.describe(), "It describes itself otherwise once loaded."
+            loaded.describe() == fitted.describe(), "Its description changes once it is loaded."
         )
 
 

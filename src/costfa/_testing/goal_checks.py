@@ -1,4 +1,4 @@
-"""Checks that a method which claims a goal honours it."""
+"""Checks that a method which claims a goal supports it."""
 
 from typing import Any
 
@@ -37,7 +37,10 @@ def buys_by_the_amount_at_stake(rig: Rig) -> None:
 
     training = with_amounts(make_cases(_CASES, seed=0)[0])
     paid = _fitted(rig, training, error_cost="amount").decide(with_amounts(rig.new)).cost
-    require(paid[1::2].any() and not paid[::2].any(), "It buys alike whatever is at stake.")
+    require(
+        paid[1::2].any() and not paid[::2].any(),
+        "Its purchases do not depend on the amount at stake.",
+    )
 
 
 def buys_for_the_brier_score(rig: Rig) -> None:

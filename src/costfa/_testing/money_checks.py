@@ -20,7 +20,9 @@ from costfa.errors import CostfaError
 
 def honours_real_settings(rig: Rig) -> None:
     unknown = honoured_by(rig.chosen) - {*GOALS, *KINDS, "risk", COST_COLUMN}
-    require(not unknown, f"honours names {listing(sorted(unknown))}, which is no goal or part.")
+    require(
+        not unknown, f"honours names {listing(sorted(unknown))}, which is not a goal or a part."
+    )
 
 
 def ignores_values_that_it_did_not_buy(rig: Rig) -> None:
@@ -74,8 +76,8 @@ def keeps_within_the_hard_limits(rig: Rig) -> None:
     total = rig.fit_live(SpySource(rig.training[0]), train_budget=budget).training_bill_.total
     require(total <= budget, f"It spent {total} of a train_budget of {budget}.")
     cap = float(rig.fitted.decide(rig.new).cost.max()) / 2
-    dearest = rig.classifier(max_cost=cap).fit(*rig.training).decide(rig.new).cost.max()
-    require(dearest <= cap, f"A case cost {dearest}, with a max_cost of {cap}.")
+    highest = rig.classifier(max_cost=cap).fit(*rig.training).decide(rig.new).cost.max()
+    require(highest <= cap, f"A case cost {highest}, with a max_cost of {cap}.")
 
 
 def refuses_before_it_buys(rig: Rig) -> None:
@@ -155,6 +157,8 @@ def _failure(run: Callable[..., object], *arguments: Any, **keywords: Any) -> Co
 
 def _kept(error: CostfaError | None, lab: SpySource) -> Any:
     if error is None:
-        raise AssertionError("It hid a failure. Let every exception pass.")
+        raise AssertionError(
+            "It hid a failure. Do not catch the source's or the learner's exceptions."
+        )
     require(len(error.purchases or ()) == lab.asked.sum(), "The error lacks some purchases.")
     return error.purchases

@@ -52,7 +52,10 @@ def _invoices(vendor: SpySource) -> Floats:
         for item, (features, _) in _ITEMS.items():
             if asked.issuperset(features) and not covered.issuperset(features):
                 require(not had[item][cases].any(), f"{item!r} was ordered twice for a case.")
-                require(item != "imaging" or had["kind"][cases].all(), "A prerequisite came late.")
+                require(
+                    item != "imaging" or had["kind"][cases].all(),
+                    "An item was ordered before its prerequisite.",
+                )
                 had[item][cases] = True
                 covered.update(features)
         require(asked == covered, f"{sorted(asked)} was ordered, which is only part of a panel.")

@@ -26,8 +26,8 @@ def takes_tiny_stages(rig: Rig) -> None:
 def takes_missing_and_constant_values(rig: Rig) -> None:
     context = _context(rig, np.arange(40) % 2)
     gaps = np.where(np.random.default_rng(0).random((40, 3)) < 0.3, np.nan, context.values)
-    _require_probabilities(rig, context, "gaps that training did not have", gaps)
-    tables = {"gaps": gaps, "no value": np.full((40, 3), np.nan), "constants": np.ones((40, 3))}
+    _require_probabilities(rig, context, "blanks that training did not have", gaps)
+    tables = {"blanks": gaps, "no value": np.full((40, 3), np.nan), "constants": np.ones((40, 3))}
     for what, values in tables.items():
         odd = attrs.evolve(context, values=values)
         _require_probabilities(rig, odd, what, np.vstack([values, context.values]))
