@@ -1,11 +1,7 @@
-"""The seven rules about money, for every registered method, on seeded random problems.
-
-Set COSTFA_TEST_SEEDS to search more problems than usual.
-"""
+"""The seven rules about money, for every registered method, on seeded random problems."""
 
 import copy
 import math
-import os
 import pickle
 from decimal import Decimal
 from functools import cached_property
@@ -20,12 +16,12 @@ from clinic import assert_same_decisions
 from costfa._compose.parts import honoured_by, resolve
 from costfa._compose.registry import registry
 from costfa.errors import BudgetError, CostfaError, PluginError, SourceError
+from repeats import seeds, usually
 
 # Tight budgets and tiny tables rightly draw warnings.
 pytestmark = pytest.mark.filterwarnings("ignore::costfa.errors.CostfaWarning")
 
 METHODS = registry().names("method")
-SEEDS = range(int(os.environ.get("COSTFA_TEST_SEEDS", 6)))
 # Without sizes, rfa rehearses cfa off the bill: the one documented exception to rule 1.
 OPTIONS = {"rfa": {"sizes": [30, 20, 12, 8]}}
 COST_MODELS = [None, "per-feature", {"name": "grouped", "fee": "round"}]
@@ -34,6 +30,15 @@ GOALS = ["confidence", "error_cost", "budget", "min_accuracy", "min_recall"]
 
 def honours(method):
     return honoured_by(resolve("method", method))
+
+
+def seeds_for(method):
+    """Return the seeds of a method's problems. Six seeds cover every setting of a problem."""
+    if method == "auto":
+        return seeds(6)
+    # Seeds 1 and 4 set max_cost, and seed 2 sets max_rounds, so every method meets both limits.
+    capped = [1, 4][METHODS.index(method) % 2]
+    return usually([capped, 2], sweep=seeds(6))
 
 
 class Lab(clinic.Lab):
@@ -158,7 +163,7 @@ class Problem:
 
 @pytest.fixture(
     scope="module",
-    params=[(method, seed) for method in METHODS for seed in SEEDS],
+    params=[(method, seed) for method in METHODS for seed in seeds_for(method)],
     ids=lambda param: f"{param[0]}-{param[1]}",
 )
 def problem(request):
@@ -304,7 +309,7 @@ def test_6_training_resumes_after_the_source_fails(problem, tmp_path):
     assert saved(resumed, tmp_path / "resumed") == saved(whole, tmp_path / "whole")
 
 
-@pytest.mark.parametrize("share", [0.3, 0.6])
+@pytest.mark.parametrize("share", usually([0.3], sweep=[0.3, 0.6]))
 @pytest.mark.parametrize("method", METHODS)
 def test_6_a_resumed_run_on_a_tight_budget_keeps_to_its_course(method, share, tmp_path):
     X, y = clinic.patients(90)
@@ -430,5 +435,5 @@ def test_a_saved_or_pickled_model_decides_and_bills_the_same(problem, tmp_path):
 @pytest.mark.parametrize("method", METHODS)
 def test_the_problems_make_every_method_spend(method):
     """Otherwise the rules above would hold of nothing."""
-    problems = (Problem(method, seed) for seed in reversed(SEEDS))
+    problems = (Problem(method, seed) for seed in reversed(seeds_for(method)))
     assert any(p.live[0].training_bill_.total > 0 < p.decided[0].bill.total for p in problems)

@@ -10,6 +10,7 @@ from clinic import assert_same_decisions
 from costfa._compose.parts import honoured_by, resolve
 from costfa._compose.registry import registry
 from costfa.errors import SourceError
+from repeats import usually
 from vendor import Vendor, draw_cases, draw_wares, least_price
 
 pytestmark = pytest.mark.filterwarnings("ignore::costfa.errors.CostfaWarning")
@@ -44,7 +45,7 @@ def by_steps(model, values, on_file):
     return said, ordered
 
 
-@pytest.mark.parametrize("draw", range(4))
+@pytest.mark.parametrize("draw", usually([2, 3], sweep=range(4)))
 @pytest.mark.parametrize("name", METHODS)
 def test_the_bill_is_the_invoice_and_keeps_within_the_limits(name, draw, tmp_path):
     rng = np.random.default_rng([draw, *name.encode()])

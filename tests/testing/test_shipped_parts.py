@@ -2,6 +2,7 @@ import pytest
 
 from costfa._compose.registry import KINDS, registry
 from costfa.testing import checks
+from repeats import usually
 
 SHIPPED = [(e.kind, e.part.name) for e in registry().entries if e.distribution == "costfa"]
 OPTIONS = {
@@ -9,10 +10,30 @@ OPTIONS = {
     ("method", "rfa"): {"sizes": [60, 40, 30, 20]},
     ("orderer", "fcs-rf"): {"n_trees": 10},
 }
+# test_money_rules.py and test_vendor_books.py hold every method to these rules. Here it is enough
+# to show, on two methods, that the checks pass a sound one.
+TESTED_ELSEWHERE = {
+    "buys_no_value_twice",
+    "bills_what_the_source_was_asked_for",
+    "bills_whole_items_as_a_vendor_does",
+    "keeps_within_the_hard_limits",
+    "refuses_before_it_buys",
+    "loses_nothing_when_the_source_fails",
+    "loses_nothing_when_the_learner_fails",
+}
+
+
+def checks_for(kind, name):
+    every = list(checks(kind, {"name": name, **OPTIONS.get((kind, name), {})}))
+    if kind != "method" or name in ("auto", "cfa"):
+        return every
+    return usually([check for check in every if check.name not in TESTED_ELSEWHERE], sweep=every)
+
+
 CHECKS = [
     pytest.param(check, id=f"{kind}-{name}-{check.name}")
     for kind, name in SHIPPED
-    for check in checks(kind, {"name": name, **OPTIONS.get((kind, name), {})})
+    for check in checks_for(kind, name)
 ]
 
 
