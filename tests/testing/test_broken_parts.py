@@ -112,7 +112,7 @@ class BuysEverything:
         return context.features
 
 
-@breaks("cost_model", "prices_every_purchase", "from 0 up")
+@breaks("cost_model", "prices_every_purchase", "at least 0")
 class PaysBack:
     def price(self, context):
         return 3.0 - context.bought.sum(axis=1)
