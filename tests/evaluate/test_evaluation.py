@@ -157,26 +157,12 @@ def test_a_label_that_the_model_does_not_know_is_named(run):
 def test_the_command_gives_the_same_metrics(run, command):
     model, X, y = run
     costfa.save(model, "m")
-    (table := X.assign(site=np.arange(500) % 2, who=np.arange(500) // 2)).assign(y=y).to_csv(
-        "d.csv", index=False
-    )
-    assert (
-        command(
-            "evaluate",
-            "m",
-            "d.csv",
-            "--target",
-            "y",
-            "--by",
-            "site",
-            "--groups",
-            "who",
-            "--out",
-            "o",
-        ).code
-        == 0
-    )
-    same = costfa.evaluate(model, table, y, by="site", groups="who")
+    rows = np.arange(500)
+    table = X.assign(site=rows % 2, who=rows // 2, w=1 + rows % 3)
+    table.assign(y=y).to_csv("d.csv", index=False)
+    line = "evaluate m d.csv --target y --by site --groups who --weights w --out o"
+    assert command(*line.split()).code == 0
+    same = costfa.evaluate(model, table, y, by="site", groups="who", sample_weight="w")
     assert json.loads(Path("o/metrics.json").read_text()) == same.metrics
     assert all(
         same.plot(name).axes for name in ("calibration", "decision_curve", "confusion", "orders")

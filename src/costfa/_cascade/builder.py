@@ -147,15 +147,16 @@ class _CascadeBuilder:
         self._beyond_limits = {j for j in left_out if not gate.tariff.allows([*batches, [j]])}
         if self._beyond_limits:
             names = listing(gate.names[j] for j in sorted(self._beyond_limits))
-            self._notes.append(f"Passed over, to keep within the hard limits: {names}.")
+            self._notes.append(f"Left out, to keep within the hard limits: {names}.")
         return batches
 
     def cases_for(self, rows: Indices, batch: Sequence[int]) -> Indices:
-        """Return the cases that the budget covers, or none if they are no use for fitting."""
+        """Return the cases that the budget covers, or none if they cannot be fitted."""
         gate = self._context.gate
         if self._why_unfit(rows) is None:
             rows = gate.affordable(rows, batch)
-        if (why := self._why_unfit(rows)) is None:
+        why = self._why_unfit(rows)
+        if why is None:
             return rows
         self._end(batch, why)
         return rows[:0]
@@ -174,14 +175,14 @@ class _CascadeBuilder:
         return proba
 
     def end_or_raise(self, error: PluginError, rows: Indices, batch: Sequence[int]) -> None:
-        """End at the last stage if a part refused the next one's cases, as SMOTE does a few."""
+        """End at the last stage if a part refused the next one's cases, as SMOTE does too few."""
         if not self._stages or not isinstance(error.__cause__, ValueError | ArithmeticError):
             raise error
         self._end(
             batch,
             f"its stage of {len(rows)} cases was bought, but cannot be fitted, so the cascade ends "
-            f"at stage {len(self._stages)}. {str(error).rstrip('.')}. Raise min_cases, to buy no "
-            "stage that is too small",
+            f"at stage {len(self._stages)}. {str(error).rstrip('.')}. Raise min_cases, so that "
+            "such a small stage is not bought",
         )
         warn(self._notes[-1])
 
@@ -243,7 +244,8 @@ class _CascadeBuilder:
 
     def _note_lone_classes(self, rows: Indices) -> None:
         counts = np.bincount(self._context.labels[rows])
-        if lone := [c for c in np.flatnonzero(counts == 1).tolist() if c not in self._lone_classes]:
+        lone = [c for c in np.flatnonzero(counts == 1).tolist() if c not in self._lone_classes]
+        if lone:
             self._lone_classes.update(lone)
             self._notes.append(
                 f"Stage {len(self._stages) + 1} has a single case of "

@@ -33,9 +33,9 @@ _log = logging.getLogger("costfa")
 _EVERY_SIZE_UP_TO, _GROWTH = 24, 1.25
 """Longer prefixes grow by this factor. Finer steps give a closer cut, and take more fits."""
 _MOST_SCORED_CASES = 10_000
-"""More cases sharpen the scores, and enlarge the model file."""
+"""More cases make the scores more precise, and enlarge the model file."""
 _FEWEST_CASES = 10
-"""Features are given up until ``train_budget`` covers this many cases."""
+"""Features are dropped until ``train_budget`` covers this many cases."""
 
 
 @attrs.frozen(eq=False)
@@ -64,7 +64,8 @@ class PrefixScores:
         """
         prefixes = [ranking[:size] for size in self.sizes]
         fit = [at for at, each in enumerate(prefixes) if _within_budget(tariff, each, goal)]
-        if (costs := goal.error_cost) is not None:
+        costs = goal.error_cost
+        if costs is not None:
             losses = [
                 np.average(costs[self.labels, goal.label(each)], weights=self.weights)
                 for each in self.proba
@@ -140,7 +141,7 @@ def search_prefixes(
 
 
 def all_that_fit(order: Iterable[int], tariff: Tariff, goal: Goal) -> list[int]:
-    """Take features in turn, passing over any that would break the budget or a hard limit."""
+    """Take features in turn, skipping any that would break the budget or a hard limit."""
     fitting: list[int] = []
     for feature in order:
         wider = [*fitting, feature]
@@ -156,9 +157,9 @@ def _within_budget(tariff: Tariff, features: Sequence[int], goal: Goal) -> bool:
 def rank_features(
     orderer: Chosen[FeatureOrderer], context: OrderContext
 ) -> tuple[list[int], Mapping[int, float]]:
-    """Return free and paid features in one order. Free ones lead, unless importances say not.
+    """Return free and paid features in one order. Without importances, the free ones are first.
 
-    Each is followed by all else that ordering it delivers.
+    Each is followed by the other features that come with it, such as the rest of its panel.
     """
     order, importances = _ranking(orderer, context)
     return [j for step in context.gate.tariff.steps(order) for j in step], importances
@@ -183,7 +184,8 @@ def _trainable(context: TrainContext, features: Sequence[int]) -> list[int]:
     gate, kept = context.gate, list(features)
     dropped: list[int] = []
     while not _can_fit(context, gate.affordable(gate.rows, kept, quiet=True)):
-        dropped.append(([j for j in kept if gate.tariff.list_prices[j]] or kept)[-1])
+        paid = [j for j in kept if gate.tariff.list_prices[j]]
+        dropped.append(paid[-1] if paid else kept[-1])
         kept.remove(dropped[-1])
     if dropped:
         warn(
@@ -204,7 +206,7 @@ def _buy_cases(context: TrainContext, features: Sequence[int]) -> Indices:
             f"cost {money(wanted)}, and {money(gate.remaining)} is left."
         )
         if context.goal.budget is None or context.goal.error_cost is not None:
-            # The subset is still to be chosen, and half the money will go further on it alone.
+            # The subset is still to be chosen, so keep half the money to buy it for more cases.
             unpaid = np.random.default_rng(context.seed).permutation(
                 rows[gate.price(rows, features) > 0]
             )

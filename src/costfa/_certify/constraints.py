@@ -1,61 +1,41 @@
 """The constraints of a certified goal, as data, each with its binomial test."""
 
 import math
-from collections.abc import Callable, Mapping
-from typing import Literal, TypeAlias
+from collections.abc import Mapping
+from typing import Literal
 
 import attrs
-import numpy as np
 
 from costfa._base.arrays import Floats, Indices, Mask
 from costfa._goals.goals import Goal
 from costfa._goals.loss import REFERRED
 from costfa._stats.estimates import Proportion
-
-Condition: TypeAlias = Callable[[Indices, Indices, int | None], Mask]
-"""Marks cases, from their true classes, the labels that they were given, and the class named."""
+from costfa._stats.metrics import RATES
 
 
 @attrs.frozen(kw_only=True)
 class Measure:
-    """The share of successes among some cases. Higher is better.
+    """A rate that a goal can bound from below, and how to search for a policy that raises it.
 
     Attributes
     ----------
-    among, succeeds : Condition
+    name : str
+        Its key in ``RATES``.
     lowered_by : {"misses", "false alarms"} or None
         The errors on the named class that the search for a policy weighs more, to raise it.
     among_by_truth : bool
-        Whether ``among`` reads only the true classes, so that other cases need not be bought for.
+        Whether the true classes alone say which cases count, so that no others need be bought.
     """
 
     name: str
-    among: Condition
-    succeeds: Condition
     lowered_by: Literal["misses", "false alarms"] | None = None
     among_by_truth: bool = False
 
 
 MEASURES = {
-    "min_accuracy": Measure(
-        name="accuracy",
-        among=lambda truth, given, label: np.ones(len(truth), bool),
-        succeeds=lambda truth, given, label: given == truth,
-        among_by_truth=True,
-    ),
-    "min_recall": Measure(
-        name="recall",
-        among=lambda truth, given, label: truth == label,
-        succeeds=lambda truth, given, label: given == label,
-        lowered_by="misses",
-        among_by_truth=True,
-    ),
-    "min_precision": Measure(
-        name="precision",
-        among=lambda truth, given, label: given == label,
-        succeeds=lambda truth, given, label: truth == label,
-        lowered_by="false alarms",
-    ),
+    "min_accuracy": Measure(name="accuracy", among_by_truth=True),
+    "min_recall": Measure(name="recall", lowered_by="misses", among_by_truth=True),
+    "min_precision": Measure(name="precision", lowered_by="false alarms"),
 }
 """What each certified goal bounds."""
 
@@ -79,11 +59,11 @@ class Constraint:
     def among(self, truth: Indices, given: Indices | None = None) -> Mask:
         """Mark the cases that it counts; by default, as if every label were right."""
         given = truth if given is None else given
-        return np.asarray(self.measure.among(truth, given, self.label) & (given != REFERRED))
+        return RATES[self.measure.name].among(truth, given, self.label)
 
     def succeeds(self, truth: Indices, given: Indices) -> Mask:
         """Mark the successes. Only those :meth:`among` its cases count."""
-        return self.measure.succeeds(truth, given, self.label)
+        return RATES[self.measure.name].succeeds(truth, given, self.label)
 
     def estimate(self, truth: Indices, given: Indices, weights: Floats) -> float:
         """Return the weighted share of successes."""

@@ -1,25 +1,25 @@
 """From a family of policies indexed by error cost, to the one that meets a goal."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, Generic, Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from costfa._base.arrays import Floats, Indices
+from costfa._base.arrays import Floats
 from costfa._certify.candidates import Candidates
 from costfa._certify.fixed_sequence_testing import Given, HoldOut, Verdict
+from costfa._certify.solver import PolicySolver
 from costfa._contracts.stopping import StopContext
 from costfa._goals.goals import Goal
 from costfa._goals.loss import Loss
 from costfa._stats.frontier import OperatingPoint, P, one_standard_error_rule
 
 
-class PolicyFamily(ABC, Generic[P]):
+class PolicyFamily(PolicySolver[P]):
     """For any error cost, the policy of least price plus error cost, judged on fixed cases.
 
     The error cost is the Lagrange multiplier that trades price for errors, so a search over it
-    meets a budget or a constraint.
+    meets a budget or a constraint. A subclass supplies ``error_costs`` and ``solve``.
 
     Attributes
     ----------
@@ -35,21 +35,9 @@ class PolicyFamily(ABC, Generic[P]):
         Under a budget, the share of extra loss that is accepted for a lower price.
     """
 
-    truth: Indices
-    weights: Floats
-    n_classes: int
-    n_points: int = 32
     n_budget_points: int = 24
     n_fine_points: int = 12
     loss_tolerance: float = 0.01
-
-    @abstractmethod
-    def error_costs(self, count: int) -> Floats:
-        """Return rising error costs, from where nothing is worth buying to where nearly all is."""
-
-    @abstractmethod
-    def solve(self, loss: Loss, error_costs: Floats) -> list[OperatingPoint[P]]:
-        """Return the best policy for the price plus ``loss`` times each of ``error_costs``."""
 
     def solve_for_budget(
         self, loss: Loss, error_costs: Floats, budget: float
@@ -58,21 +46,10 @@ class PolicyFamily(ABC, Generic[P]):
         return self.solve(loss, error_costs)
 
     def rationed(
-        self, loss: Loss, dearer: OperatingPoint[P], budget: float
+        self, loss: Loss, over_budget: OperatingPoint[P], budget: float
     ) -> list[OperatingPoint[P]]:
-        """Return policies that no error cost gives, which spend a budget that ``dearer`` passes."""
+        """Return policies that no error cost gives, which are ``over_budget`` cut to a budget."""
         return []
-
-    def sweep(
-        self, loss: Loss, error_costs: Floats, refer_cost: float | None
-    ) -> list[OperatingPoint[P]]:
-        """Do as :meth:`solve`, with a referral at one price whatever the error cost."""
-        if refer_cost is None:
-            return self.solve(loss, error_costs)
-        return [
-            self.solve(loss.referring(refer_cost, cost), np.array([cost]))[0]
-            for cost in error_costs.tolist()
-        ]
 
     def meet(self, goal: Goal) -> OperatingPoint[P]:
         """Return the policy for a goal other than a confidence. It certifies nothing."""
@@ -97,11 +74,12 @@ class PolicyFamily(ABC, Generic[P]):
     def _within_budget(self, loss: Loss, budget: float) -> OperatingPoint[P]:
         grid = np.append(0, self.error_costs(self.n_budget_points))
         points = self.solve_for_budget(loss, grid, budget)
-        if over := next((at for at, point in enumerate(points) if point.price > budget), 0):
+        over = next((at for at, point in enumerate(points) if point.price > budget), 0)
+        if over:
             between = np.linspace(grid[over - 1], grid[over], self.n_fine_points + 2)[1:-1]
             points += self.solve_for_budget(loss, between, budget)
-            dearer = min((each for each in points if each.price > budget), key=lambda p: p.price)
-            points += self.rationed(loss, dearer, budget)
+            nearest = min((each for each in points if each.price > budget), key=lambda p: p.price)
+            points += self.rationed(loss, nearest, budget)
         allowed = [point for point in points if point.price <= budget] or points[:1]
         most = (1 + self.loss_tolerance) * min(point.loss for point in allowed)
         return min((each for each in allowed if each.loss <= most), key=lambda each: each.price)

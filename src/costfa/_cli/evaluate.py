@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from costfa._cli.inputs import Data, Groups, IdColumn, LayoutFlags, ModelFile, read_for
+from costfa._cli.inputs import Data, Groups, IdColumn, LayoutFlags, ModelFile, Weights, read_for
 from costfa._cli.outputs import check_folder
 from costfa._cli.settings import SchemaFlags, with_flags
 from costfa._cli.terminal import progress, say
@@ -26,6 +26,7 @@ def evaluate(
         list[str] | None, Option(metavar="COL", help="Break the figures down. Repeat for more.")
     ] = None,
     groups: Groups = None,
+    weights: Weights = None,
     id_column: IdColumn = None,
     flags: SchemaFlags,
     layout: LayoutFlags,
@@ -41,11 +42,16 @@ def evaluate(
     classifier, columns = load(model), [name for each in by or () for name in listed(each)]
     classifier._trained = trained = with_flags(classifier._fitted(), flags)
     with progress(f"Reading {data}"):
-        others = [*columns, *filter(None, [groups])]
+        others = [*columns, *filter(None, [groups, weights])]
         cases = read_for(trained, data, layout, id_column, target, others)
         with warnings.catch_warnings(action="ignore", category=CostfaWarning):  # printed below
             found = evaluation.evaluate(
-                classifier, cases.table, cases.labels, by=columns, groups=groups
+                classifier,
+                cases.table,
+                cases.labels,
+                by=columns,
+                groups=groups,
+                sample_weight=weights,
             )
         found.save(out)
     for warning in found.warnings:

@@ -19,7 +19,7 @@ from costfa._contracts.policy import TrainContext
 from costfa._data.table import Table, as_table
 from costfa._estimators.settings import snapshot, warn_of_changes
 from costfa._estimators.training import Setup, run_training
-from costfa._stats.estimates import Proportion
+from costfa._stats.estimates import Estimate
 from costfa.errors import DataError
 
 
@@ -27,7 +27,7 @@ class CostAwareSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     """Keeps a cheap, informative subset of the features: the one ``fixed-subset`` would buy.
 
     With neither ``budget`` nor ``error_cost``, that is the shortest prefix of the ranking whose
-    cross-validated error is within one standard error of the least.
+    cross-validated error is within one standard error of the lowest.
 
     Parameters
     ----------
@@ -127,7 +127,8 @@ class CostAwareSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         chosen, table = list(self.get_feature_names_out()), as_table(X)
         warn_of_changes(self, self._settings)
         names = table.names if table.named and self._named else self._names_by_position(table)
-        if absent := [name for name in chosen if name not in names]:
+        absent = [name for name in chosen if name not in names]
+        if absent:
             raise DataError(f"X lacks the column {listing(absent)}, which was selected. Add it.")
         at = [names.index(name) for name in chosen]
         # set_output relabels a frame of the library that it asks for, but converts no other.
@@ -193,16 +194,16 @@ class CostAwareSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         d = len(gate.names)
         unranked = set(range(d)).difference(found.ranking)
         order = [*found.ranking, *sorted(unranked, key=lambda j: (gate.tariff.list_prices[j], j))]
-        accuracies = found.scores.accuracies(setup.context.goal)
-        by_size = dict(zip(found.scores.sizes, accuracies, strict=True))
+        goal, sizes = setup.context.goal, found.scores.sizes
+        by_size = {size: found.scores.accuracy(goal, at) for at, size in enumerate(sizes)}
         units = gate.tariff.quote(np.zeros((1, d), bool), order, np.ones((1, d), bool))
         self.feature_names_in_ = np.array(gate.names, object)
         self.n_features_in_ = d
         self.ranking_ = np.argsort(order) + 1
         self.importances_ = np.array([found.importances.get(j, np.nan) for j in range(d)])
         self.running_cost_ = gate.tariff.money(units.cumsum())[self.ranking_ - 1]
-        self.cv_accuracy_ = np.array([by_size.get(rank, np.nan) for rank in self.ranking_])
-        shares = [Proportion(each, len(found.scores.labels)) for each in self.cv_accuracy_]
+        shares = [by_size.get(rank, Estimate(np.nan)) for rank in self.ranking_]
+        self.cv_accuracy_ = np.array([each.mean for each in shares])
         self.cv_accuracy_low_ = np.array([each.low for each in shares])
         self.cv_accuracy_high_ = np.array([each.high for each in shares])
         self.training_bill_ = gate.bill()

@@ -1,4 +1,4 @@
-"""Telling exact copies of a row, as oversampling leaves, from rows that repeat by nature."""
+"""Finding exact copies of rows, such as oversampling leaves, among rows that repeat by chance."""
 
 from collections.abc import Callable, Iterable
 

@@ -1,4 +1,4 @@
-"""Every metric, defined once. A summary, ``compare``, ``evaluate`` and the scorer all read these.
+"""Every metric, defined once. Summaries, certificates, reports and the scorer all read these.
 
 A metric of labels leaves out the referred cases, unless its name says otherwise. A metric of
 probabilities or of money counts every case.
@@ -6,7 +6,7 @@ probabilities or of money counts every case.
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import attrs
 import numpy as np
@@ -17,22 +17,25 @@ from costfa._goals.loss import REFERRED, brier
 from costfa._stats.estimates import Estimate, Proportion, effective_cases
 from costfa._stats.outcomes import Outcomes
 
+Condition: TypeAlias = Callable[[Indices, Indices, int | None], Mask]
+"""Marks cases, from their true classes, the labels that they were given, and the class named."""
+
 
 @attrs.frozen
 class Rate:
-    """The share of some cases that are labelled rightly: outright, or as in a class or not."""
+    """The share of successes among some of the cases that are not referred."""
 
-    _among: Callable[[Indices, Indices, int | None], Mask]
+    _among: Condition
+    succeeds: Condition
 
     def among(self, truth: Indices, actions: Indices, label: int | None = None) -> Mask:
         """Mark the cases that it counts."""
         return np.asarray(self._among(truth, actions, label) & (actions != REFERRED))
 
     def estimate(self, outcomes: Outcomes, label: int | None = None) -> Proportion:
-        """Return the rate, for the class ``label`` if it is one class's."""
-        truth, actions = outcomes.truth, outcomes.actions
-        right = outcomes.right if label is None else (truth == label) == (actions == label)
-        return outcomes.share(right, self.among(truth, actions, label))
+        """Return the rate. ``label`` is the class, if it is one class's rate."""
+        cases = outcomes.truth, outcomes.actions, label
+        return outcomes.share(self.succeeds(*cases), self.among(*cases))
 
 
 @attrs.frozen
@@ -103,11 +106,26 @@ def roc_area(risk: Floats, positive: Mask, weights: Floats) -> tuple[float, Floa
 
 
 RATES = {
-    "accuracy": Rate(lambda truth, given, label: np.ones(len(truth), bool)),
-    "recall": Rate(lambda truth, given, label: truth == label),
-    "specificity": Rate(lambda truth, given, label: truth != label),
-    "precision": Rate(lambda truth, given, label: given == label),
-    "npv": Rate(lambda truth, given, label: given != label),
+    "accuracy": Rate(
+        among=lambda truth, given, label: np.ones(len(truth), bool),
+        succeeds=lambda truth, given, label: given == truth,
+    ),
+    "recall": Rate(
+        among=lambda truth, given, label: truth == label,
+        succeeds=lambda truth, given, label: given == label,
+    ),
+    "specificity": Rate(
+        among=lambda truth, given, label: truth != label,
+        succeeds=lambda truth, given, label: given != label,
+    ),
+    "precision": Rate(
+        among=lambda truth, given, label: given == label,
+        succeeds=lambda truth, given, label: truth == label,
+    ),
+    "npv": Rate(
+        among=lambda truth, given, label: given != label,
+        succeeds=lambda truth, given, label: truth != label,
+    ),
 }
 METRICS = {
     "accuracy": Metric("Accuracy", "share", RATES["accuracy"].estimate),
