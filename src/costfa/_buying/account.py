@@ -107,6 +107,16 @@ class Account:
         if self._tariff.max_rounds is not None:
             self.waits[rows] += self.waits_of(quote)
 
+    def take_over(self, other: "Account", rows: Indices, features: Sequence[int]) -> None:
+        """Start some cases as having bought some features, for what they paid in another account.
+
+        The record does not say which values were ordered together, so they count the fewest waits.
+        """
+        self.bought[rows[:, None], list(features)] = True
+        self.spent[rows] = other.spent[rows]
+        self.waits[rows] = self._tariff.quote_one(frozenset(), tuple(features))[1]
+        self._basket[rows] = -1
+
     def bill(self, purchases: Purchases | None) -> Bill:
         """Return the bill so far."""
         amounts = [float(self._tariff.exact(units)) for units in self._by_feature]

@@ -90,7 +90,7 @@ class ExactTariff(Tariff):
         for batch in rounds:
             price, wait = self.quote_one(had, tuple(batch))
             had, units, waits = self.delivered(batch, had), units + price, waits + wait
-        return bool(self.within(units, waits))
+        return bool(self.fits(0, 0, units, waits))
 
     def without(self, panel: str) -> "ExactTariff":
         """Return the tariff that meets each request from the other items."""
@@ -116,10 +116,17 @@ class ExactTariff(Tariff):
             return self.delayed[list(features)]
         return np.array([items[j].delayed for j in features], bool)
 
-    def within(self, units: Units | int, waits: Units | int) -> Mask | bool:
-        """Say whether a case's spending and waits keep within the hard limits."""
+    def fits(
+        self, spent: Units | int, waited: Units | int, units: Units | int, waits: Units | int
+    ) -> Mask | bool:
+        """Say whether a purchase keeps a case within the hard limits, given what it has used.
+
+        What is free fits even if the caller of ``step`` has passed a limit by buying unasked.
+        """
         most_waits = math.inf if self.max_rounds is None else self.max_rounds
-        return (units <= self._cap) & (waits <= most_waits)
+        affordable = (units == 0) | (spent + units <= self._cap)
+        in_time = (waits == 0) | (waited + waits <= most_waits)
+        return affordable & in_time
 
     def quote(
         self, bought: Mask, features: Sequence[int], wanted: Mask, items: Round | None = None

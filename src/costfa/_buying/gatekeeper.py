@@ -15,6 +15,7 @@ from costfa._buying.account import Account, Quote, exact_sum
 from costfa._buying.exact_tariff import ExactTariff
 from costfa._buying.gate import Gate, Request
 from costfa._buying.known import Known, as_rows
+from costfa._buying.masks import by_pattern
 from costfa._buying.quoting import Quoter
 from costfa._buying.records import Bill, Purchases
 from costfa._buying.sources import Source
@@ -133,21 +134,21 @@ class Gatekeeper(Gate):
 
     def buy_together(self, requests: Iterable[Request]) -> None:
         tidied = self._tidy(requests)
-        courses = {
+        quoted = {
             account: [
                 quotes for request in tidied for _, quotes in self._quoter.quotes(account, *request)
             ]
             for account in self._accounts()
         }
         if not math.isinf(self._budget):
-            for account in courses:
-                self._check_budget(account, list(chain(*courses[account])))
+            for account in quoted:
+                self._check_budget(account, list(chain(*quoted[account])))
         if self._supply is not None:
             before = self._paid.total
-            for together in zip_longest(*courses[self._paid]):
+            for together in zip_longest(*quoted[self._paid]):
                 self._supply.fetch([quote for quote in together if quote], self._paid)
                 self.retracing &= self._paid.total == before
-        for quote in chain(*courses[self._asked]):
+        for quote in chain(*quoted[self._asked]):
             # A source's deliveries have been charged one by one, as they came.
             if self._supply is None or self._asked is not self._paid:
                 self._asked.charge(quote)
@@ -174,6 +175,32 @@ class Gatekeeper(Gate):
             self._table, coders, self.tariff, budget=self._train_budget, seed=self._seed
         )
 
+    def quotes(self, rows: Indices, features: Sequence[int]) -> list[Quote]:
+        """Return the rounds that a purchase would take, each case's in order."""
+        if not len(rows):
+            return []
+        parts = self._quoter.quotes(self._asked, rows, tuple(features))
+        return [quote for _, quotes in parts for quote in quotes]
+
+    def held(self) -> Mask:
+        """Mark the values that a source has delivered, to this run or to the one it resumes."""
+        if self._supply is None:
+            return np.zeros((len(self.rows), len(self.names)), bool)
+        return self._supply.stock.held
+
+    def take_held(self, rows: Indices) -> None:
+        """Make all that some cases have paid for known at once, as if it were on file."""
+        if not len(rows):
+            return
+        held = self.held()[rows]
+        for feature in np.flatnonzero(held.any(axis=0)).tolist():
+            own = rows[held[:, feature]]
+            self._known.take_bought(own, feature, self._cells(own, feature))
+        for cases in by_pattern(held):
+            features = np.flatnonzero(held[cases[0]]).tolist()
+            self._asked.take_over(self._paid, rows[cases], features)
+            self.rounds[rows[cases]] = self.tariff.round_trips(features)
+
     def impute(self, feature: int, values: Floats) -> None:
         """Give a feature a value for every case, so that no more of it is bought."""
         self._known.take_imputed(feature, values)
@@ -193,7 +220,7 @@ class Gatekeeper(Gate):
         if self.tariff.max_cost is not None or self.tariff.max_rounds is not None:
             for account in self._accounts():
                 units, waits = self._quoter.totals(account, rows, features)
-                fits &= self.tariff.within(account.spent[rows] + units, account.waits[rows] + waits)
+                fits &= self.tariff.fits(account.spent[rows], account.waits[rows], units, waits)
         return fits
 
     def spent(self) -> Floats:

@@ -21,11 +21,12 @@ def explain(
     layout: LayoutFlags,
 ) -> None:
     """Say, step by step, why one case buys what it does."""
-    from costfa._records.not_ordered import declared
+    import numpy as np
+
     from costfa._report.text import printable
+    from costfa._runtime.batch import not_recorded
     from costfa._runtime.decisions import Need
-    from costfa._runtime.explanation import FollowedCase
-    from costfa._runtime.stepping import Run, explanation
+    from costfa._runtime.stepping import CaseRun
     from costfa._storage.model_file import load
 
     trained = with_flags(load(model)._fitted(), flags)
@@ -34,13 +35,16 @@ def explain(
     if case not in ids:
         where = "a row's number from 0" if id_column is None else f"a value of {id_column!r}"
         raise DataError(f"{data} has no case {case!r}. {near_miss(case, ids[:5000])}Give {where}.")
-    values = {name: cells[ids.index(case)] for name, cells in cases.table.columns.items()}
-    down = [*listed(unavailable or ""), *(name for name in trained.names if name not in values)]
-    for name in (trained.names[j] for j in declared(trained.schema, trained.tariff)):
-        down += [name] * trained.coders[trained.positions[name]].is_blank(values.get(name))
+    row = cases.table.take(np.array([ids.index(case)]))
+    values = {name: cells[0] for name, cells in row.columns.items()}
+    lacking = not_recorded(trained, row, trained.tariff).ravel()
+    down = listed(unavailable or "")
+    down += [name for j, name in enumerate(trained.names) if lacking[j] or name not in values]
     on_file = {name: values[name] for name in trained.cost_columns if name in values}
     bought: dict[str, Any] = {}
-    while isinstance((run := Run(trained, FollowedCase, bought, on_file, down)).result, Need):
+    run = CaseRun(trained, bought, on_file, down)
+    while isinstance(run.result, Need):
         bought |= {name: values[name] for name in run.result.features}
-    run.gaps.warn(f"The case {case!r}")
-    print(*map(printable, str(explanation(trained, run)).splitlines()), sep="\n")
+        run = CaseRun(trained, bought, on_file, down)
+    run.warnings.warn(f"The case {case!r}")
+    print(*map(printable, str(run.explanation()).splitlines()), sep="\n")

@@ -38,6 +38,10 @@ class Cases(ABC):
         """Mark the values that are on file or have been bought, empty ones included."""
 
     @abstractmethod
+    def usable(self, rows: Indices, features: Sequence[int]) -> Mask:
+        """Mark the values that are known, but for a blank where training never saw one."""
+
+    @abstractmethod
     def for_sale(self, rows: Indices, features: Sequence[int]) -> Mask:
         """Mark the values that are not known, and that can be had with their prerequisites."""
 
@@ -63,10 +67,10 @@ class Cases(ABC):
         return self.buy_together([(rows, features)])[0]
 
     def prepaid(self) -> frozenset[int] | None:
-        """Return what the caller of ``step`` has bought so far, if it is all sound; else None.
+        """Return what the caller of ``step`` has bought so far, if it is all usable; else None.
 
-        A policy that can tell its place from these features, and from those that are
-        :meth:`known` at the start, may buy them at once and go on from there, to answer sooner.
+        A policy that would go on from these values in the same way if they were on file may buy
+        them at once, to answer sooner.
         """
         return None
 

@@ -28,10 +28,9 @@ from costfa._goals.amounts import check_free
 from costfa._records.sampling import FEWEST_GROUPS, are_enough
 from costfa._runtime import batch
 from costfa._runtime.decisions import Decision, Decisions, Need
-from costfa._runtime.explanation import Explanation, FollowedCase
+from costfa._runtime.explanation import Explanation
 from costfa._runtime.fitted_model import FittedModel
-from costfa._runtime.one_case import OneCase
-from costfa._runtime.stepping import Run, explanation
+from costfa._runtime.stepping import CaseRun
 from costfa._settings.settings import CERTIFIED, DEFAULTS, GOALS
 from costfa.errors import DataError, SettingError
 
@@ -257,7 +256,8 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         Parameters
         ----------
         bought : dict, optional
-            Every value bought for the case so far. None is a value that came back empty.
+            Every value bought for the case so far. None is a value that came back empty. One that
+            the policy did not ask for is billed, and otherwise counts as one on file does.
         on_file : dict, optional
             Values that cost nothing. Blanks, and names that are not features, are ignored.
         unavailable : list of str
@@ -267,8 +267,8 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         -------
         Need or Decision
         """
-        run = Run(self._fitted(), OneCase, bought, on_file, unavailable)
-        run.gaps.warn("This case")
+        run = CaseRun(self._fitted(), bought, on_file, unavailable)
+        run.warnings.warn("This case")
         return run.result
 
     def explain(
@@ -290,9 +290,9 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         record
             It prints as text, and has ``steps``, ``result`` and ``to_dict()``.
         """
-        run = Run(trained := self._fitted(), FollowedCase, bought, on_file, unavailable)
-        run.gaps.warn("This case")
-        return explanation(trained, run)
+        run = CaseRun(self._fitted(), bought, on_file, unavailable)
+        run.warnings.warn("This case")
+        return run.explanation()
 
     def with_goal(self, **goal: Any) -> Self:
         """Return a fitted copy whose whole goal is replaced. It buys and refits nothing.

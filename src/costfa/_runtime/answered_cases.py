@@ -1,6 +1,8 @@
-"""Keeping the answers that a policy gives."""
+"""What every run does for its cases: it keeps their answers, and stops those that cannot buy."""
 
+from abc import abstractmethod
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,7 +12,7 @@ from costfa.errors import PluginError
 
 
 class AnsweredCases(Cases):
-    """Cases with their latest answers.
+    """Cases with their latest answers. A subclass says where values come from.
 
     Attributes
     ----------
@@ -28,9 +30,42 @@ class AnsweredCases(Cases):
         self.reason = np.zeros(n_cases, np.int8)
         self._blanks: dict[int, Mask] = {}
 
+    @abstractmethod
+    def _can_get(self, rows: Indices, features: Sequence[int]) -> Mask:
+        """Mark the cases for which every one of the features is known or for sale."""
+
+    @abstractmethod
+    def _purchase(self, requests: Sequence[tuple[Indices, Sequence[int]]]) -> None:
+        """Make some values known. The cases can get them, within the hard limits."""
+
+    @abstractmethod
+    def _unexpectedly_blank(self) -> frozenset[int]:
+        """Return the features that are blank for some case here, and never were in training."""
+
+    def buy_together(self, requests: Sequence[tuple[Indices, Sequence[int]]]) -> list[Indices]:
+        allowed = []
+        for rows, features in requests:
+            if len(rows):
+                rows = self._keep(rows, self._can_get(rows, features), "unavailable")
+                rows = self._keep(rows, self.fits(rows, features), "cost_cap")
+            allowed.append((rows, features))
+        self._purchase(allowed)
+        return [self._stop_at_blanks(rows, features) for rows, features in allowed]
+
+    def usable(self, rows: Indices, features: Sequence[int]) -> Mask:
+        usable = self.known(rows, features)
+        for feature in self._unexpectedly_blank().intersection(features):
+            usable[:, list(features).index(feature)] &= ~self._is_blank(rows, feature)
+        return usable
+
     def answer(self, rows: Indices, proba: Floats, label: Indices | None = None) -> None:
         self.proba[rows] = proba
         self.label[rows] = -1 if label is None else label
+
+    def close(self, rows: Indices, reason: Reason) -> None:
+        if reason not in REASONS:
+            raise PluginError(f"A policy gave the reason {reason!r}. Give one of {REASONS}.")
+        self.reason[rows] = REASONS.index(reason)
 
     def labels(self) -> Indices:
         """Return each case's label, as a position among the classes."""
@@ -38,16 +73,28 @@ class AnsweredCases(Cases):
 
     def stopped_by(self) -> Counter[int]:
         """Count the cases that stopped for a blank where training saw none, by its feature."""
-        left, counts = self.reason == REASONS.index("unavailable"), Counter[int]()
+        counts = Counter[int]()
+        left = self.reason == REASONS.index("unavailable")
         for feature, blank in self._blanks.items():
             counts[feature] = int((left & blank).sum())
             left &= ~blank
         return +counts
 
-    def _note_blanks(self, rows: Indices, feature: int) -> None:
-        self._blanks.setdefault(feature, np.zeros(len(self.rows), bool))[rows] = True
+    def _stop_at_blanks(self, rows: Indices, features: Sequence[int]) -> Indices:
+        """Close the cases that have a blank where training never saw one, and return the rest."""
+        unexpected = self._unexpectedly_blank()
+        for feature in features:
+            if feature in unexpected:
+                blank = self._is_blank(rows, feature)
+                self._blanks.setdefault(feature, np.zeros(len(self.rows), bool))[rows[blank]] = True
+                rows = self._keep(rows, ~blank, "unavailable")
+        return rows
 
-    def close(self, rows: Indices, reason: Reason) -> None:
-        if reason not in REASONS:
-            raise PluginError(f"A policy gave the reason {reason!r}. Give one of {REASONS}.")
-        self.reason[rows] = REASONS.index(reason)
+    def _is_blank(self, rows: Indices, feature: int) -> Mask:
+        return np.asarray(np.isnan(self.values(rows, [feature])[:, 0]))
+
+    def _keep(self, rows: Indices, kept: Mask, otherwise: Reason) -> Indices:
+        if kept.all():
+            return rows
+        self.close(rows[~kept], otherwise)
+        return rows[kept]

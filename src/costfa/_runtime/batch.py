@@ -1,21 +1,21 @@
 """Running a policy on a batch of new cases."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import attrs
 import numpy as np
 
-from costfa._base.arrays import Floats, Indices
-from costfa._base.blame import Blame
+from costfa._base.arrays import Floats, Mask
+from costfa._buying.exact_tariff import ExactTariff
 from costfa._buying.gatekeeper import Gatekeeper
-from costfa._buying.sources import Order, RoundNeededError, as_source
-from costfa._contracts.cases import REASONS, Cases
+from costfa._buying.sources import as_source
+from costfa._contracts.cases import REASONS
+from costfa._data.codebook import Coder
 from costfa._data.labels import case_ids
-from costfa._data.table import as_table
+from costfa._data.table import Table, as_table
 from costfa._goals.amounts import alike, read_amounts
 from costfa._records.not_ordered import declared
-from costfa._runtime.answered_cases import AnsweredCases
 from costfa._runtime.decisions import Decisions
 from costfa._runtime.drift import Drift
 from costfa._runtime.features import matched, named
@@ -23,60 +23,65 @@ from costfa._runtime.fitted_model import FittedModel
 from costfa._runtime.input_warnings import InputWarnings
 from costfa._runtime.many_cases import ManyCases
 from costfa._runtime.outage import outage
-from costfa._runtime.some_cases import SomeCases
+from costfa._runtime.replayed_cases import ReplayedCases
+from costfa._runtime.run import run_policy, settle
 
 
 def decide(
-    trained: FittedModel,
+    model: FittedModel,
     X: Any,
     source: object = None,
     ids: object = None,
     resume: object = None,
     gaps: InputWarnings | None = None,
     unavailable: Iterable[str] = (),
+    *,
+    interrupted: bool = True,
 ) -> Decisions:
-    """Decide and bill some cases. A caller that passes ``gaps`` issues their warning itself."""
-    supplier, names, given = as_source(source), trained.names, trained.given_columns
-    live, (tariff, down) = supplier is not None, outage(trained.tariff, unavailable)
-    table = named(as_table(X), names, given)
-    amounts = read_amounts(table, trained.cost_columns, trained.schema)
-    parts: Mapping[tuple[float, ...], Indices] = {(): np.arange(len(table))}
-    if trained.cost_columns:
-        parts = alike(amounts)
-    wanted = {j: None for point in parts for j in trained.policy_for(point).features}
-    needed, optional = [names[j] for j in wanted if j not in down], trained.readable
-    table = matched(table, names, given, needed, live=live, optional=optional)
-    coders, out = [coder.fresh() for coder in trained.coders], np.zeros(len(names), bool)
-    out[list(down)] = True
-    if not live:
-        out[[j for j, n in enumerate(names) if n not in table.columns and n in optional]] = True
-        if unordered := [j for j in declared(trained.schema, tariff) if names[j] in table.columns]:
-            out = np.tile(out, (len(table), 1))
-            for j in unordered:
-                out[:, j] |= coders[j].blanks(table[names[j]])
-    given_ids = table.index if ids is None else case_ids(ids, table)
-    gate = Gatekeeper(
-        table, coders, tariff, source=supplier, ids=ids, resume=resume, unavailable=out
+    """Decide and bill some cases. A caller that passes ``gaps`` issues their warning itself.
+
+    ``interrupted`` says whether the run that made ``resume`` may have ended in mid-order.
+    """
+    supplier = as_source(source)
+    live = supplier is not None
+    tariff, down = outage(model.tariff, unavailable)
+    table = named(as_table(X), model.names, model.given_columns)
+    amounts = read_amounts(table, model.cost_columns, model.schema)
+    needed = [model.names[j] for j in _may_buy(model, amounts) if j not in down]
+    table = matched(
+        table, model.names, model.given_columns, needed, live=live, optional=model.readable
     )
-    cases = ManyCases(gate, trained.prior, trained.may_be_empty)
-    with gate.keeping_purchases():
-        _run(trained, cases, parts)
-        labels = settle(trained, cases, amounts)
-        found = gaps or InputWarnings(trained)
-        found.add(dict(enumerate(coders)), cases.stopped_by())
-        if out.ndim == 2:
-            found.unordered.update(
-                {names[j]: n for j, n in cases.lacked().items() if j not in down}
-            )
-        rows = Drift.sample(gate.rows)
-        known = {j: rows[gate.known(rows, [j])[:, 0]] for j in range(len(names))}
-        found.drift.add(
-            len(rows), {j: gate.values(r, [j])[:, 0] for j, r in known.items() if len(r)}
+    lacking = np.isin(np.arange(len(model.names)), list(down))
+    if not live:
+        lacking = lacking | not_recorded(model, table, tariff)
+
+    def open_gate(coders: list[Coder]) -> Gatekeeper:
+        return Gatekeeper(
+            table, coders, tariff, source=supplier, ids=ids, resume=resume, unavailable=lacking
         )
+
+    coders = [coder.fresh() for coder in model.coders]
+    given_ids = table.index if ids is None else case_ids(ids, table)
+    gate = open_gate(coders)
+    cases = ManyCases(gate, model.prior, model.may_be_empty)
+    with gate.keeping_purchases():
+        if live and gate.held().any():
+            other = open_gate([coder.fresh() for coder in model.coders])
+            replay = ReplayedCases(other, model.prior, model.may_be_empty, interrupted=interrupted)
+            run_policy(model, replay, amounts)
+            gate.take_held(replay.have_unasked())
+        run_policy(model, cases, amounts)
+        labels = settle(model, cases, amounts)
+        found = gaps or InputWarnings(model)
+        found.add(dict(enumerate(coders)), cases.stopped_by())
+        if lacking.ndim == 2:
+            unordered = {model.names[j]: n for j, n in cases.lacked().items() if j not in down}
+            found.unordered.update(unordered)
+        _check_drift(found.drift, gate)
         if gaps is None:
             found.warn(table.origin or "The data")
     return Decisions(
-        label=trained.classes[labels],
+        label=model.classes[labels],
         confidence=cases.proba[cases.rows, labels],
         proba=cases.proba,
         cost=gate.spent(),
@@ -89,26 +94,30 @@ def decide(
     )
 
 
-def _run(trained: FittedModel, cases: Cases, parts: Mapping[tuple[float, ...], Indices]) -> None:
-    """Run each part's policy. A study gets the orders of them all on one sheet."""
-    orders: list[Order] = []
-    for point, rows in parts.items():
-        try:
-            with Blame(trained.policy):
-                trained.policy_for(point).decide(SomeCases(cases, rows) if point else cases)
-        except RoundNeededError as need:
-            orders += need.orders
-    if orders:
-        raise RoundNeededError(orders)
+def not_recorded(model: FittedModel, table: Table, tariff: ExactTariff) -> Mask:
+    """Mark what a table cannot supply: by feature, or by case and feature if that differs."""
+    readable = model.readable
+    absent = np.array([name in readable and name not in table.columns for name in model.names])
+    unordered = [j for j in declared(model.schema, tariff) if model.names[j] in table.columns]
+    if not unordered:
+        return absent
+    absent = np.tile(absent, (len(table), 1))
+    for j in unordered:
+        absent[:, j] |= model.coders[j].fresh().blanks(table[model.names[j]])
+    return absent
 
 
-def settle(trained: FittedModel, cases: AnsweredCases, amounts: Floats) -> Indices:
-    """Return the cases' labels, and close those that are referred."""
-    labels, goal = cases.labels(), trained.goal
-    if trained.cost_columns and trained.error_costs:
-        labels, referred = trained.error_costs.decide(cases.proba, amounts, goal.refer_cost)
-        cases.close(cases.rows[referred], "referred")
-    elif goal.refer_cost is not None:
-        with Blame(trained.policy):
-            cases.close(cases.rows[trained.policy.result.refers(cases.proba, goal)], "referred")
-    return labels
+def _may_buy(model: FittedModel, amounts: Floats) -> list[int]:
+    points = alike(amounts) if model.cost_columns else [()]
+    features = [j for point in points for j in model.policy_for(point).features]
+    return list(dict.fromkeys(features))
+
+
+def _check_drift(drift: Drift, gate: Gatekeeper) -> None:
+    rows = Drift.sample(gate.rows)
+    seen = {}
+    for j in range(len(gate.names)):
+        known = rows[gate.known(rows, [j])[:, 0]]
+        if len(known):
+            seen[j] = gate.values(known, [j])[:, 0]
+    drift.add(len(rows), seen)

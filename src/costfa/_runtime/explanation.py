@@ -1,17 +1,13 @@
-"""Following one case through its policy, to say why each thing was bought."""
+"""Why one case bought what it did, as data and in words."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
 import attrs
 
-from costfa._base.arrays import Floats, Indices
-from costfa._base.messages import money
-from costfa._contracts.cases import Reason
+from costfa._base.messages import listing, money
 from costfa._goals.goals import Goal
 from costfa._runtime.decisions import Decision, Need
-from costfa._runtime.one_case import OneCase
 
 _STOPS = {
     "confident": "it has reached the confidence that was asked for",
@@ -34,9 +30,9 @@ class Step:
     risk : dict
         Each class's probability, given those.
     items : list of str
-        The next purchase, or if the case stopped, the best that it passed over.
+        The next purchase, or if the case stopped, the best that it did not make.
     price, saving : float or None
-        That purchase's price, and the money that the policy expected it to save, if it reckons so.
+        That purchase's price, and the money that the policy expected it to save, if it can tell.
     rule : str
         The rule that decided, with its figures.
     buys : bool
@@ -75,12 +71,17 @@ class Explanation:
         return {"steps": steps, key: self.result.to_dict(), "notes": self.notes, "text": str(self)}
 
     def __repr__(self) -> str:
-        lines, had = [], set[str]()
+        lines: list[str] = []
+        had: set[str] = set()
         for number, step in enumerate(self.steps, start=1):
             new = [f"{name} = {_written(v)}" for name, v in step.known.items() if name not in had]
-            known = f"{'Now also known' if had else 'Known'}: {', '.join(new) or 'nothing'}."
+            if not had:
+                lines.append(f"{number}. Known: {', '.join(new) or 'nothing'}.")
+            elif new:
+                lines.append(f"{number}. Now also known: {', '.join(new)}.")
+            else:
+                lines.append(f"{number}. Nothing more is known.")
             likeliest = sorted(step.risk.items(), key=lambda each: -each[1])[:5]
-            lines.append(f"{number}. {known if new or not had else 'Nothing more is known.'}")
             lines.append(f"   Risk: {', '.join(f'{name} {p:.1%}' for name, p in likeliest)}.")
             lines += [f"   {each}" for each in (step.rule, _weighing(step)) if each]
             had.update(step.known)
@@ -110,59 +111,15 @@ def _weighing(step: Step) -> str:
     return f"It does not order {items}, which costs {price}{saving}."
 
 
-def notes_on(goal: Goal, steps: Sequence[Step]) -> list[str]:
-    """Say what the savings mean, where the goal does not price errors itself."""
-    if all(step.saving is None for step in steps) or (
-        goal.error_cost is not None and not (goal.certified or goal.budget is not None)
-    ):
-        return []
-    return ["Savings price a mistake at the rate that meets this model's goal."]
-
-
-class FollowedCase(OneCase):
-    """A case that records each answer, and what was weighed and ordered after it.
-
-    Attributes
-    ----------
-    trail : list
-        For each answer: the known values by position, the probabilities, and the rest of its step.
-    """
-
-    explaining = True
-
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self.trail: list[tuple[dict[int, float], Floats, Step]] = []
-        self.answer(self.rows, self.proba)
-
-    def prepaid(self) -> None:
-        return None  # so that no stage is skipped
-
-    def answer(self, rows: Indices, proba: Floats, label: Indices | None = None) -> None:
-        super().answer(rows, proba, label)
-        if len(rows):
-            if self.trail and not self.trail[-1][2].buys:
-                self.trail.pop()
-            self.trail.append((dict(self._known), self.proba[0].copy(), Step({}, {})))
-
-    def note(self, features: Sequence[int], saving: float | None, rule: str = "") -> None:
-        step = self.trail[-1][2]
-        step.items, step.price = self._order(features)
-        step.saving = saving if saving is None or math.isfinite(saving) else None
-        step.rule = rule
-
-    def _buy(self, features: Sequence[int]) -> Reason | None:
-        step, before, order = self.trail[-1][2], len(self._known), self._order(features)
-        if order[0] and step.buys:  # A second order, with no answer in between.
-            self.trail.append((dict(self._known), self.proba[0].copy(), step := Step({}, {})))
-        if order[0]:
-            (step.items, step.price), step.buys = order, True
-        reason = super()._buy(features)
-        if order[0] and len(self._known) == before:
-            step.buys = False
-        return reason
-
-    def _order(self, features: Sequence[int]) -> tuple[list[str], float]:
-        rounds = self._tariff.plan(features, self._known.keys(), self._down)
-        items = dict.fromkeys(item.name for adds in rounds for item in adds.values())
-        return list(items), self._quote(features)[0] / self._tariff.scale
+def notes_on(goal: Goal, steps: Sequence[Step], unasked: Sequence[str]) -> list[str]:
+    """Say what else a reader needs, given the bought features that the policy did not ask for."""
+    notes = []
+    if unasked:
+        notes.append(
+            f"The policy did not order {listing(unasked)}. What was bought is billed, and is "
+            "treated as if it were on file."
+        )
+    prices_errors = goal.error_cost is not None and not goal.certified and goal.budget is None
+    if not prices_errors and any(step.saving is not None for step in steps):
+        notes.append("Savings price a mistake at the rate that meets this model's goal.")
+    return notes

@@ -6,12 +6,12 @@ import numpy as np
 
 from costfa._base.arrays import Floats, Indices, Mask
 from costfa._buying.gatekeeper import Gatekeeper
-from costfa._contracts.cases import REASONS, Reason
+from costfa._contracts.cases import REASONS
 from costfa._runtime.answered_cases import AnsweredCases
 
 
 class ManyCases(AnsweredCases):
-    """Buys for whole arrays of cases, and closes those that a hard limit or a blank stops."""
+    """Buys for whole arrays of cases."""
 
     def __init__(self, gate: Gatekeeper, prior: Floats, may_be_empty: Mask) -> None:
         super().__init__(len(gate.rows), prior)
@@ -42,28 +42,15 @@ class ManyCases(AnsweredCases):
     def fits(self, rows: Indices, features: Sequence[int]) -> Mask:
         return self._gate.fits(rows, features)
 
-    def buy_together(self, requests: Sequence[tuple[Indices, Sequence[int]]]) -> list[Indices]:
-        allowed = []
-        for rows, features in requests:
-            if self._gate.has_outage:
-                lacking = self._gate.unavailable(rows, features)
-                self._lacked[list(features)] += lacking.sum(axis=0)
-                rows = self._keep(rows, ~np.asarray(lacking.any(axis=1)), "unavailable")
-            allowed.append((self._keep(rows, self.fits(rows, features), "cost_cap"), features))
-        self._gate.buy_together(allowed)
-        return [self._usable(rows, features) for rows, features in allowed]
+    def _can_get(self, rows: Indices, features: Sequence[int]) -> Mask:
+        if not self._gate.has_outage:
+            return np.ones(len(rows), bool)
+        lacking = self._gate.unavailable(rows, features)
+        self._lacked[list(features)] += lacking.sum(axis=0)
+        return ~np.asarray(lacking.any(axis=1))
 
-    def _usable(self, rows: Indices, features: Sequence[int]) -> Indices:
-        """Close the cases that have a blank where training never saw one."""
-        for j in features:
-            if self._gate.came_empty[j] and not self._may_be_empty[j]:
-                blank = np.isnan(self.values(rows, [j])[:, 0])
-                self._note_blanks(rows[blank], j)
-                rows = self._keep(rows, ~blank, "unavailable")
-        return rows
+    def _purchase(self, requests: Sequence[tuple[Indices, Sequence[int]]]) -> None:
+        self._gate.buy_together(requests)
 
-    def _keep(self, rows: Indices, kept: Mask, otherwise: Reason) -> Indices:
-        if kept.all():
-            return rows
-        self.close(rows[~kept], otherwise)
-        return rows[kept]
+    def _unexpectedly_blank(self) -> frozenset[int]:
+        return frozenset(np.flatnonzero(self._gate.came_empty & ~self._may_be_empty).tolist())

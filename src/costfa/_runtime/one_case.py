@@ -1,13 +1,14 @@
 """One case whose values the caller buys: the policy runs until it lacks something."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from typing import Self
 
+import attrs
 import numpy as np
 
 from costfa._base.arrays import Floats, Indices, Mask
 from costfa._buying.exact_tariff import ExactTariff
-from costfa._contracts.cases import Reason
 from costfa._prices.items import Round
 from costfa._runtime.answered_cases import AnsweredCases
 
@@ -19,26 +20,48 @@ class Lacking(BaseException):
         self.lacking, self.units = lacking, units
 
 
-class OneCase(AnsweredCases):
-    """Behaves as a batch of one, but on plain Python values, for low latency."""
+@attrs.frozen(eq=False)
+class InHand:
+    """One case's encoded values by feature, and the terms on which it can get more.
 
-    def __init__(
-        self,
-        tariff: ExactTariff,
-        prior: Floats,
-        may_be_empty: Mask,
-        bought: Mapping[int, float],
-        on_file: Mapping[int, float],
-        unavailable: Collection[int],
-    ) -> None:
+    Attributes
+    ----------
+    down : frozenset of int
+        The features that cannot be had.
+    unexpectedly_blank : frozenset of int
+        Those that were bought and are blank, and never were in training.
+    """
+
+    tariff: ExactTariff
+    bought: Mapping[int, float]
+    on_file: Mapping[int, float]
+    down: frozenset[int]
+    unexpectedly_blank: frozenset[int]
+
+
+class OneCase(AnsweredCases):
+    """A batch of one, on plain Python values for low latency.
+
+    A bought value becomes known when the policy asks for it, as it does in a batch.
+
+    Attributes
+    ----------
+    units : int
+        The price of the orders so far.
+    items : list of str
+        What those orders were.
+    """
+
+    def __init__(self, in_hand: InHand, prior: Floats, *, may_skip: bool = True) -> None:
         super().__init__(1, prior)
-        self._tariff, self._may_be_empty = tariff, may_be_empty
-        self._bought, self._on_file = bought, frozenset(on_file)
-        self._down = frozenset(unavailable) - self._on_file
-        self._known = dict(on_file)
-        self._had: frozenset[int] = frozenset()
-        self._units = self._waits = 0
-        self._items: list[str] = []
+        self.units = 0
+        self.items: list[str] = []
+        self._in_hand, self._prior, self._may_skip = in_hand, prior, may_skip
+        self._tariff, self._down = in_hand.tariff, in_hand.down
+        self._on_file = frozenset(in_hand.on_file)
+        self._known = dict(in_hand.on_file)
+        self._paid_for: frozenset[int] = frozenset()
+        self._waits = 0
 
     def values(self, rows: Indices, features: Sequence[int]) -> Floats:
         return np.array([[self._known.get(j, math.nan) for j in features]])[: len(rows)]
@@ -49,67 +72,70 @@ class OneCase(AnsweredCases):
     def for_sale(self, rows: Indices, features: Sequence[int]) -> Mask:
         if not self._down:
             return ~self.known(rows, features)
-        lacking = self._tariff.cover.obtainable(have := self._known.keys(), self._down) - have
-        return np.array([[j in lacking for j in features]], bool)[: len(rows)]
+        have = self._known.keys()
+        for_sale = self._tariff.cover.obtainable(have, self._down) - have
+        return np.array([[j in for_sale for j in features]], bool)[: len(rows)]
 
     def price(self, rows: Indices, features: Sequence[int]) -> Floats:
         return self._tariff.money(np.full(len(rows), self._quote(features)[0]))
 
     def fits(self, rows: Indices, features: Sequence[int]) -> Mask:
-        return np.full(len(rows), self._fits(features))
-
-    def buy_together(self, requests: Sequence[tuple[Indices, Sequence[int]]]) -> list[Indices]:
-        going = []
-        for rows, features in requests:
-            if len(rows) and (reason := self._buy(features)) is not None:
-                self.close(rows, reason)
-                rows = rows[:0]
-            going.append(rows)
-        return going
+        if self._tariff.max_cost is None and self._tariff.max_rounds is None:
+            return np.ones(len(rows), bool)
+        return np.full(
+            len(rows), self._tariff.fits(self.units, self._waits, *self._quote(features))
+        )
 
     def prepaid(self) -> frozenset[int] | None:
-        unsound = any(math.isnan(v) and not self._may_be_empty[j] for j, v in self._bought.items())
-        # Where an order brings more than was asked for, the features do not tell the path.
-        return None if unsound or not self._tariff.is_plain else frozenset(self._bought)
+        # Where an order brings more than was asked for, the features do not determine the bill.
+        if not self._may_skip or not self._tariff.is_plain or self._in_hand.unexpectedly_blank:
+            return None
+        return frozenset(self._in_hand.bought)
 
-    def spent(self) -> int:
-        """Return the units paid for all that the caller bought, whether asked for or not."""
-        return self._units + self._quote(self._unasked())[0]
+    def unasked(self) -> list[int]:
+        """Return the bought features that the policy has not asked for."""
+        return [j for j in self._in_hand.bought if j not in self._known]
 
-    def items(self) -> list[str]:
-        """Return the items that the caller bought, whether asked for or not."""
-        rounds = self._tariff.plan(self._unasked(), self._known.keys(), self._down)
-        return list(dict.fromkeys([*self._items, *(i.name for r in rounds for i in r.values())]))
+    def with_all_known(self) -> Self:
+        """Return the case for a new run, in which every value in hand is known from the start.
 
-    def _buy(self, features: Sequence[int]) -> Reason | None:
-        rounds = self._tariff.plan(features, self._known.keys(), self._down)
-        if set(features).difference(self._known, *rounds):
-            return "unavailable"
-        if not self._fits(features):
-            return "cost_cap"
-        for adds in rounds:
-            if lacking := {j: item for j, item in adds.items() if j not in self._bought}:
-                total = self._units + self._quote((*self._unasked(), *lacking))[0]
-                if not self._tariff.within(total, 0):
-                    return "cost_cap"
-                raise Lacking(lacking, total - self.spent())
-            units, waits = self._quote(tuple(adds))
-            self._units, self._waits = self._units + units, self._waits + waits
-            self._had = self._had.union(adds)
-            self._items += [item.name for item in adds.values()]
-            self._known |= {j: self._bought[j] for j in adds}
-        for j in features:
-            if math.isnan(self._known[j]) and not self._may_be_empty[j]:
-                self._note_blanks(self.rows, j)
-                return "unavailable"
-        return None
+        Its bill is for the orders of this run, and for the cheapest items that hold the rest.
+        """
+        case = type(self)(self._in_hand, self._prior, may_skip=False)
+        case.units, case.items = self.units, self.items.copy()
+        case._paid_for, case._waits = self._paid_for, self._waits
+        for adds in self._plan(self.unasked()):
+            case._charge(adds)
+        case._known.update(self._in_hand.bought)
+        return case
+
+    def _can_get(self, rows: Indices, features: Sequence[int]) -> Mask:
+        if not self._down:
+            return np.ones(len(rows), bool)
+        return np.asarray((self.known(rows, features) | self.for_sale(rows, features)).all(axis=1))
+
+    def _purchase(self, requests: Sequence[tuple[Indices, Sequence[int]]]) -> None:
+        bought = self._in_hand.bought
+        for rows, features in requests:
+            for adds in self._plan(features) if len(rows) else ():
+                lacking = {j: item for j, item in adds.items() if j not in bought}
+                if lacking:
+                    raise Lacking(lacking, self._quote(tuple(lacking))[0])
+                self._charge(adds)
+                self._known.update({j: bought[j] for j in adds})
+
+    def _unexpectedly_blank(self) -> frozenset[int]:
+        return self._in_hand.unexpectedly_blank
+
+    def _plan(self, features: Sequence[int]) -> list[Round]:
+        return self._tariff.plan(features, self._known.keys(), self._down)
 
     def _quote(self, features: Sequence[int]) -> tuple[int, int]:
-        return self._tariff.quote_one(self._had, tuple(features), self._on_file, self._down)
+        return self._tariff.quote_one(self._paid_for, tuple(features), self._on_file, self._down)
 
-    def _unasked(self) -> tuple[int, ...]:
-        return tuple(j for j in self._bought if j not in self._had)
-
-    def _fits(self, features: Sequence[int]) -> bool:
-        units, waits = self._quote(features)
-        return bool(self._tariff.within(self._units + units, self._waits + waits))
+    def _charge(self, adds: Round) -> None:
+        units, waits = self._quote(tuple(adds))
+        self.units += units
+        self._waits += waits
+        self._paid_for = self._paid_for.union(adds)
+        self.items += dict.fromkeys(item.name for item in adds.values())

@@ -20,6 +20,9 @@ class SomeCases(Cases):
     def known(self, rows: Indices, features: Sequence[int]) -> Mask:
         return self._batch.known(self._at[rows], features)
 
+    def usable(self, rows: Indices, features: Sequence[int]) -> Mask:
+        return self._batch.usable(self._at[rows], features)
+
     def for_sale(self, rows: Indices, features: Sequence[int]) -> Mask:
         return self._batch.for_sale(self._at[rows], features)
 

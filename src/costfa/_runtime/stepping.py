@@ -2,110 +2,163 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
+import attrs
 import numpy as np
 
-from costfa._base.blame import Blame
+from costfa._base.arrays import Floats
+from costfa._base.messages import listing
 from costfa._contracts.cases import REASONS
+from costfa._data.names import match_names
 from costfa._data.table import Table, column_name
-from costfa._goals.amounts import read_amounts, rounded
-from costfa._runtime.batch import settle
+from costfa._goals.amounts import read_amounts
 from costfa._runtime.decisions import Decision, Need
-from costfa._runtime.explanation import Explanation, FollowedCase, notes_on
+from costfa._runtime.explanation import Explanation, notes_on
 from costfa._runtime.fitted_model import FittedModel
+from costfa._runtime.followed_case import FollowedCase
 from costfa._runtime.input_warnings import InputWarnings
-from costfa._runtime.one_case import Lacking, OneCase
+from costfa._runtime.one_case import InHand, Lacking, OneCase
 from costfa._runtime.outage import outage
+from costfa._runtime.run import run_policy, settle
 from costfa.errors import DataError
 
 C = TypeVar("C", bound=OneCase)
 
 
-class Run(Generic[C]):
-    """One case, taken as far as its values go. The caller warns of its ``gaps``.
+class CaseRun:
+    """One case, taken as far as its values go.
+
+    The policy is first replayed, and gets each bought value when it asks for it. If some were not
+    asked for, as after a correction, it runs again with all of them known, as values on file are.
 
     Attributes
     ----------
-    values : dict of int to float
-        The encoded values that were bought or on file.
     result : Need or Decision
+    items : list of str
+        What the bill is for.
+    values : dict of int to float
+        The encoded values in hand.
+    ignored : list of str
+        The names on file that are not features.
+    warnings : InputWarnings
+        The caller issues them.
     """
 
     def __init__(
-        self,
-        trained: FittedModel,
-        kind: type[C],
-        bought: Any,
-        on_file: Any,
-        unavailable: Iterable[str],
+        self, model: FittedModel, bought: Any, on_file: Any, unavailable: Iterable[str]
     ) -> None:
-        self._trained = trained
-        given = {trained.position(name): value for name, value in _items(bought, "bought")}
-        self._held = {column_name(name): value for name, value in _items(on_file, "on_file")}
-        cells = {j: v for k, v in self._held.items() if (j := trained.positions.get(k)) is not None}
-        self._held |= {trained.names[j]: value for j, value in given.items()}
-        coders = {j: trained.coders[j].fresh() for j in cells | given}
-        values = {j: coders[j].encode_one(cell) for j, cell in (cells | given).items()}
-        paid = {j: values[j] for j in given}
-        free = {j: value for j, value in values.items() if j not in paid and not math.isnan(value)}
-        tariff, lacking = outage(trained.tariff, unavailable)
-        for j in lacking & paid.keys():
-            raise DataError(
-                f"{trained.names[j]!r} is given both as bought and as unavailable. A value that "
-                "was paid for and came back blank is bought, as None."
-            )
-        self.case = kind(tariff, trained.prior, trained.may_be_empty, paid, free, lacking)
-        self.values, self.result, self.gaps = paid | free, self._result(), InputWarnings(trained)
-        self.gaps.add(coders, self.case.stopped_by())
+        self._model = model
+        paid = {model.position(n): cell for n, cell in _named(model, bought, "bought").items()}
+        self._cells = _named(model, on_file, "on_file")
+        self._cells.update({model.names[j]: cell for j, cell in paid.items()})
+        self.ignored = [name for name in self._cells if name not in model.positions]
+        cells = {model.positions[n]: c for n, c in self._cells.items() if n in model.positions}
+        coders = {j: model.coders[j].fresh() for j in cells}
+        codes = {j: coders[j].encode_one(cell) for j, cell in cells.items()}
+        self._in_hand = _in_hand(model, codes, list(paid), unavailable)
+        self.values = {**self._in_hand.on_file, **self._in_hand.bought}
 
-    def _result(self) -> Need | Decision:
-        trained, case, columns = self._trained, self.case, self._trained.cost_columns
-        amounts, point = np.empty((1, 0)), tuple[float, ...]()
+        case, self.result, _ = self._run(OneCase(self._in_hand, model.prior))
+        self.items = list(dict.fromkeys(case.items))
+        self.warnings = InputWarnings(model)
+        self.warnings.add(coders, case.stopped_by())
+
+    def explanation(self) -> Explanation:
+        """Say how the case came to its result."""
+        model = self._model
+        case, result, unasked = self._run(FollowedCase(self._in_hand, model.prior, may_skip=False))
+        if result.to_dict() != self.result.to_dict():
+            # The policy skipped ahead to another result, so that is the run to explain.
+            case, _, unasked = self._run(FollowedCase(self._in_hand, model.prior))
+        steps = []
+        for known, proba, step in case.trail:
+            values = {model.names[j]: self._as_written(j, code) for j, code in known.items()}
+            risk = dict(zip(model.class_names, proba.tolist(), strict=True))
+            steps.append(attrs.evolve(step, known=values, risk=risk))
+        notes = notes_on(model.goal, steps, [model.names[j] for j in unasked])
+        return Explanation(steps, self.result, notes)
+
+    def _run(self, case: C) -> tuple[C, Need | Decision, list[int]]:
+        """Return the case as it ends, its result, and the bought features that were not asked."""
+        amounts, need = self._advance(case)
+        unasked = case.unasked()
+        if unasked:
+            case = case.with_all_known()
+            amounts, need = self._advance(case)
+        decision = self._decision(case, amounts)
+        if need is None:
+            return case, decision, unasked
+        if not decision.referred:
+            decision = attrs.evolve(decision, reason="unavailable")
+        features = [self._model.names[j] for j in need.lacking]
+        items = list(dict.fromkeys(item.name for item in need.lacking.values()))
+        return case, Need(features, need.units / self._model.tariff.scale, decision, items), unasked
+
+    def _advance(self, case: OneCase) -> tuple[Floats, Lacking | None]:
+        """Run the policy. Return the case's error-cost amounts, and what it lacks to go on."""
+        model, columns = self._model, self._model.cost_columns
+        amounts = np.full((1, len(columns)), model.tariff.full_price)
         try:
             if columns:
-                # A free feature is asked for, as any other is.
-                amounts = np.full((1, len(columns)), trained.tariff.full_price)
-                asked = (name for name in columns if name not in self._held)
-                case.buy(case.rows, [trained.positions[n] for n in asked if n in trained.positions])
-                own = {n: np.array([self._held[n]], object) for n in columns if n in self._held}
-                table = Table(own, 1, origin="on_file", index=np.array(["in hand"]))
-                amounts = read_amounts(table, columns, trained.schema)
-                point = tuple(rounded(amounts)[0].tolist())
-            with Blame(trained.policy):
-                trained.policy_for(point).decide(case)
+                # Such a column may be a free feature, and is then asked for as any other is.
+                features = [model.positions[name] for name in columns if name in model.positions]
+                case.buy(case.rows, features)
+                amounts = self._amounts()
+            run_policy(model, case, amounts)
         except Lacking as need:
-            features = [trained.names[j] for j in need.lacking]
-            items = list(dict.fromkeys(item.name for item in need.lacking.values()))
-            so_far = self._decision(amounts, "unavailable")
-            return Need(features, need.units / trained.tariff.scale, so_far, items)
-        return self._decision(amounts, None)
+            return amounts, need
+        return amounts, None
 
-    def _decision(self, amounts: Any, unless_referred: str | None) -> Decision:
-        trained, case = self._trained, self.case
-        label, reason = settle(trained, case, amounts)[0], REASONS[case.reason[0]]
-        proba, cost = case.proba[0], case.spent() / trained.tariff.scale
-        shown = reason if reason == "referred" else unless_referred or reason
-        return Decision(trained.classes.item(label), float(proba[label]), proba, cost, shown)
+    def _amounts(self) -> Floats:
+        columns = self._model.cost_columns
+        own = {name: np.array([self._cells[name]], object) for name in self._cells.keys() & columns}
+        table = Table(own, 1, origin="on_file", index=np.array(["in hand"]))
+        return read_amounts(table, columns, self._model.schema)
 
+    def _decision(self, case: OneCase, amounts: Floats) -> Decision:
+        model = self._model
+        label = settle(model, case, amounts)[0]
+        proba = case.proba[0]
+        return Decision(
+            label=model.classes.item(label),
+            confidence=float(proba[label]),
+            proba=proba,
+            cost=case.units / model.tariff.scale,
+            reason=REASONS[case.reason[0]],
+        )
 
-def explanation(trained: FittedModel, run: Run[FollowedCase]) -> Explanation:
-    """Put a followed case's trail in the user's terms."""
-
-    def written(j: int, code: float) -> object:
-        categories = trained.columns[j].categories
+    def _as_written(self, feature: int, code: float) -> object:
+        categories = self._model.columns[feature].categories
         if categories is None:
             return None if math.isnan(code) else code
         return categories[int(code)] if code >= 0 else None
 
-    for known, proba, step in run.case.trail:
-        step.known = {trained.names[j]: written(j, code) for j, code in known.items()}
-        step.risk = dict(zip(trained.class_names, proba.tolist(), strict=True))
-    steps = [step for *_, step in run.case.trail]
-    return Explanation(steps, run.result, notes_on(trained.goal, steps))
+
+def _in_hand(
+    model: FittedModel, codes: dict[int, float], paid: list[int], unavailable: Iterable[str]
+) -> InHand:
+    bought = {j: codes[j] for j in paid}
+    on_file = {j: code for j, code in codes.items() if j not in bought and not math.isnan(code)}
+    tariff, down = outage(model.tariff, unavailable)
+    for j in down.intersection(bought):
+        raise DataError(
+            f"{model.names[j]!r} is given both as bought and as unavailable. A value that was "
+            "paid for and came back blank is bought, as None."
+        )
+    blank = [j for j, code in bought.items() if math.isnan(code) and not model.may_be_empty[j]]
+    return InHand(tariff, bought, on_file, down.difference(on_file), frozenset(blank))
 
 
-def _items(given: Any, what: str) -> Iterable[tuple[object, object]]:
-    if given is not None and not hasattr(given, "items"):
+def _named(model: FittedModel, given: Any, what: str) -> dict[str, object]:
+    """Return a caller's values under the model's spelling of their names."""
+    if given is None:
+        return {}
+    if not hasattr(given, "items"):
         raise DataError(f"{what} must be a dict of features and values, not {given!r}.")
-    return () if given is None else given.items()
+    cells = {column_name(name): cell for name, cell in given.items()}
+    names = match_names(cells, [*model.names, *model.given_columns, *model.cost_columns])
+    if len(set(names)) < len(names):
+        twins = [own for own, name in zip(cells, names, strict=True) if names.count(name) > 1]
+        raise DataError(f"In {what}, {listing(twins)} name the same feature. Give only one.")
+    return dict(zip(names, cells.values(), strict=True))

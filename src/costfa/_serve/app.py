@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.responses import JSONResponse
@@ -17,15 +17,11 @@ from starlette.requests import ClientDisconnect
 
 from costfa._estimators.classifier import CostAwareClassifier
 from costfa._runtime.decisions import Need
-from costfa._runtime.explanation import FollowedCase
 from costfa._runtime.fitted_model import FittedModel
-from costfa._runtime.one_case import OneCase
-from costfa._runtime.stepping import Run, explanation
+from costfa._runtime.stepping import CaseRun
 from costfa._serve.messages import MOST_BYTES, Answer, Case, Refusal, fault_in
 from costfa._serve.monitor import DecisionLog, Metrics
 from costfa.errors import DataError
-
-C = TypeVar("C", bound=OneCase)
 
 _PAGE = {"/": "index.html", "/page.js": "page.js", "/page.css": "page.css"}
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
@@ -58,13 +54,15 @@ def make_app(classifier: CostAwareClassifier, fingerprint: str, log: Path | None
         """Say what one case needs next, or decide it."""
         start, status = time.perf_counter(), 200
         try:
-            run = _run(trained, OneCase, case := await _case(request))
-            if isinstance(result := run.result, Need):
+            case = await _case(request)
+            run = _run(trained, case)
+            result = run.result
+            if isinstance(result, Need):
                 return _answer({"need": result.to_dict()}, run)
             answer = {"decision": result.to_dict()}
             if decisions:
                 _record(decisions, case.model_dump() | answer)
-            metrics.count(result, run.case.items(), run.values)
+            metrics.count(result, run.items, run.values)
             return _answer(answer, run)
         except HTTPException as refusal:
             status = refusal.status_code
@@ -75,8 +73,8 @@ def make_app(classifier: CostAwareClassifier, fingerprint: str, log: Path | None
     @app.post("/explain", **_TAKES_A_CASE)
     async def explain(request: Request) -> Response:
         """Say why, step by step. It takes what /step takes, and is neither counted nor logged."""
-        run = _run(trained, FollowedCase, await _case(request))
-        return _answer(explanation(trained, run).to_dict(), run)
+        run = _run(trained, await _case(request))
+        return _answer(run.explanation().to_dict(), run)
 
     @app.get("/model")
     async def model() -> Response:
@@ -117,19 +115,22 @@ async def _case(request: Request) -> Case:
             body += chunk
             if len(body) > MOST_BYTES:
                 raise too_long
-        return Case.model_validate_json(body.removeprefix(b"\xef\xbb\xbf") or b"{}")
+        return Case.model_validate_json(body.decode("utf-8-sig") or "{}")
     except ClientDisconnect:
         raise HTTPException(400, "The body was cut short. Send it again.") from None
+    except UnicodeDecodeError:
+        raise HTTPException(400, "The body is not valid JSON. Send it as UTF-8.") from None
     except ValidationError as error:
         raise HTTPException(*fault_in(error)) from None
 
 
-def _run(trained: FittedModel, kind: type[C], case: Case) -> Run[C]:
+def _run(trained: FittedModel, case: Case) -> CaseRun:
     try:
-        # A misspelt name would be passed over, and its value then bought again.
-        for name in (case.on_file or {}).keys() - {*trained.given_columns, *trained.cost_columns}:
+        run = CaseRun(trained, case.bought, case.on_file, case.unavailable or ())
+        # A misspelt name would be ignored, and its value then bought again.
+        for name in set(run.ignored).difference(trained.given_columns, trained.cost_columns):
             trained.position(name)
-        return Run(trained, kind, case.bought, case.on_file, case.unavailable or ())
+        return run
     except DataError as error:
         raise HTTPException(422, str(error)) from None
 
@@ -138,14 +139,12 @@ def _record(log: DecisionLog, record: dict[str, Any]) -> None:
     try:
         log.add(record)
     except OSError as error:
-        detail = (
-            f"The decision could not be logged: {error.strerror}. Mend that, and send it again."
-        )
+        detail = f"The decision could not be logged: {error.strerror}. Fix that, and send it again."
         raise HTTPException(503, detail) from error
 
 
-def _answer(content: dict[str, Any], run: Run[Any]) -> Response:
-    warnings = run.gaps.sentences("This case")
+def _answer(content: dict[str, Any], run: CaseRun) -> Response:
+    warnings = run.warnings.sentences("This case")
     return JSONResponse(content | {"warnings": warnings} if warnings else content)
 
 

@@ -87,7 +87,7 @@ def run(
         try:
             if model is not None:
                 trained = model._fitted().reading(schema)
-                result = decide(trained, inputs.table, source, ids, purchases)
+                result = decide(trained, inputs.table, source, ids, purchases, interrupted=False)
             else:
                 result = CostAwareClassifier(
                     inputs.prices,
