@@ -13,10 +13,10 @@ import pluggy
 from costfa._base.libraries import install_advice
 from costfa._base.messages import listing, nearest
 from costfa._compose.hooks import Hooks, Part
-from costfa._settings.settings import PARTS
+from costfa._settings.settings import SETTINGS
 from costfa.errors import PluginError, SettingError
 
-KINDS = PARTS
+KINDS = tuple(name for name, each in SETTINGS.items() if each.role == "part")
 
 
 @attrs.frozen
@@ -92,7 +92,8 @@ class Registry:
     def _load(self, point: EntryPoint, distribution: str) -> None:
         manager = pluggy.PluginManager("costfa")
         manager.add_hookspecs(Hooks)
-        manager.register(plugin := point.load())
+        plugin = point.load()
+        manager.register(plugin)
         hooks = [f"costfa_{kind}s" for kind in KINDS]
         entries = []
         for kind, hook in zip(KINDS, hooks, strict=True):

@@ -177,7 +177,6 @@ SETTINGS: dict[str, Setting] = {
     field.name: field.metadata["setting"] for field in dataclasses.fields(Settings)
 }
 DEFAULTS = {name: setting.default for name, setting in SETTINGS.items()}
-PARTS = tuple(name for name, each in SETTINGS.items() if each.role == "part")
 GOALS = tuple(name for name, each in SETTINGS.items() if each.role in ("goal", "certified"))
 CERTIFIED = tuple(name for name, each in SETTINGS.items() if each.role == "certified")
 

@@ -19,9 +19,9 @@ from costfa._compose.abilities import Migrating, Versioned
 from costfa._compose.parts import (
     DEFAULT_COST_MODEL,
     FITTING_KINDS,
-    by_name,
     can_be_saved,
     chosen_parts,
+    storable,
 )
 from costfa._compose.registry import KINDS, registry
 from costfa._contracts.model import saved_prior
@@ -167,7 +167,7 @@ class _Saver:
         self._parts: dict[tuple[str, str], dict[str, Any]] = {}
 
     def manifest(self, trained: FittedModel, bill: Bill) -> dict[str, Any]:
-        settings = {k: v for k, v in trained.settings.items() if k != "prices"}
+        settings = storable(trained.settings)
         settings["schema"] = trained.schema.export() or None
         if not isinstance(settings["random_state"], int | np.integer):
             settings["random_state"] = None
@@ -176,7 +176,7 @@ class _Saver:
         if settings["cost_model"] is None:
             self._require_part("cost_model", DEFAULT_COST_MODEL)
         for kind in KINDS:
-            part = settings[kind] = by_name(kind, settings[kind])
+            part = settings[kind]
             if isinstance(part, str | Mapping):
                 self._require_part(kind, part if isinstance(part, str) else part["name"])
         content = {

@@ -14,6 +14,7 @@ from costfa._compose.parts import honoured_by, resolve
 from costfa._data.table import Table
 from costfa._estimators.classifier import CostAwareClassifier
 from costfa._runtime.decisions import Decisions
+from costfa._settings.settings import CERTIFIED
 from costfa.errors import SettingError
 
 PRICES: dict[str, dict[str, Any]] = {
@@ -148,6 +149,6 @@ class Rig:
         if "learner" in honours:
             settings["learner"] = "naive-bayes"
         goals = [name for name in GOALS if name in honours and goal in (None, name)]
-        if goals and not self.overrides.keys() & {*GOALS, "min_accuracy", "min_recall"}:
+        if goals and not self.overrides.keys() & {*GOALS, *CERTIFIED}:
             settings[goals[0]] = GOALS[goals[0]]
         return settings | dict(self.overrides) | {self.chosen.kind: self.given}
