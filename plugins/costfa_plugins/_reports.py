@@ -72,7 +72,7 @@ def unmet_confidence(unsure: float, confidence: float) -> str | None:
         return None
     return (
         f"About {unsure:.0%} of cases never reach a confidence of {confidence:g}. Lower it, or "
-        "offer more telling features."
+        "offer more informative features."
     )
 
 
@@ -89,14 +89,14 @@ def export_certificate(certificate: Data | None) -> dict[str, Any]:
 
 def restore_certificate(saved: Saved) -> Data | None:
     """Return a stored policy's certificate, if it has one."""
-    if not saved.state["certificate"]:
+    if not saved.has("certificate"):
         return None
-    tests = saved.get("tests", list) if saved.state.get("tests") else []
+    tests = saved.optional("tests", list) or []
     return {"statement": saved.get("certificate", str), "tests": tests}
 
 
-def describe(summary: Data, context: PolicyContext, source: str, course: list[str]) -> str:
-    """Return a summary in words. ``source`` says what cases the estimates come from."""
+def describe(summary: Data, context: PolicyContext, source: str) -> str:
+    """Word all but the rules. ``source`` says what cases the estimates come from."""
     goal = context.goal
     given = goal.certified or any(
         g is not None for g in (goal.confidence, goal.error_cost, goal.budget)
@@ -106,39 +106,9 @@ def describe(summary: Data, context: PolicyContext, source: str, course: list[st
         None if given or summary["label_costs"] is None else _NO_GOAL,
         _FOR_RISKS if goal.objective == "probability" else None,
         estimate_lines(summary["estimates"], source),
-        "\n".join(course),
         _frontier_table(summary["frontier"], context),
     ]
     return "\n\n".join(filter(None, sections))
-
-
-def answer_lines(summary: Data, classes: tuple[str, ...]) -> list[str]:
-    """Say which label is the answer, if not simply the likeliest, and who is referred."""
-    lines = _label_lines(summary["label_costs"], classes)
-    if (most := summary["refers_over"]) is not None:
-        largest = money(float(np.max(summary["label_costs"])))
-        lines.append(
-            f"A case that stops is referred if the expected cost of an error is over "
-            f"{money(most)}, with the costliest error at {largest}."
-        )
-    return lines
-
-
-def _label_lines(rows: list[list[float]] | None, classes: tuple[str, ...]) -> list[str]:
-    costs, k = np.array(rows), len(classes)
-    if rows is None or np.array_equal(relative_costs(costs, k)[0], 1 - np.eye(k)):
-        return []
-    if k == 2 and not costs.diagonal().any():
-        least = costs[1, 0] / (costs[0, 1] + costs[1, 0])
-        return [
-            f"The answer is {classes[0]} if its probability is at least {least:.4g}, and "
-            f"otherwise {classes[1]}."
-        ]
-    lines = ["The answer is the label of least expected cost, with errors weighed like this:"]
-    for true, row in zip(classes, costs, strict=True):
-        errors = [f"{classes[given]} {money(row[given])}" for given in np.flatnonzero(row)]
-        lines.append(f"  A case of {true} called: {', '.join(errors) or 'anything 0'}.")
-    return lines
 
 
 def estimate_lines(estimates: Data | None, source: str) -> str:
@@ -162,8 +132,8 @@ def estimate_lines(estimates: Data | None, source: str) -> str:
     costs = "" if total is None else f" A case costs {money(total)} in all, with its errors."
     lines.append(f"The Brier score is {estimates['brier']:.3f}.{costs}")
     lines.append(
-        f"These come from {source.format(estimates['cases'])}, so they flatter it. Plan on an "
-        f"accuracy of {estimates['plan_on']:.3f}: new cases reach that about nine times in ten. "
+        f"These come from {source.format(estimates['cases'])}, so they are optimistic. Plan on "
+        f"an accuracy of {estimates['plan_on']:.3f}: new cases reach that about nine times in ten. "
         "Only min_accuracy, min_recall and min_precision give a guarantee."
     )
     return "\n".join(lines)

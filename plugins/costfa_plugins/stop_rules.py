@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from costfa.errors import SettingError
-from costfa.plugin import Mask, Saved, StageContext, State, StopContext
+from costfa.plugin import Mask, Saved, StageContext, State, StopContext, Threshold
 
 
 @attrs.frozen
@@ -21,11 +21,8 @@ class Thresholds:
     def stops(self, context: StageContext, /) -> Mask:
         return np.asarray((context.proba >= self.threshold(context.stage)).any(axis=1))
 
-    def describe(self) -> str:
-        *early, last = (f"{threshold:g}" for threshold in self.thresholds)
-        if not early:
-            return f"its confidence reaches {last}"
-        return f"its confidence reaches {', '.join(early)} at the first stages, and then {last}"
+    def stop_condition(self, stage: int) -> Threshold:
+        return Threshold("confidence", "at least", self.threshold(stage))
 
     def export(self) -> State:
         return {"thresholds": np.array(self.thresholds)}

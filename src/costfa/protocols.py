@@ -13,6 +13,7 @@ from costfa._contracts.learning import (
 )
 from costfa._contracts.ordering import FeatureOrderer, HasImportances
 from costfa._contracts.policy import Method
+from costfa._contracts.rules import HasStopCondition
 from costfa._contracts.selecting import SubsetSelector
 from costfa._contracts.stopping import (
     HasExpectedCost,
@@ -36,6 +37,7 @@ __all__ = [
     "HasImportances",
     "HasQuickerVariant",
     "HasReason",
+    "HasStopCondition",
     "HasSuccessors",
     "HasThreshold",
     "Labelling",

@@ -97,7 +97,9 @@ def test_a_threshold_per_stage_holds_in_training_as_in_prediction():
     third = second & (model.predict_proba(X[:, :2]).max(axis=1) < 0.95)
     for bought in (ours.training_bill_.bought, ours.decide(X).bought):
         np.testing.assert_array_equal(bought[:, 1:].T, [second, third])
-    assert "reaches 0.7, 0.95 at the first stages, and then 0.6" in ours.describe()
+    stops = [stage["rules"][0]["steps"][0]["if"] for stage in ours.summary()["stages"][:-1]]
+    assert stops == [f"confidence is at least {each}" for each in (0.7, 0.95, 0.6)[: len(stops)]]
+    assert len(stops) > 1
 
 
 @pytest.mark.parametrize("limit", [{"max_cost": 3.5}, {"max_cost": 13.49}, {"max_rounds": 2}])
@@ -198,11 +200,10 @@ def test_describe_gives_the_order_the_prices_and_the_share_that_stops():
     decisions = ours.decide(X)
     share = ((decisions.cost == 3.5) & (decisions.reason == "confident")).mean()
     cases = ours.training_bill_.bought[:, 2].sum()
-    line = (
-        "3. Get tsh for 2.50 (3.50 so far). Rounds so far: 2. "
-        f"Trained on {cases} cases. {share:.0%} stop here."
-    )
-    assert line in ours.describe().splitlines()
+    second, third = ours.describe().split("\nStage ")[2:4]
+    assert "order tsh for 2.50 and go to stage 3" in second
+    assert f"{share:.1%} are answered" in third
+    assert f"trained on {cases} cases" in third
 
 
 class Returning:
@@ -238,7 +239,7 @@ def test_a_class_with_a_single_case_is_noted_once():
     y = np.where(np.arange(len(y)) == 0, "rare", y)
     with pytest.warns(CostfaWarning, match="single case"):
         ours = cfa(calibrator="platt", confidence=1.0).fit(X, y)
-    assert "3. Get" in ours.describe()
+    assert "Stage 3" in ours.describe()
     assert ours.describe().count("single case") == 1
 
 

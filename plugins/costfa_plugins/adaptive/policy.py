@@ -15,6 +15,7 @@ from costfa.plugin import (
     Outcomes,
     Policy,
     PolicyContext,
+    Rulebook,
     Saved,
     State,
     warn_if_prior_suffices,
@@ -23,7 +24,7 @@ from costfa_plugins._reports import export_certificate, restore_certificate, unm
 from costfa_plugins.adaptive.engine import Engine
 from costfa_plugins.adaptive.paths import at_steps
 from costfa_plugins.adaptive.stopping import Rule
-from costfa_plugins.adaptive.summary import describe, summary
+from costfa_plugins.adaptive.summary import describe, rulebook, summary
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -81,8 +82,11 @@ class AdaptivePolicy(Policy):
     def outcomes(self, context: PolicyContext, /) -> Outcomes:
         return self.engine.outcomes(self.rule, len(context.names))
 
+    def rulebook(self, context: PolicyContext, /) -> Rulebook:
+        return rulebook(self.engine, self.rule, context)
+
     def summary(self, context: PolicyContext, /) -> dict[str, Any]:
-        return summary(self, context)
+        return {"certificate": self.certificate, **summary(self.engine, self.rule, context)}
 
     def describe(self, context: PolicyContext, /) -> str:
         return describe(self.summary(context), context)

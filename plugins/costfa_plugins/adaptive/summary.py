@@ -1,49 +1,80 @@
-"""An adaptive policy as data and in words: its estimates, what it buys, and its frontier."""
-
-from typing import TYPE_CHECKING
+"""An adaptive policy as data and in words: its rules, its estimates and its frontier."""
 
 import numpy as np
 
-from costfa.plugin import PolicyContext
+from costfa.plugin import (
+    REFERRED,
+    Answer,
+    Condition,
+    InWords,
+    NodeRule,
+    OrderBest,
+    Outcomes,
+    PolicyContext,
+    Refer,
+    Rulebook,
+    RuleNode,
+    Threshold,
+)
 from costfa_plugins import _reports
 from costfa_plugins._reports import Data
-
-if TYPE_CHECKING:
-    from costfa_plugins.adaptive.policy import AdaptivePolicy
-
-_MOST_NAMED = 12
+from costfa_plugins.adaptive.engine import Engine
+from costfa_plugins.adaptive.stopping import Rule
 
 
-def summary(policy: "AdaptivePolicy", context: PolicyContext) -> Data:
-    """Return all that ``describe`` says."""
-    engine, rule, outcomes = policy.engine, policy.rule, policy.outcomes(context)
+def rulebook(engine: Engine, rule: Rule, context: PolicyContext) -> Rulebook:
+    """Return the one node that a case returns to after each order."""
+    outcomes = engine.outcomes(rule, len(context.names))
+    decision = _reports.decision_rule(rule.loss, rule.error_cost)
+    going: tuple[Condition, ...] = (InWords("an order is expected to save more than it costs"),)
+    if rule.confidence is not None:
+        going = Threshold("confidence", "below", rule.confidence), InWords("an order may help")
+    rules = [NodeRule(going, OrderBest())]
+    if decision["refers_over"] is not None:
+        too_costly = Threshold("expected_cost", "over", decision["refers_over"])
+        rules.append(NodeRule((too_costly,), Refer()))
+    start = context.order(engine.offers.features[engine.offers.free].tolist())
+    node = RuleNode(
+        knowing=start.features,
+        rules=(*rules, NodeRule((), Answer())),
+        referred=float(outcomes.weights @ (outcomes.actions == REFERRED)),
+    )
+    shares = [f"{name} {share:.0%}" for name, share in _shares(outcomes, context).items()]
+    note = f"The share of cases that get each feature: {', '.join(shares) or 'none is bought'}."
+    costs = decision["label_costs"]
+    return Rulebook(
+        kind="adaptive",
+        start=start,
+        nodes=(node,),
+        label_costs=costs,
+        on_failure="If a value cannot be had, the case chooses among the other items.",
+        notes=(note,),
+    )
+
+
+def summary(engine: Engine, rule: Rule, context: PolicyContext) -> Data:
+    """Return the estimates, what is bought, and the frontier."""
+    outcomes = engine.outcomes(rule, len(context.names))
     # These cases chose only the strategy and the stopping rule.
     estimates = context.estimates(outcomes, 2 * len(engine.strategies), 1)
-    shares = outcomes.weights @ outcomes.bought
-    used = [j for j in np.argsort(-shares, kind="stable").tolist() if shares[j]]
     return {
-        "certificate": policy.certificate,
         "estimates": estimates and estimates | {"simulated": engine.simulated},
         **_reports.decision_rule(rule.loss, rule.error_cost),
-        "stages": [],
-        "buys": {context.names[j]: min(float(shares[j]), 1) for j in used},
+        "buys": _shares(outcomes, context),
         "frontier": _reports.frontier(engine.family, engine.groups, context) if estimates else [],
     }
 
 
 def describe(summary: Data, context: PolicyContext) -> str:
-    """Return the certificate, the estimates, what is bought, and the frontier."""
-    shares = [f"{name} {share:.0%}" for name, share in summary["buys"].items()]
-    if len(shares) > _MOST_NAMED:
-        shares[_MOST_NAMED:] = [f"and {len(shares) - _MOST_NAMED} more"]
-    until = "nothing is worth its price" if context.goal.confidence is None else "it is confident"
-    course = [
-        "There are no fixed stages. From whatever a case knows, it orders what is expected to "
-        f"tell most for the price, until {until}.",
-        *_reports.answer_lines(summary, context.classes),
-        f"The share of cases that get each feature: {', '.join(shares) or 'none is bought'}.",
-    ]
+    """Return the certificate, the estimates and the frontier in words."""
     source = "{:,} training cases that the model was not fitted on. They chose when it stops"
     if (summary["estimates"] or {}).get("simulated"):
         source = "{:,} made-up cases, modelled on held-out ones. They chose when it stops"
-    return _reports.describe(summary, context, source, course)
+    return _reports.describe(summary, context, source)
+
+
+def _shares(outcomes: Outcomes, context: PolicyContext) -> dict[str, float]:
+    """Return the share of cases that get each feature, the commonest first."""
+    shares = outcomes.weights @ outcomes.bought
+    used = [j for j in np.argsort(-shares, kind="stable").tolist() if shares[j]]
+    return {context.names[j]: min(float(shares[j]), 1) for j in used}

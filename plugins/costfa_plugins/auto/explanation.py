@@ -1,63 +1,64 @@
 """What a staged policy weighs for one case at one stage."""
 
-from typing import TYPE_CHECKING
+from typing import Any
 
-import numpy as np
-
-from costfa.plugin import Floats, Indices, money
-from costfa.protocols import Describable
+from costfa.plugin import Evidence, Fitted, Floats, Indices, stop_condition
+from costfa_plugins.auto.graph.stages import Graph
+from costfa_plugins.auto.out_of_fold import OutOfFold
 from costfa_plugins.auto.stopping.backward_induction import BackwardInduction
 from costfa_plugins.auto.stopping.cutoffs import STOP, Cutoffs
-
-if TYPE_CHECKING:
-    from costfa_plugins.auto.policy import StagedPolicy
+from costfa_plugins.auto.stopping.zones import REFER, threshold, zones
 
 
 def weighing(
-    policy: "StagedPolicy", stage: int, proba: Floats, side: Indices | None, target: int
+    graph: Graph,
+    stopper: Fitted[Any],
+    out_of_fold: OutOfFold,
+    stage: int,
+    proba: Floats,
+    side: Indices | None,
+    target: int,
 ) -> tuple[list[int], float | None, str]:
     """Return the next purchase, what it is expected to save, and the rule that decides."""
-    graph, rule, saving = policy.graph, policy.stopper.result, None
+    rule, saving = stopper.result, None
     later = next(iter(graph.onward[stage])) if target == STOP else target
-    if not isinstance(rule, Cutoffs):
-        words = f"A case stops when {rule.describe()}." if isinstance(rule, Describable) else ""
-    elif rule.confidence is not None:
-        words = f"A case stops at a confidence of {rule.confidence:g}."
+    if isinstance(rule, Cutoffs):
+        labels, losses = rule.loss.label(proba)
+        label, loss, own_side = (
+            int(labels[0]),
+            float(losses[0]),
+            0 if side is None else int(side[0]),
+        )
+        words = "Nothing is known yet, so every case goes the same way."
+        if graph.stages[stage]:
+            words = _words(rule, stage, own_side, label, loss)
+        if rule.confidence is None:
+            line = label + len(rule.costs) * own_side
+            if target == STOP and rule.targets[stage, line, 0] != STOP:
+                zone = int((loss <= rule.limits[stage, line, :-1]).sum())
+                later = int(rule.targets[stage, line, zone])
+            evidence = out_of_fold.evidence(graph, None)
+            saving = _saving(evidence, rule, stage, line, loss, later, target)
     else:
-        label, loss = (each[0] for each in rule.loss.label(proba))
-        line = int(label + len(rule.costs) * (0 if side is None else side[0]))
-        floor = float(rule.limits[stage, line, -1])
-        ceiling = np.inf if rule.ceilings is None else float(rule.ceilings[stage, line])
-        if target == STOP and rule.targets[stage, line, 0] != STOP:
-            zone = int((loss <= rule.limits[stage, line, :-1]).sum())
-            later = int(rule.targets[stage, line, zone])
-        saving = _saving(policy, rule, stage, line, float(loss), later, target)
-        words = _rule(rule, float(loss), floor, ceiling)
+        words = f"A case stops when {stop_condition(stopper, stage)}."
     return sorted(graph.stages[later] - graph.stages[stage]), saving, words
 
 
-def _rule(rule: Cutoffs, loss: float, floor: float, ceiling: float) -> str:
-    def written(share: float) -> str:
-        return f"{share:.3g}" if rule.loss.brier else money(share * rule.error_cost)
-
-    ends = [f"over {written(floor)}"] * (floor > -np.inf)
-    ends += [f"at most {written(ceiling)}"] * (ceiling < np.inf)
-    when = f"goes on if that is {' and '.join(ends)}" if ends else "always goes on"
-    what = "Brier score" if rule.loss.brier else "cost of an error"
-    return (
-        f"The expected {what} is {written(loss)}. With this answer at this stage, a case "
-        f"{'always stops' if floor >= ceiling else when}."
-    )
+def _words(rule: Cutoffs, stage: int, side: int, label: int, loss: float) -> str:
+    """Give the case's own figure, and the rulebook's conditions for its side and label."""
+    own = threshold(rule, label, loss)
+    measure, figure = own.written(own.limit)
+    found, actions = zones(rule, stage, side, label), {STOP: "give the answer", REFER: "refer"}
+    last = "otherwise" if len(found) > 1 else "always"
+    clauses = [
+        f"{f'if {condition},' if condition else last} {actions.get(target, 'order more')}"
+        for condition, target in found
+    ]
+    return f"Here {measure} is {figure}. The rule for this case: {'; '.join(clauses)}."
 
 
 def _saving(
-    policy: "StagedPolicy",
-    rule: Cutoffs,
-    stage: int,
-    line: int,
-    loss: float,
-    later: int,
-    target: int,
+    evidence: Evidence, rule: Cutoffs, stage: int, line: int, loss: float, later: int, target: int
 ) -> float | None:
     """Return the saving of held-out cases like this one, by isotonic regression on their loss.
 
@@ -65,7 +66,6 @@ def _saving(
     """
     from sklearn.isotonic import IsotonicRegression
 
-    evidence = policy.out_of_fold.evidence(policy.graph, None)
     label, losses = rule.loss.label(evidence.proba[stage])
     sides, k = evidence.sides.get(stage), len(rule.costs)
     lines = label + k * (0 if sides is None else sides)

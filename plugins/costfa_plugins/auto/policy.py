@@ -21,6 +21,7 @@ from costfa.plugin import (
     Outcomes,
     Policy,
     PolicyContext,
+    Rulebook,
     Saved,
     StageContext,
     State,
@@ -34,15 +35,15 @@ from costfa.plugin import (
     warn_if_prior_suffices,
 )
 from costfa.protocols import HasExpectedCost, HasSuccessors, Labelling, Routing
-from costfa_plugins._reports import unmet_confidence
+from costfa_plugins import _reports
 from costfa_plugins.auto import storage
-from costfa_plugins.auto.describe import describe
 from costfa_plugins.auto.explanation import weighing
 from costfa_plugins.auto.graph.stages import Graph
 from costfa_plugins.auto.out_of_fold import OutOfFold
-from costfa_plugins.auto.simulation import simulate_evidence
+from costfa_plugins.auto.rulebook import PlanRules
+from costfa_plugins.auto.simulation import Simulation, simulate
 from costfa_plugins.auto.stopping.cutoffs import STOP, Cutoffs
-from costfa_plugins.auto.summary import summary
+from costfa_plugins.auto.stopping.rule import Learned
 from costfa_plugins.subsets.subset_cv import Features
 
 
@@ -187,6 +188,11 @@ class StagedPolicy(Policy):
         """Return the out-of-fold answers as a stop rule takes them."""
         return self.out_of_fold.evidence(self.graph, tariff)
 
+    def simulated(self, evidence: Evidence) -> Simulation:
+        """Take the out-of-fold cases through the stages."""
+        sides, proba_at = self.out_of_fold.sides, evidence.proba.__getitem__
+        return simulate(self.graph, self.onward, self.action, proba_at, sides, evidence.entry_price)
+
     def with_goal(self, context: PolicyContext, /) -> "StagedPolicy":
         goal, classes, evidence = context.goal, context.classes, self.evidence(context.tariff)
         if goal.confidence is not None:
@@ -206,7 +212,7 @@ class StagedPolicy(Policy):
         return policy if same_course else policy.with_goal(context)
 
     def outcomes(self, context: PolicyContext, /) -> Outcomes:
-        run = simulate_evidence(self, self.evidence(context.tariff))
+        run = self.simulated(self.evidence(context.tariff))
         stages, trips, held = self.graph.stages, context.tariff.round_trips, self.out_of_fold
         rounds = np.full(len(run.stage), float(trips(sorted(stages[0]))))
         for (at, to), rows in run.moves.items():
@@ -227,19 +233,36 @@ class StagedPolicy(Policy):
         """Return the policy, with the reason why it misses a confidence or a budget if it does."""
         unmet = None
         if goal.confidence is not None:
-            sure = simulate_evidence(self, evidence).proba.max(axis=1) >= goal.confidence
-            unmet = unmet_confidence(float(evidence.weights @ ~sure), goal.confidence)
+            sure = self.simulated(evidence).proba.max(axis=1) >= goal.confidence
+            unmet = _reports.unmet_confidence(float(evidence.weights @ ~sure), goal.confidence)
         if goal.budget is not None:
-            price = float(evidence.weights @ simulate_evidence(self, evidence).price)
+            price = float(evidence.weights @ self.simulated(evidence).price)
             if price > goal.budget * (1 + 1e-9):
                 unmet = f"The stop rule spends a mean of {money(price)}, over the budget."
         return attrs.evolve(self, unmet=unmet)
 
+    def rulebook(self, context: PolicyContext, /) -> Rulebook:
+        evidence = self.evidence(context.tariff)
+        rules = PlanRules(self.graph, self.models, self.stopper, context)
+        return rules.rulebook(self.simulated(evidence), evidence.weights, self.error_cost)
+
     def summary(self, context: PolicyContext, /) -> dict[str, Any]:
-        return summary(self, context)
+        rule, frontier = self.stopper.result, []
+        counts = len(context.names), len(self.features)
+        estimates = context.estimates(self.outcomes(context), *counts)
+        if estimates:
+            goal, classes, evidence = context.goal, context.classes, self.evidence(context.tariff)
+            stop = StopContext(goal=goal, classes=classes, evidence=evidence, previous=rule)
+            frontier = _reports.frontier(Learned().family(stop), evidence.groups, context)
+        decision = _reports.decision_rule()
+        if isinstance(rule, Cutoffs):
+            decision = _reports.decision_rule(rule.loss, rule.error_cost)
+        found = {"certificate": self.certificate, "estimates": estimates, "frontier": frontier}
+        return found | decision
 
     def describe(self, context: PolicyContext, /) -> str:
-        return describe(self.summary(context), context)
+        source = "cross-validation on {:,} training cases that also chose the policy"
+        return _reports.describe(self.summary(context), context, source)
 
     def export(self) -> State:
         return storage.export(attrs.asdict(self, recurse=False))
@@ -267,7 +290,8 @@ class StagedPolicy(Policy):
         side = None if fork is None else fork.side(cases.values(rows, [fork.feature])[:, 0])
         targets = self.onward(stage, proba, side)
         if cases.explaining and self.graph.onward[stage]:
-            cases.note(*weighing(self, stage, proba, side, int(targets[0])))
+            plan = self.graph, self.stopper, self.out_of_fold
+            cases.note(*weighing(*plan, stage, proba, side, int(targets[0])))
         moves = []
         for target in np.bincount(targets + 1).nonzero()[0].tolist():
             (here,) = (targets == (target := target - 1)).nonzero()

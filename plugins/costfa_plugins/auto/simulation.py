@@ -1,16 +1,13 @@
-"""Running a policy on cases whose probabilities at every stage are already at hand."""
+"""Running a staged plan on cases whose probabilities at every stage are already at hand."""
 
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator, Mapping
 
 import attrs
 import numpy as np
 
-from costfa.plugin import Evidence, Floats, Indices
+from costfa.plugin import Floats, Indices
+from costfa_plugins.auto.graph.stages import Graph
 from costfa_plugins.subsets.subset_cv import Features
-
-if TYPE_CHECKING:
-    from costfa_plugins.auto.policy import StagedPolicy
 
 
 @attrs.frozen(eq=False)
@@ -28,31 +25,38 @@ class Simulation:
     moves: dict[tuple[int, int], Indices]
 
 
+def walk(
+    n_cases: int, n_stages: int, route: Callable[[int, Indices], Indices]
+) -> Iterator[tuple[int, Indices, Indices]]:
+    """Yield each stage that some cases reach, those cases, and their next stages by ``route``."""
+    at = np.zeros(n_cases, np.intp)
+    for stage in range(n_stages):
+        rows = np.flatnonzero(at == stage)
+        if len(rows):
+            at[rows] = targets = route(stage, rows)
+            yield stage, rows, targets
+
+
 def simulate(
-    policy: "StagedPolicy",
-    n_cases: int,
+    graph: Graph,
+    onward: Callable[[int, Floats, Indices | None], Indices],
+    action: Callable[[Floats], Indices],
     proba_at: Callable[[int], Floats],
     sides: Mapping[Features, Indices],
     entry_price: float = 0,
 ) -> Simulation:
-    """Take cases through the stages."""
-    at, labels = np.zeros((2, n_cases), np.intp)
-    last = np.zeros((n_cases, len(policy.out_of_fold.prior)))
-    price, visitors, moves = np.full(n_cases, float(entry_price)), {}, {}
-    for stage, edges in enumerate(policy.graph.onward):
-        if len(rows := np.flatnonzero(at == stage)):
-            visitors[stage], proba = rows, proba_at(stage)[rows]
-            labels[rows], last[rows] = policy.action(proba), proba
-            side = sides.get(policy.graph.stages[stage])
-            targets = policy.onward(stage, proba, None if side is None else side[rows])
-            for later, step in edges.items():
-                moved = moves[stage, later] = rows[targets == later]
-                at[moved] = later
-                price[moved] += step
-    return Simulation(labels, last, price, at, visitors, moves)
+    """Take cases through the stages. ``onward`` and ``action`` are the policy's."""
 
+    def route(stage: int, rows: Indices) -> Indices:
+        side = sides.get(graph.stages[stage])
+        return onward(stage, proba_at(stage)[rows], None if side is None else side[rows])
 
-def simulate_evidence(policy: "StagedPolicy", evidence: Evidence) -> Simulation:
-    """Take the out-of-fold cases through the stages."""
-    sides, proba_at = policy.out_of_fold.sides, evidence.proba.__getitem__
-    return simulate(policy, len(evidence.labels), proba_at, sides, evidence.entry_price)
+    last = np.zeros(proba_at(0).shape)
+    ends, price = np.zeros(len(last), np.intp), np.full(len(last), float(entry_price))
+    visitors, moves = {}, {}
+    for stage, rows, targets in walk(len(last), len(graph.stages), route):
+        visitors[stage], ends[rows], last[rows] = rows, stage, proba_at(stage)[rows]
+        for later, step in graph.onward[stage].items():
+            moves[stage, later] = rows[targets == later]
+            price[moves[stage, later]] += step
+    return Simulation(action(last), last, price, ends, visitors, moves)

@@ -33,7 +33,7 @@ from costfa_plugins.auto.graph.growing import pruned, with_branches
 from costfa_plugins.auto.graph.stages import Graph
 from costfa_plugins.auto.out_of_fold import OutOfFold
 from costfa_plugins.auto.policy import StagedPolicy
-from costfa_plugins.auto.simulation import simulate, simulate_evidence
+from costfa_plugins.auto.simulation import simulate
 from costfa_plugins.subsets.forward_selection import ChainSearch, batch_size
 from costfa_plugins.subsets.subset_cv import Features, Sample, SubsetCV
 
@@ -133,7 +133,8 @@ class Trainer:
             return attrs.evolve(policy, stopper=self._rule.made(stopper))
 
         def labels_of(stopper: object) -> tuple[Indices, Mask]:
-            run = simulate(using(stopper), len(rows), proba_at, sides)
+            other = using(stopper)
+            run = simulate(other.graph, other.onward, other.action, proba_at, sides)
             return run.labels, policy.bought(run.stage)
 
         if isinstance(self._rule.part, HasFamily):
@@ -156,7 +157,7 @@ class _OneStopper(PolicyFamily[Any]):
     def __init__(self, policy: StagedPolicy, evidence: Evidence) -> None:
         self.truth, self.weights = evidence.labels, evidence.weights
         self.n_classes = evidence.proba[0].shape[1]
-        labels = simulate_evidence(policy, evidence).labels
+        labels = policy.simulated(evidence).labels
         self._point = OperatingPoint(policy.stopper.result, 0.0, labels, 0.0, np.zeros(len(labels)))
 
     def error_costs(self, count: int) -> Floats:

@@ -1,6 +1,5 @@
 """One model on imputed data, for the methods that buy every feature of a new case."""
 
-import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,10 +13,10 @@ from costfa.plugin import (
     Model,
     Policy,
     PolicyContext,
+    Rulebook,
     Saved,
     State,
     TrainContext,
-    money,
 )
 from costfa_plugins.papers._threshold import out_of_reach
 
@@ -59,27 +58,29 @@ class BuyEverything(Policy):
     def with_prices(self, context: PolicyContext, /) -> Policy:
         return self
 
+    def rulebook(self, context: PolicyContext, /) -> Rulebook:
+        note = "The other features are left out, to keep within the hard limits."
+        start, model = context.order(self.features), self.model.describe()
+        return Rulebook.fixed(
+            start,
+            model,
+            on_failure="If a value cannot be had, the model answers without it.",
+            notes=(note,) if self.capped else (),
+        )
+
     def summary(self, context: PolicyContext, /) -> dict[str, Any]:
         names = [context.names[j] for j in self.features]
         price = context.tariff.price(self.features)
         return {"buys": names, "price": price, "completed_cases": self.n_completed}
 
     def describe(self, context: PolicyContext, /) -> str:
-        found, which = self.summary(context), ""
-        if self.confidence is not None:
-            which = (
-                f" whose confidence was below {self.confidence:g}, and fitted one model on all the "
-                "cases"
-            )
-        lines = [
-            f"Every case gets {', '.join(found['buys']) or 'nothing'} for {money(found['price'])}.",
-            f"Training completed {found['completed_cases']} cases{which}.",
-        ]
-        if self.capped:
-            lines.append("The other features are passed over, to keep within the hard limits.")
-        if account := self.model.describe():
-            lines.append(textwrap.indent(account, "  "))
-        return "\n".join(lines)
+        completed = f"Training completed {self.n_completed} cases"
+        if self.confidence is None:
+            return f"{completed}."
+        return (
+            f"{completed} whose confidence was below {self.confidence:g}, and fitted one model on "
+            "all the cases."
+        )
 
     def export(self) -> State:
         return attrs.asdict(self, recurse=False) | {"model": self.model.export()}

@@ -1,11 +1,12 @@
 """A tree on raw values."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 import attrs
 import numpy as np
 
-from costfa.plugin import Floats, Indices, Mask, Saved, State
+from costfa.plugin import Column, Floats, Indices, Mask, Saved, State, ValueIn
 from costfa_plugins._checks import finite
 
 
@@ -35,6 +36,15 @@ class Split:
         blank |= (values < 0) | (values >= len(self.categories))
         codes = np.where(blank, -1, values).astype(np.intp)
         return np.asarray(np.append(self.categories, self.blank_passes)[codes])
+
+    def condition(self, column: Column, passes: bool) -> ValueIn:
+        """Return the condition that a case goes left, or that it goes right."""
+        blank = self.blank_passes == passes
+        if column.categories is not None:
+            meant = self.passes(np.arange(len(column.categories), dtype=np.float64)) == passes
+            return ValueIn(column.name, (), tuple(compress(column.categories, meant)), blank)
+        over, at_most = (-np.inf, self.cut) if passes else (self.cut, np.inf)
+        return ValueIn(column.name, ((over, at_most),) if over < at_most else (), None, blank)
 
 
 @attrs.frozen(eq=False)
@@ -85,7 +95,7 @@ class Node:
             split = Split(
                 int(own.indices("feature", [], saved.n_features)),
                 float(own.floats("cut", [])),
-                None if own.state["categories"] is None else own.mask("categories", [None]),
+                own.mask("categories", [None]) if own.has("categories") else None,
                 own.get("blank_passes", bool),
             )
         return cls(proba, saved.get("share", float), split, children)

@@ -19,13 +19,15 @@ from costfa.plugin import (
     Outcomes,
     Policy,
     PolicyContext,
+    Rulebook,
     Saved,
     State,
     Tariff,
 )
 from costfa_plugins._checks import MODERATE, finite, renumbered, rows_and_groups
 from costfa_plugins.tree.nodes import Node
-from costfa_plugins.tree.summary import condition, describe, summary
+from costfa_plugins.tree.rulebook import rulebook
+from costfa_plugins.tree.summary import describe, summary
 from costfa_plugins.tree.training import bill_of
 
 
@@ -75,7 +77,7 @@ class TreePolicy(Policy):
             return []
         has = cases.known(rows, [split.feature])[:, 0]
         if cases.explaining and not has[0]:
-            test = condition(split, self.columns[split.feature], passes=True)
+            test = split.condition(self.columns[split.feature], passes=True)
             cases.note([split.feature], self._saving(node), f"The next question is whether {test}.")
         sides = node.sides(cases.values(rows[has], [split.feature])[:, 0], rows[has])
         later = [each for side in sides for each in self._follow(cases, *side)]
@@ -105,11 +107,14 @@ class TreePolicy(Policy):
         prices = np.array(node_prices(self.root, (), context.tariff))
         return attrs.evolve(self, held_out=held_out, prices=prices, default=None)
 
+    def rulebook(self, context: PolicyContext, /) -> Rulebook:
+        return rulebook(self.root, self.columns, self.loss, self.error_cost, context)
+
     def summary(self, context: PolicyContext, /) -> dict[str, Any]:
-        return summary(self, context)
+        return summary(self.root, self.held_out, self.loss, self.error_cost, self.default, context)
 
     def describe(self, context: PolicyContext, /) -> str:
-        return describe(self.summary(context), context)
+        return describe(self.summary(context))
 
     def export(self) -> State:
         held_out = attrs.asdict(self.held_out, recurse=False)
@@ -155,7 +160,7 @@ class TreePolicy(Policy):
                 rounds=finite(held, "rounds", [n], most=MODERATE),
                 bought=held.mask("bought", [n, saved.n_features]),
             ),
-            default=saved.state["default"] and saved.get("default", dict),
+            default=saved.optional("default", dict),
         )
 
 

@@ -1,6 +1,7 @@
 """Pieces that error messages and descriptions share."""
 
 import difflib
+import math
 import warnings
 from collections.abc import Container, Iterable, Sequence
 
@@ -44,6 +45,13 @@ def ways_to_read(text: str, column: str) -> str:
 def money(amount: float) -> str:
     """Write an amount with cents, or with three digits where cents would hide it."""
     return f"{amount:,.2f}" if amount == 0 or abs(amount) >= 0.1 else f"{amount:.3g}"
+
+
+def probability(share: float) -> str:
+    """Write a probability with enough places to tell it from 0 and from 1."""
+    gap = max(min(share, 1 - share), 1e-9)
+    places = min(3 - math.floor(math.log10(gap)), 8)
+    return f"{round(share, places):.8g}"
 
 
 def aligned(rows: Sequence[Sequence[str]], right: Container[int] = ()) -> str:

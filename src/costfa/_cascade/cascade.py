@@ -1,6 +1,6 @@
 """The cascade: stages that each buy more, and may stop."""
 
-import textwrap
+import math
 from collections.abc import Sequence
 from itertools import zip_longest
 from typing import Any, Protocol, runtime_checkable
@@ -8,13 +8,13 @@ from typing import Any, Protocol, runtime_checkable
 import attrs
 import numpy as np
 
-from costfa._base.abilities import Describable
 from costfa._base.arrays import Floats, Indices
-from costfa._base.messages import money, warn
+from costfa._base.messages import warn
 from costfa._base.state import Fitted, Saved, State
 from costfa._contracts.cases import Cases
 from costfa._contracts.model import Model
 from costfa._contracts.policy import Policy, PolicyContext
+from costfa._contracts.rules import Answer, NodeRule, Rulebook, RuleNode, stop_condition
 from costfa._contracts.stopping import (
     StageContext,
     StopContext,
@@ -90,23 +90,24 @@ class Cascade(Policy):
             cases.answer(rows, proba)
             stops = stopped(self.stopper, StageContext(stage=number, proba=proba))
             if cases.explaining and number + 1 < len(self.stages):
-                cases.note(self.stages[number + 1].adds, None, f"A case stops when {self._when}.")
+                rule = f"A case stops when {stop_condition(self.stopper, number)}."
+                cases.note(self.stages[number + 1].adds, None, rule)
             cases.close(rows.compress(stops), stop_reason(self.stopper))
             rows = rows.compress(~stops)
         cases.close(rows, "cost_cap" if self.capped else "no_more_features")
 
     @property
     def shortfall(self) -> str | None:
-        rates = self._stop_rates
+        unsure = self._unsure
         if self.confidence > self.trained_for:
             return (
                 f"This model was trained for a confidence of {self.trained_for:g}, and its stages "
                 f"may not reach {self.confidence:g}. Fit again to train for that."
             )
-        if rates and (unsure := float(np.prod(1 - np.array(rates)))) > 0.5:
+        if unsure is not None and unsure > 0.5:
             return (
                 f"About {unsure:.0%} of the training cases never reach a confidence of "
-                f"{self.confidence:g}. Lower it, or offer more telling features."
+                f"{self.confidence:g}. Lower it, or offer more informative features."
             )
         return None
 
@@ -115,6 +116,12 @@ class Cascade(Policy):
         """The share that stopped at each stage; none under another goal than training's."""
         rates = [stage.stop_rate for stage in self.stages if stage.stop_rate is not None]
         return rates if self.has_goal and self.confidence == self.trained_for else []
+
+    @property
+    def _unsure(self) -> float | None:
+        """The share that no stage stopped, if that is known."""
+        rates = self._stop_rates
+        return math.prod(1 - rate for rate in rates) if rates else None
 
     def with_goal(self, context: PolicyContext, /) -> Policy:
         if (confidence := context.goal.confidence) is None:
@@ -131,53 +138,41 @@ class Cascade(Policy):
     def with_prices(self, context: PolicyContext, /) -> Policy:
         return self  # Prices chose its order, but play no part in its stopping.
 
-    @property
-    def _when(self) -> str:
-        if isinstance(self.stopper.result, Describable):
-            return self.stopper.result.describe()
-        return f"the rule {self.stopper.name!r} says so"
+    def rulebook(self, context: PolicyContext, /) -> Rulebook:
+        nodes, rates, reach = [], self._stop_rates, 1.0
+        for at, (stage, rate) in enumerate(zip_longest(self.stages, rates)):
+            rules, moves = [NodeRule((), Answer())], {}
+            if at + 1 < len(self.stages):
+                order = context.order(self.stages[at + 1].adds, stage.model.features, at + 1)
+                rules = [
+                    NodeRule((stop_condition(self.stopper, at),), Answer()),
+                    NodeRule((), order),
+                ]
+                moves = {} if rate is None else {at + 1: reach * (1 - rate)}
+            node = RuleNode(
+                knowing=context.named(stage.model.features),
+                rules=tuple(rules),
+                reach=None if rate is None else reach,
+                stop=None if rate is None else reach * rate,
+                moves=moves,
+                training_cases=stage.n_cases,
+                model=stage.model.describe(),
+            )
+            nodes.append(node)
+            reach *= 1 - (rate or 0)
+        notes = list(self.notes)
+        if self.vote:
+            notes.append("The stages that a case has reached vote, weighted by their confidence.")
+        if rates:
+            notes.append(
+                f"Another {reach:.1%} are still unsure at the last stage, and get its answer. The "
+                "shares come from the cases that each stage was trained on; new cases may differ."
+            )
+        start = context.order(self.stages[0].adds)
+        return Rulebook(kind="cascade", start=start, nodes=tuple(nodes), notes=tuple(notes))
 
     def summary(self, context: PolicyContext, /) -> dict[str, Any]:
-        stages: list[dict[str, Any]] = []
-        reach, had = 1.0, list[int]()
-        for stage, rate in zip_longest(self.stages, self._stop_rates):
-            stages.append(
-                {
-                    "number": len(stages) + 1,
-                    "buys": [context.names[j] for j in stage.adds],
-                    "knowing": [context.names[j] for j in stage.model.features],
-                    "price": context.tariff.price(stage.adds, after=had),
-                    "rounds": context.tariff.round_trips(stage.adds, after=had),
-                    "training_cases": stage.n_cases,
-                    "reach": None if rate is None else reach,
-                    "stop": None if rate is None else reach * rate,
-                }
-            )
-            reach, had = reach * (1 - (rate or 0)), [*had, *stage.adds]
-        unsure = reach if self._stop_rates else None
-        return {"stages": stages, "unsure": unsure, "vote": self.vote, "notes": list(self.notes)}
-
-    def describe(self, context: PolicyContext, /) -> str:
-        lines = [f"A case stops when {self._when}."]
-        if self.vote:
-            lines.append("The stages that it has reached vote, weighted by their confidence.")
-        summary, total, rounds = self.summary(context), 0.0, 0
-        for stage, row in zip(self.stages, summary["stages"], strict=True):
-            total, rounds = total + row["price"], rounds + row["rounds"]
-            lines.append(
-                f"{row['number']}. Get {', '.join(row['buys']) or 'nothing'} for "
-                f"{money(row['price'])} ({money(total)} so far). Rounds so far: {rounds}. "
-                f"Trained on {stage.n_cases} cases."
-                + ("" if row["stop"] is None else f" {row['stop']:.0%} stop here.")
-            )
-            if account := stage.model.describe():
-                lines.append(textwrap.indent(account, "     "))
-        if (unsure := summary["unsure"]) is not None:
-            lines.append(
-                f"{unsure:.0%} are still unsure at the end. These shares come from the cases that "
-                "each stage was trained on; new cases may differ."
-            )
-        return "\n".join([*lines, *self.notes])
+        return {"unsure": self._unsure, "vote": self.vote, "notes": list(self.notes)}
 
     def export(self) -> State:
         stages = [

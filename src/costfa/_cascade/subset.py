@@ -1,6 +1,5 @@
 """Buying one subset of features for every case: the top of a ranking, cut where the goal says."""
 
-import textwrap
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
@@ -8,12 +7,12 @@ import attrs
 import numpy as np
 
 from costfa._base.arrays import Floats
-from costfa._base.messages import money
 from costfa._base.state import Saved, State
 from costfa._cascade.prefix_search import PrefixScores, search_prefixes
 from costfa._contracts.cases import REASONS, Cases, Reason
 from costfa._contracts.model import Model
 from costfa._contracts.policy import Policy, PolicyContext, TrainContext
+from costfa._contracts.rules import Rulebook
 from costfa._goals.goals import Goal
 from costfa._stats.estimates import Proportion
 from costfa._stats.outcomes import Outcomes
@@ -141,6 +140,14 @@ class SubsetPolicy(Policy):
             bought=np.tile(np.isin(range(len(context.names)), self.features), (n, 1)),
         )
 
+    def rulebook(self, context: PolicyContext, /) -> Rulebook:
+        return Rulebook.fixed(
+            context.order(self.features),
+            self.models[self.chosen].describe(),
+            label_costs=None if self.error_cost is None else self.error_cost.tolist(),
+            on_failure="If a value cannot be had, a model of fewer features answers.",
+        )
+
     def summary(self, context: PolicyContext, /) -> dict[str, Any]:
         frontier: list[dict[str, Any]] = [
             {
@@ -162,21 +169,15 @@ class SubsetPolicy(Policy):
         }
 
     def describe(self, context: PolicyContext, /) -> str:
-        summary, tariff = self.summary(context), context.tariff
-        lines = [
-            f"Every case gets {', '.join(summary['buys']) or 'nothing'}, for "
-            f"{money(tariff.price(self.features))}. Rounds: {tariff.round_trips(self.features)}."
-        ]
-        if found := summary["estimates"]:
-            lines += [
-                f"Its cross-validated accuracy is {Proportion.from_dict(found['accuracy'])}, on "
-                f"{found['cases']:,} training cases.",
-                "The subset was chosen on those cases, so they flatter it. Plan on an accuracy of "
-                f"{found['plan_on']:.3f}: new cases reach that about nine times in ten.",
-            ]
-        if account := self.models[self.chosen].describe():
-            lines.append(textwrap.indent(account, "  "))
-        return "\n".join(lines)
+        found = self.summary(context)["estimates"]
+        if not found:
+            return super().describe(context)
+        return (
+            f"Its cross-validated accuracy is {Proportion.from_dict(found['accuracy'])}, on "
+            f"{found['cases']:,} training cases.\nThe subset was chosen on those cases, so that is "
+            f"optimistic. Plan on an accuracy of {found['plan_on']:.3f}: new cases reach that "
+            "about nine times in ten."
+        )
 
     def export(self) -> State:
         groups = self.scores.groups

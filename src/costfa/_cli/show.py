@@ -16,26 +16,31 @@ def show(
     model: ModelFile,
     as_json: Annotated[bool, Option("--json", help="Print it as data.")] = False,
     flowchart: Annotated[
-        Path | None, Option(metavar="FILE.svg", help="Draw it on one page.")
+        Path | None, Option(metavar="FILE.svg", help="Draw all of its rules.")
     ] = None,
     rules: Annotated[Path | None, Option(metavar="FILE.csv", help="Write a tree's rules.")] = None,
 ) -> None:
     """Describe a model's policy in words, as data or as a drawing."""
+    from costfa._estimators.summary import rulebook
     from costfa._report import protocol
     from costfa._storage.model_file import load
 
     if flowchart is not None and flowchart == rules:
         raise SettingError(f"--flowchart and --rules both name {rules}. Give each its own file.")
-    asked = ((flowchart, protocol.flowchart), (rules, protocol.rules_csv))
-    writers = {path: write for path, write in asked if path is not None}
-    for path in writers:
+    paths = [path for path in (flowchart, rules) if path is not None]
+    for path in paths:
         check_output(path, model)
     classifier = load(model)
-    if not as_json and not writers:
+    if not as_json and not paths:
         print(classifier.describe())
         return
     summary = classifier.summary()
-    for path, content in {path: write(summary) for path, write in writers.items()}.items():
+    contents = {}
+    if flowchart is not None:
+        contents[flowchart] = protocol.flowchart(summary, rulebook(classifier._fitted()))
+    if rules is not None:
+        contents[rules] = protocol.rules_csv(summary)
+    for path, content in contents.items():
         with output(path) as file:
             file.write(content)
         say(f"Wrote {path}.")

@@ -1,7 +1,7 @@
 """What a method is given, and the policy that it returns."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, Protocol, runtime_checkable
 
 import attrs
@@ -13,8 +13,10 @@ from costfa._base.state import Chosen
 from costfa._buying.tariff import Tariff
 from costfa._contracts.cases import Cases
 from costfa._contracts.fitting import Training
+from costfa._contracts.rules import OrderItems, Rulebook
 from costfa._goals.goals import Goal
 from costfa._goals.loss import REFERRED, Loss
+from costfa._stats.metrics import summary_estimates
 from costfa._stats.outcomes import Outcomes
 from costfa.errors import SettingError
 
@@ -73,6 +75,23 @@ class PolicyContext:
     parts: Parts
     _restate: Callable[[Outcomes], Outcomes | None] = lambda outcomes: outcomes
 
+    def named(self, features: Iterable[int]) -> tuple[str, ...]:
+        """Return some features' names."""
+        return tuple(self.names[j] for j in features)
+
+    def order(
+        self, features: Sequence[int], after: Collection[int] = (), node: int = 0
+    ) -> OrderItems:
+        """Return a rule's action of getting some features after others, and going to a node."""
+        rounds = self.tariff.rounds(features, after)
+        return OrderItems(
+            features=self.named(features),
+            rounds=tuple(tuple(item.name for item in items) for items in rounds),
+            round_trips=self.tariff.round_trips(features, after),
+            price=self.tariff.price(features, after),
+            node=node,
+        )
+
     def estimates(self, outcomes: Outcomes, n_options: int, n_chosen: int) -> dict[str, Any] | None:
         """Return a summary's ``estimates``, or None if the training records cannot support any.
 
@@ -81,7 +100,7 @@ class PolicyContext:
         """
         if (found := self._restate(outcomes)) is None:
             return None
-        return found.estimates(self.goal, self.classes, n_options, n_chosen)
+        return summary_estimates(found, self.goal, self.classes, n_options, n_chosen)
 
 
 class Policy(ABC):
@@ -113,12 +132,16 @@ class Policy(ABC):
         """Why the goal is not met, if it is not. The core warns with it."""
         return None
 
+    def rulebook(self, context: PolicyContext, /) -> Rulebook | None:
+        """Return its rules as data, if it can. The core words them, draws them and lists them."""
+        return None
+
     def summary(self, context: PolicyContext, /) -> dict[str, Any]:
         """Return what :meth:`describe` says, as data that JSON can hold."""
         return {}
 
     def describe(self, context: PolicyContext, /) -> str:
-        """Return the policy in words."""
+        """Return the policy in words. The core adds those of any :meth:`rulebook`."""
         return f"It may buy {listing(context.names[j] for j in self.features)}."
 
     def with_goal(self, context: PolicyContext, /) -> "Policy":

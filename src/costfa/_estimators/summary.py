@@ -10,6 +10,9 @@ from costfa._base.blame import Blame
 from costfa._base.messages import listing, money
 from costfa._buying.records import Bill
 from costfa._contracts.policy import PolicyContext
+from costfa._contracts.rules import Rulebook
+from costfa._estimators.rule_data import rules_data
+from costfa._estimators.rule_text import rules_text
 from costfa._goals.amounts import alike
 from costfa._goals.goals import given_goals
 from costfa._records import not_ordered
@@ -17,10 +20,18 @@ from costfa._runtime.fitted_model import FittedModel
 from costfa._stats.outcomes import Outcomes
 
 
+def rulebook(trained: FittedModel) -> Rulebook | None:
+    """Return the policy's rules, if it gives them. With costs from a column, a typical case's."""
+    with Blame(trained.policy):
+        return trained.policy.result.rulebook(_context(trained))
+
+
 def summary(trained: FittedModel, bill: Bill) -> dict[str, Any]:
     """Return what holds for every method, with the policy's own summary."""
     with Blame(trained.policy):
         own = trained.policy.result.summary(_context(trained))
+    if book := rulebook(trained):
+        own = rules_data(book, trained.class_names) | own
     return {"estimates": None, "frontier": [], "certificate": None, **own, **_common(trained, bill)}
 
 
@@ -45,7 +56,10 @@ def describe(trained: FittedModel, bill: Bill) -> str:
     lines += said["caveats"]
     if said["shortfall"]:
         lines.append(f"The goal is not met. {said['shortfall']}")
-    return "\n".join([*lines, "", policy])
+    lines += ["", policy]
+    if book := rulebook(trained):
+        lines += ["", rules_text(book, trained.class_names)]
+    return "\n".join(lines)
 
 
 def _common(trained: FittedModel, bill: Bill) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""A policy as a drawing that fits a page: boxes down the page, joined by arrows in the margin."""
+"""A policy as a drawing: boxes down the page, joined by arrows in the margin."""
 
 import textwrap
 import unicodedata
@@ -6,38 +6,22 @@ from collections.abc import Sequence
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-import attrs
-
+from costfa._estimators.rule_text import Paragraph
 from costfa._report.text import printable
 
 _WIDTH, _HEIGHT, _MILLIMETRES = 720, 1000, 0.25  # a page that suits both A4 and US Letter
 _LINE, _PAD, _GAP, _INDENT, _LETTER = 15, 5, 7, 20, 6.9
-_MOST_WRAPPED = 4
-"""The lines that one sentence may take. More show longer names, and fewer boxes to a page."""
+_LEAST_SCALE = 0.7
+"""A drawing shrinks this far to fit a page. Smaller text is hard to read, so it runs on instead."""
 _FILLS = {"order": "#eef5fb", "answer": "#e9f6f0", "refer": "#fdf3e1"}
 _INK, _GREY = "#1c2430", "#6b7380"
 
 
-@attrs.frozen
-class Box:
-    """A heading, some sentences, and the positions of the later boxes that it leads to."""
-
-    heading: str
-    sentences: Sequence[str]
-    leads_to: Sequence[int] = ()
-    depth: int = 0
-    kind: str = "order"
-
-
-def fits(title: Sequence[str], boxes: Sequence[Box]) -> bool:
-    """Say whether a drawing fits the page at full size."""
-    return _Layout(title, boxes).height <= _HEIGHT
-
-
-def draw(title: Sequence[str], boxes: Sequence[Box]) -> bytes:
-    """Return an SVG file. One that is too long is scaled down to the page."""
+def draw(title: Sequence[str], boxes: Sequence[Paragraph]) -> bytes:
+    """Return an SVG file with a box for each paragraph, and all of its text."""
     layout = _Layout(title, boxes)
-    scale = _MILLIMETRES * min(1, _HEIGHT / layout.height)
+    to_fit = _HEIGHT / layout.height
+    scale = _MILLIMETRES * (to_fit if _LEAST_SCALE <= to_fit < 1 else 1)
     size = {"width": f"{_WIDTH * scale:.0f}mm", "height": f"{layout.height * scale:.0f}mm"}
     svg = Element("svg", size, xmlns="http://www.w3.org/2000/svg", role="img")
     _set(svg, viewBox=f"0 0 {_WIDTH} {layout.height}", font_size=12, fill=_INK)
@@ -64,7 +48,7 @@ def draw(title: Sequence[str], boxes: Sequence[Box]) -> bytes:
 class _Layout:
     """Where each box goes. A tree's are indented; any other's arrows take lanes in the margin."""
 
-    def __init__(self, title: Sequence[str], boxes: Sequence[Box]) -> None:
+    def __init__(self, title: Sequence[str], boxes: Sequence[Paragraph]) -> None:
         ends, lanes = list[int](), dict[int, int]()
         for at, box in enumerate(boxes):
             if any(boxes[to].depth <= box.depth for to in box.leads_to):
@@ -91,7 +75,7 @@ def _wrapped(sentences: Sequence[str], width: int) -> list[tuple[str, bool]]:
         wide = sum(unicodedata.east_asian_width(each) in "WF" for each in sentence)
         stretch = 1 + (wide + 0.3 * sum(map(str.isupper, sentence))) / max(len(sentence), 1)
         letters = max(int(width / _LETTER / stretch), 12)
-        parts = textwrap.wrap(sentence, letters, max_lines=_MOST_WRAPPED, placeholder="…")
+        parts = textwrap.wrap(sentence, letters)
         lines += [(part, not at) for part in parts]
     return lines
 

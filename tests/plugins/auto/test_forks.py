@@ -1,7 +1,6 @@
 """Where one value says which other matters, ``auto`` lets it choose what is bought next."""
 
 import io
-import re
 
 import numpy as np
 import pandas as pd
@@ -9,8 +8,9 @@ import pytest
 
 import costfa
 from clinic import Lab
+from costfa._estimators.summary import rulebook
 from costfa.errors import ModelFileError
-from costfa.plugin import Loss
+from costfa.plugin import Loss, OrderItems, ValueIn
 from costfa_plugins.auto.graph.fork import Fork
 from costfa_plugins.auto.graph.reachability import reachable_sides
 from costfa_plugins.auto.graph.stages import Graph
@@ -50,17 +50,20 @@ def test_a_case_buys_the_one_test_that_tells_for_it(fitted):
 
 def holds(condition, sign):
     if pd.isna(sign):
-        return condition.endswith(("empty", "anything else"))
+        return condition.blank
     if isinstance(sign, str):
-        return sign in condition.split(" or ")
-    ranges = re.findall(r"(?:over ([\d.]+))?(?: and )?(?:at most ([\d.]+))?", condition)
-    return any(float(a or "-inf") < sign <= float(b or "inf") for a, b in ranges if a or b)
+        return sign in condition.categories
+    return any(over < sign <= at_most for over, at_most in condition.ranges)
 
 
-def test_the_printed_conditions_give_each_case_its_first_test(fitted):
+def forks(node):
+    return [each for rule in node.rules for each in rule.conditions if isinstance(each, ValueIn)]
+
+
+def test_the_conditions_give_each_case_its_first_test(fitted):
     model, new, _, _ = fitted
-    stage = model.describe().split("knowing sign. ")[1].split("\nStage ")[0]
-    choices = re.findall(r"Where sign is (.*):\n +Always get (\w+) ", stage)
+    (node,) = (each for each in rulebook(model._fitted()).nodes if each.knowing == ("sign",))
+    choices = [(*rule.conditions, *rule.action.features) for rule in node.rules]
     assert sorted(test for _, test in choices) == sorted(TESTS)
 
     for sign in new["sign"][:200]:
@@ -69,26 +72,28 @@ def test_the_printed_conditions_give_each_case_its_first_test(fitted):
 
 
 def test_a_side_that_an_earlier_fork_rules_out_is_not_described(fitted):
-    stages = fitted[0].describe().split("\nStage ")[1:]
-    after_one_test = [each for each in stages if re.match(r"\d+, knowing sign, \w+\. ", each)]
-    assert len(after_one_test) == 3
     model, signs = fitted[0], fitted[1]["sign"]
+    after_one_test = [node for node in rulebook(model._fitted()).nodes if len(node.knowing) == 2]
+    assert len(after_one_test) == 3
     first = [model.step({"sign": None if pd.isna(sign) else sign}).features for sign in signs]
-    for stage in after_one_test:
-        test = re.match(r"\d+, knowing sign, (\w+)", stage)[1]
-        come = [sign for sign, needs in zip(signs, first, strict=True) if needs == [test]]
-        for condition in re.findall(r"Where sign is (.*):", stage):
+    for node in after_one_test:
+        come = [
+            sign for sign, needs in zip(signs, first, strict=True) if needs == [node.knowing[1]]
+        ]
+        for condition in forks(node):
             assert 0 < sum(holds(condition, sign) for sign in come) < len(come)
 
 
 @pytest.mark.parametrize("goal", [{"error_cost": 30}, {"error_cost": 3000}, {"confidence": 0.9}])
 def test_every_stage_that_a_case_ends_at_is_described_and_led_to(fitted, goal):
     model, new = fitted[0].with_goal(**goal), fitted[1]
-    words = model.describe()
-    stages = dict(re.findall(r"\nStage (\d+), knowing (.*?)\. ", words))
-    assert set(re.findall(r"go to stage (\d+)", words)) == set(stages) - {"1"}
-    ends = {", ".join(model.feature_names_in_[row]) for row in model.decide(new).bought}
-    assert {end or "nothing" for end in ends} <= set(stages.values())
+    nodes = rulebook(model._fitted()).nodes
+    actions = [rule.action for node in nodes for rule in node.rules]
+    assert {each.node for each in actions if isinstance(each, OrderItems)} == {
+        *range(1, len(nodes))
+    }
+    ends = {tuple(model.feature_names_in_[row]) for row in model.decide(new).bought}
+    assert ends <= {node.knowing for node in nodes}
 
 
 def test_a_side_stays_open_if_any_way_leads_to_it():
@@ -101,25 +106,24 @@ def test_a_side_stays_open_if_any_way_leads_to_it():
     ways = np.array([[1, 2], [3, 4], [-1, 3], [-1, -1], [-1, -1]]).repeat(2, axis=1)
     targets = np.stack([ways, np.full_like(ways, -1)], axis=2)
     rules = Cutoffs(Loss(1 - np.eye(2)), np.zeros((5, 4, 1)), targets, 1.0)
-    assert reachable_sides(graph, rules) == {0: [0, 1], 1: [0], 2: [0, 1], 3: [0, 1]}
+    assert reachable_sides(graph, rules.leads) == {0: [0, 1], 1: [0], 2: [0, 1], 3: [0, 1]}
 
 
 @pytest.mark.parametrize("other", TESTS)
-def test_anything_else_is_the_last_condition_of_a_stage(other):
+def test_a_blank_or_a_new_category_has_one_way_at_a_fork(other):
     X, y, which = switched(900, 0, text=True)
     X["sign"] = pd.Series(np.array(TESTS)[which]).where(which != TESTS.index(other))
-    words = auto(PRICES, method=STAGES, error_cost=100).fit(X, y).describe()
-    assert "anything else" in words
-    for stage in words.split("\nStage "):
-        assert "Where " not in stage.partition("anything else")[2]
+    nodes = rulebook(auto(PRICES, method=STAGES, error_cost=100).fit(X, y)._fitted()).nodes
+    (node,) = (each for each in nodes if each.knowing == ("sign",))
+    assert len({each for each in forks(node) if each.blank}) == 1
 
 
 def test_a_rule_that_only_stops_is_described_along_the_one_way_that_it_takes():
     X, y, _ = switched(800, 0, text=False)
-    words = auto(PRICES, stop_rule="confidence", confidence=0.9).fit(X, y).describe()
-    stages = re.findall(r"\nStage (\d+),", words)
+    stages = auto(PRICES, stop_rule="confidence", confidence=0.9).fit(X, y).summary()["stages"]
     assert len(stages) > 2
-    assert re.findall(r"go to stage (\d+)", words) == stages[1:]
+    onward = [move["stage"] for stage in stages for move in stage["moves"]]
+    assert onward == [stage["number"] for stage in stages[1:]]
 
 
 def test_steps_a_source_and_a_saved_copy_all_take_the_same_ways(fitted, tmp_path):
@@ -176,7 +180,8 @@ def test_a_certificate_is_for_the_ways_that_the_fork_gives():
 
 
 def test_there_is_no_fork_where_every_test_tells_the_same_of_everyone():
-    assert "Where " not in auto(method=STAGES, error_cost=100).fit(*world(2000)).describe()
+    model = auto(method=STAGES, error_cost=100).fit(*world(2000))
+    assert not any(map(forks, rulebook(model._fitted()).nodes))
 
 
 @pytest.mark.parametrize("kind", [bool, int, str])

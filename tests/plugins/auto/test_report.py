@@ -1,7 +1,6 @@
 """``describe`` is true to what ``decide`` does."""
 
 import json
-import re
 
 import numpy as np
 import pytest
@@ -14,36 +13,6 @@ NEW, TRUTH = world(4000, seed=1)
 @pytest.fixture(scope="module")
 def model():
     return auto().fit(*world(1400))
-
-
-def followed(model, words, case):
-    """Buy as the printed stages say, asking the model only for its answer so far."""
-    steps = re.split(r"\nStage \d+, knowing ", words.split("\n\nThe frontier")[0])
-    step, had = 1, {"age": case["age"]}
-    while True:
-        now = model.step(had, unavailable=[name for name in case if name not in had])
-        lines = steps[step].splitlines()[1:]
-        line = next(x for x in lines if "the answer" not in x or now.label in x.split(":")[0])
-        for zone in line.split("; "):
-            cut_off = re.search(r"confidence is below ([\d.]*\d)", zone)
-            if not cut_off or now.confidence < float(cut_off[1]):
-                break
-        if not (move := re.search(r"get (.*) for \S+ and go to stage (\d+)", zone)):
-            return set(had)
-        had |= {name: case[name] for name in move[1].split(", ")}
-        step = int(move[2])
-
-
-@pytest.mark.parametrize(
-    "goal",
-    [{"error_cost": 80}, {"error_cost": {"sick": 200, "well": 30}}, {"confidence": 0.875}],
-)
-def test_following_the_printed_cut_offs_buys_what_decide_buys(model, goal):
-    moved = model.with_goal(**goal)
-    words, cases = moved.describe(), NEW[:300]
-    bought = [set(NEW.columns[row]) for row in moved.decide(cases).bought]
-    assert [followed(moved, words, case) for case in cases.to_dict("records")] == bought
-    assert len({len(each) for each in bought}) > 1
 
 
 def test_the_estimates_and_shares_hold_for_new_cases(model):

@@ -1,12 +1,12 @@
 """Parting a stage's cases by one value that they have, where it tells what to buy next."""
 
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import compress, groupby
 
 import attrs
 import numpy as np
 
-from costfa.plugin import Floats, Indices, Saved, State
+from costfa.plugin import Floats, Indices, Saved, State, ValueIn
 from costfa_plugins._checks import finite
 
 MOST_SIDES = 5
@@ -48,19 +48,17 @@ class Fork:
             bins = np.where(np.isnan(values), -1, np.searchsorted(self.cuts, values))
         return self.sides[bins.astype(np.intp)]
 
-    def condition(self, sides: Sequence[int]) -> str:
-        """Finish the sentence "The feature is" for the cases on some sides."""
+    def condition(self, name: str, sides: Sequence[int]) -> ValueIn:
+        """Return the condition that a case is on one of some sides, given the feature's name."""
         *meant, blank = np.isin(self.sides, sides).tolist()
-        if names := self.categories or ("false (0)", "true (1)") * self.is_flag:
-            words = [name for name, own in zip(names, meant, strict=True) if own]
-            return " or ".join(words + ["empty" if self.is_flag else "anything else"] * blank)
-        words, cuts = [], self.cuts.tolist()
-        for own, run in groupby(range(len(cuts) + 1), key=meant.__getitem__):
-            bins = list(run)
-            over = [f"over {cuts[bins[0] - 1]:.12g}"] if bins[0] else []
-            at_most = [f"at most {cuts[bins[-1]]:.12g}"] if bins[-1] < len(cuts) else []
-            words += [" and ".join(over + at_most) or "any number"] if own else []
-        return ", or ".join(words + ["empty"] * blank)
+        if self.categories:
+            return ValueIn(name, (), tuple(compress(self.categories, meant)), blank)
+        ends, ranges = [-np.inf, *self.cuts.tolist(), np.inf], []
+        for own, run in groupby(range(len(meant)), key=meant.__getitem__):
+            if own:
+                bins = list(run)
+                ranges.append((ends[bins[0]], ends[bins[-1] + 1]))
+        return ValueIn(name, tuple(ranges), None, blank, self.is_flag)
 
     def export(self) -> State:
         """Return the state that :meth:`restore` reads."""
@@ -74,5 +72,5 @@ class Fork:
         saved.require(all(isinstance(name, str) for name in categories), "a category is not text")
         sides = saved.indices("sides", [(len(categories) or len(cuts) + 1) + 1], MOST_SIDES)
         feature = int(saved.indices("feature", [], saved.n_features))
-        is_flag = saved.state.get("is_flag") is True and cuts.tolist() == [0]
+        is_flag = saved.get("is_flag", bool) and cuts.tolist() == [0]
         return cls(feature, cuts, tuple(categories), sides, is_flag)

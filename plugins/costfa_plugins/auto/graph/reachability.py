@@ -1,14 +1,18 @@
 """Which sides of a stage a case can be on, given the forks that led it there."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from costfa.plugin import Floats, Mask
 from costfa_plugins.auto.graph.stages import Graph
-from costfa_plugins.auto.stopping.cutoffs import Cutoffs
 
 
-def reachable_sides(graph: Graph, cutoffs: Cutoffs) -> dict[int, list[int]]:
-    """Return the stages that a case with nothing on file can reach, each with its sides."""
+def reachable_sides(graph: Graph, leads: Callable[[int, int], set[int]]) -> dict[int, list[int]]:
+    """Return the stages that a case with nothing on file can reach, each with its sides.
+
+    ``leads`` gives the stages that a stage and a side can lead to.
+    """
     probes = _probes(graph)
     possible: dict[int, dict[int, Mask]] = {
         0: {feature: np.ones(len(values), bool) for feature, values in probes.items()}
@@ -26,7 +30,7 @@ def reachable_sides(graph: Graph, cutoffs: Cutoffs) -> dict[int, list[int]]:
             }
         found[stage] = list(by_side)
         for side, going in by_side.items():
-            for later in cutoffs.leads(stage, side):
+            for later in leads(stage, side):
                 there = possible.get(later, going)
                 possible[later] = {feature: there[feature] | going[feature] for feature in going}
     return found

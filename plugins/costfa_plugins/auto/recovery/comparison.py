@@ -8,7 +8,6 @@ from costfa_plugins.adaptive.engine import Engine
 from costfa_plugins.adaptive.stopping import Rule
 from costfa_plugins.auto.policy import StagedPolicy
 from costfa_plugins.auto.recovery.tuning import RecoveryTuning
-from costfa_plugins.auto.simulation import simulate_evidence
 from costfa_plugins.auto.stopping.cutoffs import Cutoffs
 
 
@@ -52,7 +51,7 @@ class Comparison:
         recovery = attrs.evolve(recovery, strategy=tuned.strategy, confidence=goal.confidence)
         rule = tuned if goal.budget is None else engine.family.rule_for(goal)
         own = engine.outcomes(rule, plan.n_features)
-        planned = simulate_evidence(plan, plan.evidence(tariff))
+        planned = plan.simulated(plan.evidence(tariff))
         extra = loss.observed(own.proba, own.actions, own.truth)
         extra = extra - loss.observed(planned.proba[held], planned.labels[held], own.truth)
         total = error_cost * extra + own.price - planned.price[held]

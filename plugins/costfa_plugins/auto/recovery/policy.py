@@ -16,6 +16,7 @@ from costfa.plugin import (
     Outcomes,
     Policy,
     PolicyContext,
+    Rulebook,
     Saved,
     State,
     Tariff,
@@ -32,8 +33,9 @@ from costfa_plugins.auto.recovery.tuning import RecoveryTuning
 from costfa_plugins.auto.stopping.cutoffs import Cutoffs
 
 _RECOVERS = (
-    "If a feature is down or comes back blank{}, the case leaves these stages and orders whatever "
-    "is most worth its price. The estimates are for cases that keep to the stages."
+    "If a value cannot be had, or is blank or a new category where training saw no blank{}, the "
+    "case leaves these stages and orders whatever is most worth its price. The estimates are for "
+    "cases that keep to the stages."
 )
 _REPLACED = "On held-out cases, choosing each purchase for the case did better than fixed stages."
 
@@ -152,16 +154,20 @@ class RecoveringPolicy(Policy):
     def outcomes(self, context: PolicyContext, /) -> Outcomes:
         return (self.replacement or self.plan).outcomes(context)
 
+    def rulebook(self, context: PolicyContext, /) -> Rulebook:
+        if self.replacement is not None:
+            book = self.replacement.rulebook(context)
+            return attrs.evolve(book, notes=(*book.notes, _REPLACED))
+        on_file = "" if self.plan.certificate else ", or if other useful values are in hand"
+        return attrs.evolve(self.plan.rulebook(context), on_failure=_RECOVERS.format(on_file))
+
     def summary(self, context: PolicyContext, /) -> dict[str, Any]:
         fallbacks = [context.names[j] for j in self.fallback_features]
         recovery = {"replaces_stages": self.replacement is not None, "may_also_buy": fallbacks}
         return (self.replacement or self.plan).summary(context) | {"recovery": recovery}
 
     def describe(self, context: PolicyContext, /) -> str:
-        if self.replacement is not None:
-            return f"{self.replacement.describe(context)}\n\n{_REPLACED}"
-        on_file = "" if self.plan.certificate else ", or if other values of worth are on file"
-        return f"{self.plan.describe(context)}\n\n{_RECOVERS.format(on_file)}"
+        return (self.replacement or self.plan).describe(context)
 
     def export(self) -> State:
         own, other = attrs.asdict(self, recurse=False), self.replacement

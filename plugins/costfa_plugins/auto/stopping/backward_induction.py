@@ -21,6 +21,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from costfa.plugin import Evidence, Floats, Indices, Loss, Mask, OperatingPoint
+from costfa_plugins.auto.simulation import walk
 from costfa_plugins.auto.stopping.cutoffs import STOP, Cutoffs
 from costfa_plugins.auto.tuning import StoppingTuning
 
@@ -150,25 +151,22 @@ class BackwardInduction:
     def run(self, cutoffs: Cutoffs) -> tuple[OperatingPoint[Cutoffs], Floats]:
         """Return what cut-offs without a confidence do, and the share that reaches each stage."""
         evidence = self._evidence
-        at = np.zeros(len(evidence.labels), np.intp)
-        actions, (loss, observed) = np.empty_like(at), np.empty((2, len(at)))
+        n_cases = len(evidence.labels)
+        actions, (loss, observed) = np.empty(n_cases, np.intp), np.empty((2, n_cases))
         reach, price = np.zeros(len(self._stages)), evidence.entry_price
-        waiting = {0}
-        while waiting:
-            waiting.remove(number := min(waiting))
-            stage, rows = self._stages[number], np.flatnonzero(at == number)
-            weights = evidence.weights[rows]
+
+        def route(number: int, rows: Indices) -> Indices:
+            stage = self._stages[number]
+            side = None if stage.side is None else stage.side[rows]
+            return cutoffs.route(number, stage.label[rows], stage.expected[rows], side)
+
+        for number, rows, targets in walk(n_cases, len(self._stages), route):
+            stage, weights = self._stages[number], evidence.weights[rows]
             reach[number] = weights.sum()
             actions[rows], loss[rows] = stage.action[rows], stage.loss[rows]
             observed[rows] = stage.observed[rows]
-            side = None if stage.side is None else stage.side[rows]
-            at[rows] = targets = cutoffs.route(
-                number, stage.label[rows], stage.expected[rows], side
-            )
             for later, step in evidence.onward[number].items():
-                if share := weights @ (targets == later):
-                    price += step * share
-                    waiting.add(later)
+                price += step * (weights @ (targets == later))
         mean = float(loss @ evidence.weights)
         return OperatingPoint(cutoffs, float(price), actions, mean, observed), reach
 
