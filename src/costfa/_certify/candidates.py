@@ -1,23 +1,21 @@
-"""The order in which fixed-sequence testing tries policies: from the safest to the boldest.
+"""The order in which fixed-sequence testing tries policies: from the safest to the riskiest.
 
 The order is set on the training cases alone, as in Pareto testing (Laufer-Goldshtein et al. 2023).
 """
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Generic
+from typing import Generic
 
 import attrs
 import numpy as np
 
 from costfa._base.arrays import Floats, Mask
 from costfa._certify.constraints import constraints_of, is_uninformative
+from costfa._certify.solver import PolicySolver
 from costfa._goals.bayes_decision import relative_costs
 from costfa._goals.goals import Goal
 from costfa._goals.loss import REFERRED, Loss
 from costfa._stats.frontier import OperatingPoint, P, one_standard_error_rule
-
-if TYPE_CHECKING:
-    from costfa._certify.policy_family import PolicyFamily
 
 _MARGINS = np.arange(5, -0.01, -0.25)
 """The standard errors by which successive candidates clear the constraints. Finer steps find a
@@ -29,7 +27,7 @@ _ALARM_WEIGHTS = (1.5, 2.5, 5, 12, 40)
 _MOST_WEIGHTED_ALONE = 3
 """Up to this many constrained classes are also weighted one at a time, at the cost of time."""
 _ACCURACY_FOR_SAFETY = 0.02
-"""The accuracy that the first candidate may give up for a surer recall."""
+"""The accuracy that the first candidate may give up for a more certain recall."""
 _FEWEST_OF_A_CLASS = 15
 """Fewer cases of a class cannot show that stopping early is safe, so all that helps is bought."""
 _SAME_MARGIN = 0.5
@@ -46,7 +44,7 @@ class Candidates(Generic[P]):
         The policy to keep if none can be certified.
     """
 
-    def __init__(self, family: "PolicyFamily[P]", goal: Goal) -> None:
+    def __init__(self, family: PolicySolver[P], goal: Goal) -> None:
         self.family, self._goal, self._constraints = family, goal, constraints_of(goal)
         self._loss, self._largest = Loss.of(goal, family.n_classes)
         truth, weights = family.truth, family.weights
@@ -62,16 +60,15 @@ class Candidates(Generic[P]):
             sound = [p for p in varied if not is_uninformative(goal, truth, p.labels, weights)]
             points = sound or varied or points
         self.points = points
-        self._estimates, self._counted = np.array(list(map(self._measured, points))).transpose(
-            2, 0, 1
-        )
+        measured = np.array([self._measured(point) for point in points])
+        self._estimates, self._counted = measured[:, :, 0], measured[:, :, 1]
         self.fallback = self._fallback()
 
     def in_order(self, test_sizes: Floats) -> list[OperatingPoint[P]]:
         """Return the policies to test in turn.
 
-        ``test_sizes`` are the cases that would test each constraint, were every label right.
-        They may differ by point.
+        ``test_sizes`` are the cases that would test each constraint if every label were
+        right. They may differ by point.
         """
         margins = self._margins(test_sizes)
         least = np.unique(np.minimum(_MARGINS, margins.max()))[::-1]
@@ -97,7 +94,8 @@ class Candidates(Generic[P]):
     def _fallback(self) -> OperatingPoint[P]:
         truth = self.family.truth
         margins = self._margins(np.array([each.among(truth).sum() for each in self._constraints]))
-        if (widest := margins.max()) < 0:
+        widest = margins.max()
+        if widest < 0:
             return self._preferred(margins >= widest - _SAME_MARGIN, accurate=True)
         # Spare accuracy costs only money, but spare recall lowers that of the other classes.
         spare = min(1, widest / 2)

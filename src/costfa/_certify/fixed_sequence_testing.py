@@ -28,7 +28,7 @@ Given: TypeAlias = Indices | tuple[Indices, Mask]
 """Some cases' actions, perhaps with a mask of the features that each bought."""
 
 _MOST_HELD_OUT = 20_000
-"""More would hardly sharpen the tests, and are taken from training."""
+"""More would add little power to the tests, and would be taken from training."""
 _MOST_UNSUPPORTED = 0.01
 """Cases that no record stands for count as wrong, so a policy with more is not worth testing."""
 _MOST_REFERRED = 0.9
@@ -79,7 +79,8 @@ class HoldOut:
         drawn = cls(context, context.draw(rows, min(len(rows) // 3, _MOST_HELD_OUT), seed))
         if drawn._untestable(margin=2):
             drawn = cls(context, context.draw(rows, len(rows) // 2, seed))
-        if short := drawn._untestable():
+        short = drawn._untestable()
+        if short:
             warn(f"The goal cannot be certified. {drawn._too_few(short[0], rows)}")
             return cls(context, rows[:0])
         return drawn
@@ -165,7 +166,7 @@ class HoldOut:
         return given, np.ones((len(given), len(self._context.gate.names)), bool)
 
     def _size(self, constraint: Constraint) -> float:
-        """Return the effective number of cases that count, were every label right."""
+        """Return the effective number of cases that would count if every label were right."""
         context, rows = self._context, self.rows
         among = constraint.among(context.labels[rows])
         weights = context.weights_of(rows) * among
@@ -206,7 +207,9 @@ class HoldOut:
         needed, name = constraint.cases_needed(self.goal.risk), constraint.name(context.classes)
         if math.isinf(needed):
             return f"No number of cases can prove that {name} is 1. Ask for less, such as 0.99."
-        which = " in the random draw that train_budget covers" * (len(rows) < len(context.labels))
+        which = ""
+        if len(rows) < len(context.labels):
+            which += " in the random draw that train_budget covers"
         if context.weights is not None or context.groups is not None:
             which += ", counting a group as one and allowing for weights"
         return (
@@ -219,8 +222,9 @@ class HoldOut:
         context, family, constraints = self._context, candidates.family, constraints_of(self.goal)
         judged = family.truth, candidates.fallback.labels, family.weights
         reached = estimates = [each.estimate(*judged) for each in constraints]
-        tested, thin = [] if given is None else self._shares(given), []
+        tested, thin = [], []
         if given is not None:
+            tested = self._shares(given)
             reached = [t.value if t.n_cases else e for t, e in zip(tested, estimates, strict=True)]
             if context.recorded is not None and min(reached) < 1:
                 bought = self._parts(given)[1]
@@ -240,7 +244,7 @@ class HoldOut:
         elif np.mean(candidates.fallback.labels == REFERRED) > _MOST_REFERRED:
             cause = "It refers nearly every case, which costs less than buying: check refer_cost."
         elif thin:
-            cause = f"Too few records hold {listing(thin)} together: fuller records are needed."
+            cause = f"Too few records hold {listing(thin)} together: more complete records are needed."
         elif tested:
             fewest = min(each.n_cases for each in tested)
             cause = f"That is too close to tell from {fewest:.0f} cases: more cases are needed."

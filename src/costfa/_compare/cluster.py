@@ -47,7 +47,8 @@ def on_cluster(
         waiting, running = deque(jobs), set[Any]()
         last_worker_seen = time.monotonic()
         while (waiting or running) and time.monotonic() - last_worker_seen < _RESTART_SECONDS:
-            if threads := _threads(client):
+            threads = _threads(client)
+            if threads:
                 last_worker_seen = time.monotonic()
             # No job queues on a worker, since Dask blames a death on all that the worker holds.
             while waiting and len(running) < threads:

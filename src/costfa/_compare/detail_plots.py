@@ -95,7 +95,8 @@ def flow(results: Scoreboard, scores: Sequence[Score]) -> Figure:
         below = np.zeros(len(depth))
         axes.bar(depth, reach[depth], color="#d9dde3", label="buys more")
         for reason, (label, colour) in _STOPS.items():
-            if (stops := shares[depth, REASONS.index(reason)]).any():
+            stops = shares[depth, REASONS.index(reason)]
+            if stops.any():
                 axes.bar(depth, stops, bottom=below, color=colour, label=label)
                 below = below + stops
         axes.set_xlabel("Paid features bought so far", fontsize=9)

@@ -73,12 +73,13 @@ def _checked(
             found = RATES["accuracy"].estimate(outcomes)
             yield _at_least(f"To plan on: accuracy of at least {least:.1%}{left_out}", least, found)
     price = METRICS["mean_price"].estimate(outcomes)
+    stated, cap = estimates.get("mean_price"), summary["max_cost"]
     if goal.budget is not None:
         yield _at_most(f"Budget: a mean price of at most {money(goal.budget)}", goal.budget, price)
-    elif (stated := estimates.get("mean_price")) is not None:
+    elif stated is not None:
         words = f"Estimated: a mean price of about {money(stated)} (up to a tenth more)"
         yield _at_most(words, stated * _PRICE_TOLERANCE, price)
-    if (cap := summary["max_cost"]) is not None:
+    if cap is not None:
         most = float(outcomes.price.max())
         status = KEPT if most <= cap else BROKEN
         yield Promise(f"Hard limit: no case over {money(cap)}", f"at most {money(most)}", status)
