@@ -68,6 +68,8 @@ def test_evaluate(model, evaluated, expected, tmp_path):
     weights = NEW_WEIGHTS * ~decided.referred / NEW_WEIGHTS.mean()
     confusion = metrics.confusion_matrix(NEW_Y, decided.label, sample_weight=weights)
     np.testing.assert_allclose(found["confusion"], confusion)
+    shares = dict(zip(PRICES, np.average(decided.bought, 0, NEW_WEIGHTS), strict=True))
+    assert found["orders"] == pytest.approx({item: each for item, each in shares.items() if each})
     evaluated.save(tmp_path)
     assert "The figures are weighted" in (tmp_path / "report.html").read_text("utf-8")
 
@@ -87,6 +89,10 @@ def test_compare(evaluated, expected):
         for key in ("accuracy", "balanced_accuracy", "sensitivity"):
             ends = [row[f"{end}_{columns.get(key, key)}"] for end in ("low", "high")]
             assert ends == pytest.approx(evaluated.metrics["intervals"][key]), key
+    _, spent = found.plot("features", settings="auto").axes
+    assert sum(bar.get_width() for bar in spent.containers[0]) == pytest.approx(
+        expected["mean_price"]
+    )
 
 
 def test_a_summary(model, evaluated, expected):

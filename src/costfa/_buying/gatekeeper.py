@@ -2,7 +2,6 @@
 
 import copy
 import math
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, zip_longest
@@ -39,8 +38,8 @@ class Gatekeeper(Gate):
         Whether this is a resumed run that has bought nothing new.
     rounds : ndarray of shape (cases,)
         Each case's round trips. Without a source, free values are at hand and take none.
-    orders : Counter
-        The cases that ordered each item.
+    orders : dict of str to ndarray of shape (cases,)
+        Marks the cases that ordered an item, for each item that any did.
     """
 
     tariff: ExactTariff
@@ -64,7 +63,7 @@ class Gatekeeper(Gate):
         self.names = tuple(coder.name for coder in coders)
         self.live = source is not None
         self.rounds = np.zeros(len(table), np.intp)
-        self.orders = Counter[str]()
+        self.orders: dict[str, Mask] = {}
         self._table, self._coders, self._seed = table, coders, seed
         self._train_budget, self._budget = budget, tariff.limit(budget)
         self._known = Known(table, coders)
@@ -155,14 +154,14 @@ class Gatekeeper(Gate):
             is_trip = self.live | (self.tariff.list_prices[list(quote.features)] > 0)
             is_trip |= self.tariff.delays(quote.features, quote.items)
             self.rounds[quote.rows] += quote.wanted @ is_trip
-            counts: Counter[str] = Counter()
             for feature, cases in zip(quote.features, quote.wanted.T, strict=True):
                 if cases.any():
                     item = (quote.items or self.tariff.alone)[feature].name
-                    counts[item] = max(counts[item], int(np.count_nonzero(cases)))
                     rows = quote.rows if cases.all() else quote.rows[cases]
                     self._known.take_bought(rows, feature, self._cells(rows, feature))
-            self.orders += counts
+                    if item not in self.orders:
+                        self.orders[item] = np.zeros(len(self.rows), bool)
+                    self.orders[item][rows] = True
 
     def rehearsal(self) -> Gate:
         if self.live:

@@ -244,7 +244,7 @@ class HoldOut:
         elif np.mean(candidates.fallback.labels == REFERRED) > _MOST_REFERRED:
             cause = "It refers nearly every case, which costs less than buying: check refer_cost."
         elif thin:
-            cause = f"Too few records hold {listing(thin)} together: more complete records are needed."
+            cause = f"Too few records hold {listing(thin)} together: add records that do."
         elif tested:
             fewest = min(each.n_cases for each in tested)
             cause = f"That is too close to tell from {fewest:.0f} cases: more cases are needed."

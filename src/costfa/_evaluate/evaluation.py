@@ -185,7 +185,7 @@ def evaluate(
         name: {key: _subgroup(outcomes.take(among), positive) for key, among in own.items()}
         for name, own in parts.items()
     }
-    orders = {item: count / len(outcomes) for item, count in decisions._orders.items()}
+    orders = {item: outcomes.share(ordered).value for item, ordered in decisions._orders.items()}
     metrics = {
         "verdict": verdict.headline(checked, outcomes, overall),
         "promises": [attrs.asdict(each) for each in checked],

@@ -97,7 +97,7 @@ class Decisions:
     bill: Bill
     rounds: Indices
     _like: Table
-    _orders: Mapping[str, int] = attrs.Factory(dict)
+    _orders: Mapping[str, Mask] = attrs.Factory(dict)
 
     @property
     def bought(self) -> Mask:
