@@ -20,7 +20,7 @@ Data = dict[str, Any]
 
 EVERY_GOAL = frozenset(
     {"confidence", "error_cost", "error_cost_column", "budget", "refer_cost", "objective"}
-    | {"min_accuracy", "min_recall", "min_precision"}
+    | {"certified"}
 )
 
 _FRONTIER_POINTS = 20  # error costs tried for the summary: more are slower
@@ -134,7 +134,7 @@ def estimate_lines(estimates: Data | None, source: str) -> str:
     lines.append(
         f"These come from {source.format(estimates['cases'])}, so they are optimistic. Plan on "
         f"an accuracy of {estimates['plan_on']:.3f}: new cases reach that about nine times in ten. "
-        "Only min_accuracy, min_recall and min_precision give a guarantee."
+        "Only a certified goal, such as min_accuracy, gives a guarantee."
     )
     return "\n".join(lines)
 

@@ -6,7 +6,8 @@ from typer import Option
 
 from costfa._base.messages import near_miss
 from costfa._cli.inputs import Data, IdColumn, LayoutFlags, ModelFile, Unavailable, read_for
-from costfa._cli.settings import SchemaFlags, listed, with_flags
+from costfa._cli.settings import SchemaFlags, with_flags
+from costfa._settings.flag_text import listed
 from costfa.errors import DataError
 
 

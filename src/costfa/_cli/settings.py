@@ -10,8 +10,7 @@ from typer import Option
 
 from costfa._base.atomic import expanded
 from costfa._base.messages import listing
-from costfa._settings.flag_text import inline, pair
-from costfa._settings.flag_text import listed as listed
+from costfa._settings.flag_text import inline, listed, pair
 from costfa._settings.settings import SETTINGS, Setting, flag_name
 from costfa.errors import SettingError
 

@@ -169,7 +169,8 @@ class Method(Protocol):
     """Trains a policy.
 
     Its attribute ``honours`` names the goals and parts that it takes into account, such as
-    ``{"confidence", "learner"}``. The core refuses any other, and itself holds the hard limits.
+    ``{"confidence", "learner"}``. The word ``"certified"`` stands for every certified goal.
+    The core refuses any other, and itself holds the hard limits.
     With ``trains_for_every_goal = True`` it says that ``with_goal`` gives what a new fit would,
     and with ``uses_weights = True`` that it takes ``context.weights`` into account.
     """

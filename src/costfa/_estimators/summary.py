@@ -14,9 +14,10 @@ from costfa._contracts.rules import Rulebook
 from costfa._estimators.rule_data import rules_data
 from costfa._estimators.rule_text import rules_text
 from costfa._goals.amounts import alike
-from costfa._goals.goals import given_goals
+from costfa._goals.combining import given_goals
 from costfa._records import not_ordered
 from costfa._runtime.fitted_model import FittedModel
+from costfa._settings.settings import SETTINGS
 from costfa._stats.outcomes import Outcomes
 
 
@@ -71,7 +72,7 @@ def _common(trained: FittedModel, bill: Bill) -> dict[str, Any]:
         for name, where in trained.error_costs.columns.items() if trained.error_costs else ():
             matrix[where] = name
         values["error_cost"] = matrix.tolist()
-    for name in values.keys() & {"min_recall", "min_precision"}:
+    for name in [name for name in values if SETTINGS[name].by_class]:
         values[name] = {classes[at]: least for at, least in values[name].items()}
     return {
         "method": trained.policy.name,

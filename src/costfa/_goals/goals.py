@@ -8,8 +8,7 @@ import numpy as np
 
 from costfa._base.arrays import Floats, Indices
 from costfa._goals.bayes_decision import bayes_decision
-from costfa._goals.combining import conflict
-from costfa._goals.combining import given_goals as given_goals
+from costfa._goals.combining import conflict, given_goals
 from costfa._goals.error_costs import ErrorCosts, class_position
 from costfa._settings.settings import CERTIFIED, SETTINGS, Settings
 from costfa.errors import SettingError
