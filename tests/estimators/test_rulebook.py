@@ -333,3 +333,29 @@ def test_another_package_s_stop_rule_is_shown_in_its_own_words(settings):
     assert book.nodes[0].rules[0].conditions == (InWords("its margin passes 0.7"),)
     assert_shows_every_rule(model)
     assert ("at least 0.2, and otherwise well" in model.describe()) == ("error_cost" in settings)
+
+
+class LastEdge(Margin):
+    """A stop rule that also routes and labels by its own code."""
+
+    def fit(self, context):
+        self.edges = context.evidence.onward
+        return self
+
+    def onward(self, context):
+        return np.where(self.stops(context), -1, list(self.edges[context.stage])[-1])
+
+    def label(self, proba):
+        return (proba[:, 1] > 0.9).astype(int)
+
+
+def test_a_stop_rule_that_routes_and_labels_is_not_given_rules_that_it_does_not_follow():
+    model = auto(FORKED, method=STAGES, stop_rule=LastEdge(), error_cost=100)
+    book = rulebook(model.fit(*by_number(600, 0))._fitted())
+    assert isinstance(book.label_costs, InWords)
+    assert any(len(node.moves) > 1 for node in book.nodes)
+    bought = model.decide(by_number(200, 1)[0]).bought
+    assert {tuple(model.feature_names_in_[row]) for row in bought} <= {
+        n.knowing for n in book.nodes
+    }
+    assert_shows_every_rule(model)
