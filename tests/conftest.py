@@ -73,18 +73,24 @@ def install_plugin(monkeypatch, tmp_path):
     return install
 
 
-@pytest.fixture
-def page():
-    """Open a page in Chromium. It must raise no error, and ask for nothing from elsewhere."""
+# Not for the whole session: while Playwright runs, asyncio.run does not work.
+@pytest.fixture(scope="module")
+def browser():
     if BROWSER is None:
         if os.environ.get("COSTFA_REQUIRE_BROWSER"):
             pytest.fail("COSTFA_REQUIRE_BROWSER is set, and there is no Chromium on PATH.")
         pytest.skip("needs Chromium or Chrome on PATH")
     from playwright.sync_api import sync_playwright
 
-    faults = []
     with sync_playwright() as playwright:
-        opened = playwright.chromium.launch(executable_path=BROWSER).new_page()
+        yield playwright.chromium.launch(executable_path=BROWSER)
+
+
+@pytest.fixture
+def page(browser):
+    """Open a page in Chromium. It must raise no error, and ask for nothing from elsewhere."""
+    faults = []
+    with browser.new_page() as opened:
         opened.on("pageerror", faults.append)
         own = ("http://127.0.0.1:", "file:", "data:")
         opened.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))

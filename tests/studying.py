@@ -80,9 +80,7 @@ def quietly():
 def spawn(arguments, log, **hazards):
     """Run a command in a process of its own, forked from one that has done the slow imports."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(
-        ["pandas", "costfa._cli.app", "costfa._study.creation", "costfa._study.study"]
-    )
+    context.set_forkserver_preload(_SLOW_IMPORTS)
     process = context.Process(target=_run, args=(list(map(str, arguments)), log), kwargs=hazards)
     process.start()
     return process
@@ -124,4 +122,11 @@ def _killer(moment, calls):
     return count
 
 
+_SLOW_IMPORTS = [
+    "pandas",
+    "costfa.plugin",
+    "costfa._cli.app",
+    "costfa._study.creation",
+    "costfa._study.study",
+]
 _WRITES = {"execute", "executemany", "fsync", "rename", "unlink"}

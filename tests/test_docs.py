@@ -1,16 +1,11 @@
 """The manual's examples run, and its links lead somewhere.
 
 A page's ```python blocks run in order in one namespace, and then its ```sh blocks as one script.
-Each page starts in a folder that holds what `costfa demo` writes.
+Each page starts in a folder that holds the data, the config and the model of `costfa demo`.
 """
 
-import contextlib
-import os
 import re
 import shutil
-import signal
-import socket
-import subprocess
 import sys
 import textwrap
 import types
@@ -19,6 +14,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+
+import costfa
+from costfa._cli.demo_files import TARGET, write_demo_files
+from repeats import usually
+from shell import relay_script, run_script
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -77,25 +77,14 @@ def test_there_are_pages_to_run():
     assert ROOT / "docs" / "configuration.md" in PAGES
 
 
-def shell(script, folder):
-    """Run a script, with a free port in place of 8000, and stop whatever it leaves running."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        script = script.replace("--port 8000", f"--port {probe.getsockname()[1]}")
-        script = script.replace("127.0.0.1:8000", f"127.0.0.1:{probe.getsockname()[1]}")
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    settings = {"cwd": folder, "env": os.environ | {"PATH": path, "no_proxy": "127.0.0.1"}}
-    with subprocess.Popen(["bash", "-exc", script], start_new_session=True, **settings) as process:
-        try:
-            assert process.wait() == 0
-        finally:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-
-
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
     """The demo's files, and made-up records under the names that records.md reads."""
-    shell("costfa demo --out .", folder := tmp_path_factory.mktemp("demo"))
+    folder = tmp_path_factory.mktemp("demo")
+    write_demo_files(folder)
+    cases = costfa.read_table(folder / "data.csv")
+    model = costfa.from_config(folder / "config.toml").fit(cases.drop("id", TARGET), cases[TARGET])
+    costfa.save(model, folder / "model.costfa")
     rng = np.random.default_rng(0)
     died = rng.random(900) < 0.3
     tests = ["lactate", "cholesterol", "troponin_i", "troponin_t"]
@@ -110,11 +99,17 @@ def files(tmp_path_factory):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
-def test_the_examples_run(page, files, tmp_path, monkeypatch):
+def test_the_examples_run(page, files, command, tmp_path, monkeypatch):
     module = types.ModuleType("example")  # a real module, so that its classes can be pickled
     monkeypatch.setitem(sys.modules, module.__name__, module)
-    monkeypatch.chdir(folder := shutil.copytree(files, tmp_path / "page"))
+    monkeypatch.chdir(shutil.copytree(files, tmp_path / "page"))
     for block in blocks(page, "python"):
         exec(compile(block, str(page), "exec"), vars(module))
-    if page.name != "studies.md":  # study/test_manual.py runs those, and checks their results
-        shell("".join(blocks(page, "sh")), folder)
+    if page.name == "studies.md":  # study/test_manual.py runs its commands, and checks the results
+        return
+    script = "".join(blocks(page, "sh"))
+    in_own_processes = usually("costfa serve" in script, sweep=True)
+    if in_own_processes:
+        run_script(script)
+    else:
+        relay_script(script, command)

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import os
 from functools import cached_property
 
 import numpy as np
@@ -14,11 +13,12 @@ import pyarrow.parquet as pq
 import pytest
 
 import costfa
+from repeats import seeds
 
 # The cases hold unseen categories and blanks on purpose.
 pytestmark = pytest.mark.filterwarnings("ignore::costfa.errors.CostfaWarning")
 
-SEEDS = range(int(os.environ.get("COSTFA_TEST_SEEDS", 4)))
+SEEDS = seeds(4)
 PRICES = {"region": 1, "code": 2, "word": 3, "zip": 4, "dose": 5.25}
 CATEGORIES = {
     "region": ["NA", "None", "EU", "null"],

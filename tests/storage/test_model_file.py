@@ -17,6 +17,7 @@ from costfa._storage import archive
 from costfa.errors import ModelFileError
 from costfa_plugins.learners.j48 import J48
 from model_files import add_array, opened, rewrite, write
+from repeats import seeds
 
 pytestmark = pytest.mark.filterwarnings("ignore:The goal is not met")
 
@@ -206,7 +207,7 @@ def test_any_value_in_the_manifest_is_refused_or_still_gives_sound_answers(seed,
     costfa.save(cfa(**PARTS[seed]).fit(X, Y), path)
     (sound, members), rng = opened(path), np.random.default_rng(seed)
     trails, refused = list(places(sound)), 0
-    for _ in range(int(os.environ.get("COSTFA_TEST_SEEDS", 6)) * 6):
+    for _ in range(6 * len(seeds(6))):
         manifest = copy.deepcopy(sound)
         trail, other = (trails[at] for at in rng.integers(len(trails), size=2))
         values = [*ODD_VALUES, *[holder(sound, other)[other[-1]]] * 5]

@@ -1,10 +1,8 @@
 """The biobank's commands, and the example of live requests, do what their pages say."""
 
 import asyncio
-import os
 import re
 import shutil
-import subprocess
 from decimal import Decimal
 from pathlib import Path
 
@@ -12,20 +10,10 @@ import pandas as pd
 import pytest
 
 import costfa
+from costfa._cli.demo_files import write_demo_files
+from shell import relay_script
 
 DOCS = Path(__file__).parents[2] / "docs"
-
-# The shell hands each costfa command to the test's own process, which has done the slow imports.
-RELAY = """
-set -e
-costfa() {{
-  printf '%s\\0' "$PWD" "$@" > "$CALL"
-  echo
-  read -r code
-  return "$code"
-}} >&{calls}
-costfa demo --out .
-"""
 
 
 def blocks(page, language):
@@ -34,27 +22,10 @@ def blocks(page, language):
 
 
 @pytest.mark.skipif(not (shutil.which("bash") and shutil.which("awk")), reason="needs a shell")
-def test_the_biobank_tutorial_runs_within_its_grant(command, tmp_path, monkeypatch):
-    (reading, writing), refusals = os.pipe(), []
-    with (
-        subprocess.Popen(
-            ["bash", "-c", RELAY.format(calls=writing) + blocks("studies.md", "sh")],
-            stdin=subprocess.PIPE,
-            pass_fds=[writing],
-            env=os.environ | {"CALL": str(tmp_path / "call")},
-            bufsize=0,
-        ) as shell,
-        os.fdopen(reading) as calls,
-    ):
-        os.close(writing)
-        for _ in calls:
-            folder, *arguments = (tmp_path / "call").read_text().split("\0")[:-1]
-            monkeypatch.chdir(folder)
-            ran = command(*arguments)
-            refusals += [ran.err] if ran.code else []
-            shell.stdin.write(b"%d\n" % ran.code)
+def test_the_biobank_tutorial_runs_within_its_grant(command, tmp_path):
+    write_demo_files(tmp_path)
+    refusals = relay_script(blocks("studies.md", "sh"), command)
     assert ["--missing 'QNS'" in message for message in refusals] == [True], refusals
-    assert shell.returncode == 0
 
     grant, ledger = costfa.Study("grant").status(), pd.read_csv("ledger.csv", dtype=str)
     assert (grant.state, grant.empty > 0) == ("done", True)

@@ -10,6 +10,7 @@ import pytest
 import costfa
 from clinic import Lab, cfa
 from costfa._io.csv_output import csv_bytes
+from repeats import seeds
 from studying import PRICES, answers, assert_decided_as, decided, finished, people, rows, spawn
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and signals")
@@ -22,7 +23,7 @@ def model():
     return cfa(PRICES, confidence=0.9).fit(*people(200))
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", seeds(1))
 def test_commands_killed_at_random_leave_the_decisions_and_bill_of_decide(tmp_path, model, seed):
     rng, kills = np.random.default_rng(seed), Counter()
     study = costfa.Study.create(tmp_path / "s", X[["age"]][:0], model=model, rolling=True)

@@ -6,6 +6,7 @@ import pytest
 
 from clinic import Lab
 from costfa.errors import CostfaWarning
+from repeats import usually
 from worlds import PRICES, auto, frugal, heard, shares_bought, world
 
 
@@ -59,7 +60,7 @@ def test_useless_features_are_not_bought_even_when_nearly_free():
     assert sum(share for name, share in shares.items() if "noise" in name) == 0
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(usually(1, sweep=3)))
 def test_features_too_weak_to_show_alone_are_bought_where_errors_are_dear(seed):
     gaps = {"blood": 1} | {f"weak{j}": 0.25 for j in range(30)}
     model = auto(dict.fromkeys(gaps, 1), error_cost=10_000).fit(*world(600, seed, gaps))
@@ -69,7 +70,7 @@ def test_features_too_weak_to_show_alone_are_bought_where_errors_are_dear(seed):
 
 
 @pytest.mark.parametrize("blur", [0, 0.5])
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(usually(2, sweep=4)))
 def test_a_dear_copy_is_not_bought_even_for_cases_that_stay_unsure(seed, blur):
     X, y = world(2000, seed, {"age": 1.2, "blood": 0.8, "urine": 0.4, "noise": 0})
     X["copy"] = X["age"] + blur * np.random.default_rng(9).normal(size=len(X))
