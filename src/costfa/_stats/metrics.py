@@ -54,6 +54,10 @@ def balanced_cases(class_sizes: Sequence[float]) -> float:
     return len(present) ** 2 / sum(1 / size for size in present) if present else 0.0
 
 
+def _accuracy_with_referred(outcomes: Outcomes) -> Proportion:
+    return outcomes.share(outcomes.right | outcomes.referred)
+
+
 def _balanced_accuracy(outcomes: Outcomes) -> Proportion:
     recalls = [RATES["recall"].estimate(outcomes, label) for label in range(outcomes.n_classes)]
     present = [each.value for each in recalls if each.is_defined]
@@ -130,9 +134,7 @@ RATES = {
 METRICS = {
     "accuracy": Metric("Accuracy", "share", RATES["accuracy"].estimate),
     "accuracy_with_referred": Metric(
-        "Accuracy, counting referred cases as right",
-        "share",
-        lambda o: o.share(o.right | o.referred),
+        "Accuracy, counting referred cases as right", "share", _accuracy_with_referred
     ),
     "balanced_accuracy": Metric("Balanced accuracy", "share", _balanced_accuracy),
     "auroc": Metric("AUROC (0.5 is chance)", "score", _auroc),
@@ -159,7 +161,10 @@ def summary_estimates(
 ) -> dict[str, Any]:
     """Return a summary's estimates. The counts are as for :meth:`Proportion.lower_bound`."""
     outcomes = attrs.evolve(outcomes, error_costs=outcomes.costs(goal))
-    found: dict[str, Any] = measure(outcomes)
+    accuracy = RATES["accuracy"].estimate(outcomes)
+
+    def mean(metric: str) -> float:
+        return METRICS[metric].estimate(outcomes).mean
 
     def by_class(rate: Rate) -> dict[str, Any]:
         rates = {name: rate.estimate(outcomes, label) for label, name in enumerate(classes)}
@@ -167,16 +172,16 @@ def summary_estimates(
 
     estimates = {
         "cases": len(outcomes),
-        "mean_price": found["mean_price"].mean,
-        "mean_rounds": found["mean_rounds"].mean,
-        "accuracy": found["accuracy"].to_dict() if found["accuracy"].is_defined else None,
-        "plan_on": found["accuracy"].lower_bound(n_options, n_chosen),
+        "mean_price": mean("mean_price"),
+        "mean_rounds": mean("mean_rounds"),
+        "accuracy": accuracy.to_dict() if accuracy.is_defined else None,
+        "plan_on": accuracy.lower_bound(n_options, n_chosen),
         "recall": by_class(RATES["recall"]),
         "precision": by_class(RATES["precision"]),
-        "brier": found["brier"].mean,
-        "total_cost": found["total_cost"].mean if "total_cost" in found else None,
+        "brier": mean("brier"),
+        "total_cost": None if outcomes.error_costs is None else mean("total_cost"),
     }
     if goal.refer_cost is not None:
-        estimates["referred"] = found["referred"].mean
-        estimates["accuracy_with_referred"] = found["accuracy_with_referred"].to_dict()
+        estimates["referred"] = mean("referred")
+        estimates["accuracy_with_referred"] = _accuracy_with_referred(outcomes).to_dict()
     return estimates

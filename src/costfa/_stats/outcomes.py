@@ -128,11 +128,3 @@ class Outcomes:
             margin = float(stdtrit(n - 1, (1 + LEVEL) / 2)) * math.sqrt(variance)
         n_cases = effective_cases(self.weights, self.groups) * self.information
         return Estimate(value, value - margin, value + margin, n_cases=n_cases)
-
-    def estimates(
-        self, goal: Goal, classes: Sequence[str], n_options: int, n_chosen: int
-    ) -> dict[str, Any]:
-        """Return a summary's estimates."""
-        from costfa._stats.metrics import summary_estimates
-
-        return summary_estimates(self, goal, classes, n_options, n_chosen)
