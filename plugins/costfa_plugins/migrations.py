@@ -33,6 +33,7 @@ _STOPPING_TUNING = {
 }
 _ADAPTIVE_TUNING = {
     "batch_share": 0.2,
+    "counts_on_file": False,
     "batch_floor": 0.15,
     "least_price": 1e-6,
     "price_exponents": [1.0, 0.6],
@@ -83,7 +84,7 @@ def _add_staged_tuning(state: State) -> State:
     adaptive = state.get("adaptive")
     if adaptive is not None:
         adaptive = {**_add_adaptive_tuning(adaptive), "tuning": _RECOVERY_TUNING}
-    return {**state, "most_edges": _MOST_EDGES, "adaptive": adaptive}
+    return {**state, "most_edges": _MOST_EDGES, "memoryless": False, "adaptive": adaptive}
 
 
 def _add_gap_maps(state: State) -> State:

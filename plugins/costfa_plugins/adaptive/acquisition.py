@@ -82,7 +82,10 @@ class Progress:
         chosen, prices, each = np.zeros(values.shape, bool), self.prices[rows], np.arange(n)
         left, (price, floor), waits = np.ones(n), np.zeros((2, n)), np.zeros(n, np.intp)
         tuning = offers.tuning
-        size = np.maximum(tuning.batch_share * self._count[rows], strategy.batch).astype(np.intp)
+        count = self._count[rows]
+        if tuning.counts_on_file:
+            count = (offers.count(~self.known[rows]) == 0).sum(axis=1)
+        size = np.maximum(tuning.batch_share * count, strategy.batch).astype(np.intp)
         is_open = is_open & (self._waits[rows, None] + offers.waits <= offers.max_rounds)
         money = offers.max_cost * (1 + 1e-12) - self._spent[rows]
         for turn in range(min(size.max(initial=0), len(offers))):

@@ -41,14 +41,21 @@ class AdaptiveRun:
         self._progress = Progress(offers, strategy, known, on_file)
         self._refused = np.zeros((len(rows), len(offers)), bool)
 
-    def run(self, answered: Mask | None = None) -> None:
-        """Buy, answer and close. A case that is ``answered`` keeps that until it learns more."""
-        going = np.arange(len(self._rows))
-        counts = self._progress.known.sum(axis=1)
+    def run(self, answered: Mask | None = None, one_order: bool = False) -> None:
+        """Buy, answer and close, or with ``one_order`` go only as far as each case's next order.
+
+        A case that is ``answered`` keeps that answer until it learns more.
+        """
+        known, going = self._progress.known, np.arange(len(self._rows))
+        keeps_answer = np.zeros(len(going), bool) if answered is None else answered
+        at_start = known.sum(axis=1)
         self._buy(going, np.tile(self._offers.free, (len(going), 1)))
+        with_free = known.sum(axis=1)
         while len(going):
-            stale = self._progress.known[going].sum(axis=1) > counts[going]
-            going = self._round(going, stale | (True if answered is None else ~answered[going]))
+            has_learnt = known[going].sum(axis=1) > at_start[going]
+            going = self._round(going, has_learnt | ~keeps_answer[going])
+            if one_order:
+                going = going[known[going].sum(axis=1) == with_free[going]]
         blank = np.isnan(self._cases.values(self._rows, self._features)) & self._progress.known
         self._cases.close(
             self._rows[(blank & self._encoder.never_blank).any(axis=1)], "unavailable"
@@ -90,10 +97,10 @@ class AdaptiveRun:
         placed = going.copy()
         placed[going] = came
         progress.record(at, order, placed)
-        # The gate refused an order that passes a hard limit, so its dearest offer is given up.
+        # The gate refused an order that passes a hard limit, so its costliest offer is given up.
         if (refused := going & ~placed).any():
-            dearest = np.where(order.chosen, prices, 0)[refused].argmax(axis=1)
-            self._refused[at[refused], dearest] = True
+            costliest = np.where(order.chosen, prices, 0)[refused].argmax(axis=1)
+            self._refused[at[refused], costliest] = True
         return at[going]
 
     def _predict(self, at: Indices) -> tuple[Floats, Floats]:

@@ -11,6 +11,8 @@ class AdaptiveTuning(Tuning):
 
     batch_share: float = 0.2
     """An order adds this share of what was bought: more saves rounds, and overbuys."""
+    counts_on_file: bool = True
+    """Whether values on file count as bought in that, so that only what is in hand matters."""
     batch_floor: float = 0.15
     """Of the best offer's value for money: less fills an order with weaker offers."""
     least_price: float = 1e-6

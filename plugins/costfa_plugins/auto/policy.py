@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence, Set
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
@@ -37,6 +37,7 @@ from costfa.plugin import (
 from costfa.protocols import HasExpectedCost, HasSuccessors, Labelling, Routing
 from costfa_plugins import _reports
 from costfa_plugins.auto import storage
+from costfa_plugins.auto.entries import NOWHERE, Entries
 from costfa_plugins.auto.explanation import weighing
 from costfa_plugins.auto.graph.stages import Graph
 from costfa_plugins.auto.out_of_fold import OutOfFold
@@ -45,6 +46,14 @@ from costfa_plugins.auto.simulation import Simulation, simulate
 from costfa_plugins.auto.stopping.cutoffs import STOP, Cutoffs
 from costfa_plugins.auto.stopping.rule import Learned
 from costfa_plugins.subsets.subset_cv import Features
+
+
+class Move(NamedTuple):
+    """Cases on their way to a stage, and the features that they must buy for it."""
+
+    stage: int
+    rows: Indices
+    adds: list[int]
 
 
 @attrs.frozen(kw_only=True, eq=False, slots=False)
@@ -66,6 +75,9 @@ class StagedPolicy(Policy):
         infinity.
     any_order : bool
         Whether a stage costs the same by every path to it.
+    memoryless : bool
+        Whether a case's next step depends only on the values in hand, and not on how it got them.
+        Otherwise a case keeps to the branch that it has taken.
     certificate : dict or None
         A certified policy keeps to its path whatever is on file.
     """
@@ -78,6 +90,7 @@ class StagedPolicy(Policy):
     n_features: int
     passed_over: tuple[float, ...]
     any_order: bool
+    memoryless: bool
     certificate: dict[str, Any] | None = None
     unmet: str | None = None
 
@@ -97,62 +110,62 @@ class StagedPolicy(Policy):
             found.update(self._successors(at) if at in found else ())
         return sorted(found)
 
-    @cached_property
-    def _usable(self) -> list[int]:
-        """The features that it uses if they are on file, though it might never buy them."""
-        return sorted(frozenset().union(*self.graph.stages))
+    @property
+    def is_memoryless(self) -> bool:
+        """Whether a case may go on from any values in hand as if it had ordered them."""
+        return self.memoryless and self.certificate is None
 
     @cached_property
-    def _entries(self) -> list[int]:
-        """The stages from which a case would buy only among ``features``, largest first."""
-        stages, may_buy, entries = self.graph.stages, set(self.features), list[int]()
+    def entries(self) -> Entries:
+        """The stages from which a case would buy only among ``features``."""
+        stages, may_buy = self.graph.stages, set(self.features)
+        found: list[int] = []
         for at in reversed(range(len(stages))):
             onward = self._successors(at)
-            if all(to in entries and stages[to] - stages[at] <= may_buy for to in onward):
-                entries.append(at)
-        return entries
+            if all(to in found and stages[to] - stages[at] <= may_buy for to in onward):
+                found.append(at)
+        return Entries(stages, found)
 
     def decide(self, cases: Cases, /) -> None:
+        self.skip_ahead(cases)
         self.follow(cases, cases.rows)
 
+    def skip_ahead(self, cases: Cases) -> None:
+        """In ``step``, take the bought values at once if they complete a stage."""
+        prepaid = cases.prepaid() if self.is_memoryless and self.any_order else None
+        if not prepaid:
+            return
+        features = self.entries.features
+        in_hand = cases.known(cases.rows, features) | [j in prepaid for j in features]
+        stage = self.entries.largest(in_hand)[0]
+        if stage != NOWHERE and prepaid <= self.graph.stages[stage]:
+            cases.buy(cases.rows, sorted(prepaid))
+
     def follow(
-        self, cases: Cases, rows: Indices, *, may_skip: bool = True
+        self, cases: Cases, rows: Indices, *, one_order: bool = False
     ) -> list[tuple[Features, Indices]]:
-        """Take some cases through the stages, in ``step`` skipping those that are done.
+        """Take some cases through the stages, or with ``one_order`` as far as their next purchase.
 
         Return the cases whose purchase failed, with the features of their last answer.
         """
-        stages = self.graph.stages
-        some_have = np.flatnonzero(cases.known(rows, self._usable).any(axis=0)).tolist()
-        on_file = frozenset(self._usable[at] for at in some_have)
-        first = self._place(cases, on_file) if may_skip else 0
-        has_extra = not first and self.certificate is None and not on_file <= stages[0]
-        if not first:
-            prior = self.out_of_fold.prior[None]
-            cases.answer(rows, prior.repeat(len(rows), axis=0), self.label(prior).repeat(len(rows)))
-        moves, failed = [(first, rows, sorted(stages[first]))], []
-        while moves:
-            going = cases.buy_together([(rows, adds) for _, rows, adds in moves])
-            for (to, rows, adds), went in zip(moves, going, strict=True):
-                if len(went) < len(rows):
-                    failed.append((stages[to].difference(adds), np.setdiff1d(rows, went)))
-            waiting = _merged([(move[0], rows) for move, rows in zip(moves, going, strict=True)])
-            if has_extra:
-                waiting = self._with_what_is_known(cases, waiting)
-            moves = [move for at, rows in waiting.items() for move in self._visit(cases, at, rows)]
+        stages, prior = self.graph.stages, self.out_of_fold.prior[None]
+        has_extra = np.zeros(len(cases.rows), bool)
+        if self.certificate is None:
+            beyond_start = [j for j in self.entries.features if j not in stages[0]]
+            has_extra[rows] = cases.known(rows, beyond_start).any(axis=1)
+        cases.answer(rows, prior.repeat(len(rows), axis=0), self.label(prior).repeat(len(rows)))
+        failed: list[tuple[Features, Indices]] = []
+        arrivals = self._buy(cases, [Move(0, rows, sorted(stages[0]))], failed)
+        while arrivals:
+            if has_extra.any():
+                arrivals = self._with_what_is_known(cases, arrivals, has_extra)
+            moves = []
+            for stage, here in arrivals.items():
+                moves += self._visit(cases, stage, here)
+            arrivals = self._buy(cases, moves, failed)
+            if one_order:
+                break
         return failed
-
-    def unused(self, known: Mask, features: Sequence[int]) -> Mask:
-        """Mark the values on file that lie outside the largest stage which they complete."""
-        unused, waiting = known.copy(), np.ones(len(known), bool)
-        start = np.isin(features, sorted(self.graph.stages[0]))
-        for at in self._entries:
-            needs = np.isin(features, sorted(self.graph.stages[at]))
-            if needs.sum() == len(self.graph.stages[at]):
-                here = waiting & known[:, needs & ~start].all(axis=1)
-                unused[here] &= ~needs
-                waiting &= ~here
-        return unused
 
     def label(self, proba: Floats) -> Indices:
         """Return the labels that the goal calls for."""
@@ -205,11 +218,16 @@ class StagedPolicy(Policy):
         return policy.checked(evidence, goal)
 
     def with_prices(self, context: PolicyContext, /) -> "StagedPolicy":
-        tariff, same_course = context.tariff, context.goal.certified
-        graph = self.graph.repriced(tariff) if same_course else self.graph.rejoined(tariff)
-        limits = graph.passed_over(tariff), graph.is_path_independent(tariff)
-        policy = attrs.evolve(self, graph=graph, passed_over=limits[0], any_order=limits[1])
-        return policy if same_course else policy.with_goal(context)
+        tariff, same_orders = context.tariff, context.goal.certified
+        graph = self.graph.repriced(tariff) if same_orders else self.graph.rejoined(tariff)
+        policy = attrs.evolve(
+            self,
+            graph=graph,
+            passed_over=graph.passed_over(tariff),
+            any_order=graph.is_path_independent(tariff),
+            memoryless=self.memoryless and graph.is_memoryless(tariff),
+        )
+        return policy if same_orders else policy.with_goal(context)
 
     def outcomes(self, context: PolicyContext, /) -> Outcomes:
         run = self.simulated(self.evidence(context.tariff))
@@ -276,12 +294,23 @@ class StagedPolicy(Policy):
         rule, edges = self.stopper.result, self.graph.onward[stage].keys()
         return edges & rule.leads(stage) if isinstance(rule, HasSuccessors) else edges
 
-    def _visit(
-        self, cases: Cases, stage: int, rows: Indices
-    ) -> list[tuple[int, Indices, list[int]]]:
+    def _buy(
+        self, cases: Cases, moves: Sequence[Move], failed: list[tuple[Features, Indices]]
+    ) -> dict[int, Indices]:
+        """Return the cases that arrive at each stage, and add the others to ``failed``."""
+        if not moves:
+            return {}
+        arrivals = []
+        going = cases.buy_together([(move.rows, move.adds) for move in moves])
+        for move, went in zip(moves, going, strict=True):
+            arrivals.append((move.stage, went))
+            if len(went) < len(move.rows):
+                had = self.graph.stages[move.stage].difference(move.adds)
+                failed.append((had, np.setdiff1d(move.rows, went)))
+        return _merged(arrivals)
+
+    def _visit(self, cases: Cases, stage: int, rows: Indices) -> list[Move]:
         """Answer for the cases at a stage, close those that stop, and return the others' moves."""
-        if not len(rows):
-            return []
         features = self.graph.stages[stage]
         model = self.models[features]
         proba = model.predict_proba(cases.values(rows, model.features))
@@ -293,12 +322,11 @@ class StagedPolicy(Policy):
             plan = self.graph, self.stopper, self.out_of_fold
             cases.note(*weighing(*plan, stage, proba, side, int(targets[0])))
         moves = []
-        for target in np.bincount(targets + 1).nonzero()[0].tolist():
-            (here,) = (targets == (target := target - 1)).nonzero()
+        for target, here in _by_stage(targets):
             if target == STOP:
                 self._close(cases, stage, rows[here], proba.take(here, axis=0))
             elif target in self.graph.onward[stage]:
-                moves.append((target, rows[here], sorted(self.graph.stages[target] - features)))
+                moves.append(Move(target, rows[here], sorted(self.graph.stages[target] - features)))
             else:
                 raise PluginError(
                     f"The stop rule {self.stopper.name!r} sent cases from stage {stage} to "
@@ -320,31 +348,23 @@ class StagedPolicy(Policy):
             unsure = np.full(len(rows), len(self.graph.stages[stage]) == self.n_features)
         cases.close(rows[unsure], "cost_cap" if capped else "no_more_features")
 
-    def _place(self, cases: Cases, on_file: Features) -> int:
-        """Return the stage that the caller of ``step`` has reached, if that is plain; else 0."""
-        prepaid = cases.prepaid() if self.any_order else None
-        if prepaid is None:
-            return 0
-        stages, known = self.graph.stages, prepaid | on_file
-        found = [at for at in reversed(self._entries) if prepaid <= stages[at] <= known]
-        if not found or (self.certificate is not None and on_file):
-            return 0
-        # Whichever of them the last purchase was for, the values on file lead on to the largest.
-        return found[-1] if all(stages[at] <= stages[found[-1]] for at in found) else 0
-
     def _with_what_is_known(
-        self, cases: Cases, waiting: Mapping[int, Indices]
+        self, cases: Cases, arrivals: Mapping[int, Indices], has_extra: Mask
     ) -> dict[int, Indices]:
-        """Move each case on to the largest stage that its values on file give it for nothing."""
-        moved, stages = [], self.graph.stages
-        for at, rows in waiting.items():
-            for later in self._entries:
-                if len(rows) and stages[at] < stages[later]:
-                    has_all = np.asarray(cases.known(rows, sorted(stages[later])).all(axis=1))
-                    moved.append((later, rows[has_all]))
-                    rows = rows[~has_all]
-            moved.append((at, rows))
+        """Move each case on to the largest stage that its values in hand give it for nothing."""
+        moved = []
+        for at, rows in arrivals.items():
+            in_hand = cases.usable(rows, self.entries.features)
+            largest = self.entries.largest(in_hand, beyond=None if self.memoryless else at)
+            stages = np.where(has_extra[rows] & (largest != NOWHERE), largest, at)
+            moved += [(stage, rows[here]) for stage, here in _by_stage(stages)]
         return _merged(moved)
+
+
+def _by_stage(stages: Indices) -> list[tuple[int, Indices]]:
+    """Return each stage that occurs, which may be -1, with the positions that have it."""
+    found = np.flatnonzero(np.bincount(stages + 1)) - 1
+    return [(stage, np.flatnonzero(stages == stage)) for stage in found.tolist()]
 
 
 def _merged(arrivals: Sequence[tuple[int, Indices]]) -> dict[int, Indices]:

@@ -18,7 +18,7 @@ def export(fields: dict[str, Any]) -> State:
     """Return the state of a policy with these fields."""
     graph, models = fields["graph"], fields["models"]
     sets = list(models)
-    plain = ("stopper", "error_cost", "n_features", "any_order", "unmet")
+    plain = ("stopper", "error_cost", "n_features", "any_order", "memoryless", "unmet")
     return {key: fields[key] for key in plain} | {
         "graph": [
             {"model": sets.index(features), "to": list(edges), "prices": list(edges.values())}
@@ -61,6 +61,7 @@ def restore(saved: Saved) -> dict[str, Any]:
         "n_features": saved.n_features,
         "passed_over": tuple(saved.floats("passed_over", [len(graph.stages)]).tolist()),
         "any_order": saved.get("any_order", bool),
+        "memoryless": saved.get("memoryless", bool),
         "certificate": restore_certificate(saved),
         "unmet": saved.optional("unmet", str),
     }

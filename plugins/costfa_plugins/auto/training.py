@@ -66,7 +66,7 @@ class Trainer:
         if not isinstance(self._rule.part, HasFamily):  # A goal that it cannot take shows up now.
             if context.goal.refer_cost is not None or context.goal.objective != "label":
                 raise SettingError(
-                    f"The stop rule {self._rule.name!r} cannot honour refer_cost or objective. "
+                    f"The stop rule {self._rule.name!r} does not support refer_cost or objective. "
                     "Leave stop_rule out."
                 )
             proba, graph = {self.free: np.tile(prior, (n, 1))}, Graph((self.free,), ({},))
@@ -113,6 +113,7 @@ class Trainer:
             n_features=len(tariff.prices),
             passed_over=graph.passed_over(tariff),
             any_order=graph.is_path_independent(tariff),
+            memoryless=graph.is_memoryless(tariff),
         )
         if goal.certified:
             return self._certified(policy, evidence, hold_out)

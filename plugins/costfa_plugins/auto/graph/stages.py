@@ -140,6 +140,16 @@ class Graph:
             prices.append(min((tariff.price([j], after=had) for j in beyond), default=np.inf))
         return tuple(prices)
 
+    def is_memoryless(self, tariff: Tariff) -> bool:
+        """Say whether the features that a case has on its way through the stages name its stage."""
+        if len(set(self.stages)) < len(self.stages):
+            return False
+        for had, onward in zip(self.stages, self.onward, strict=True):
+            for later in (self.stages[to] for to in onward):
+                if tariff.delivered(sorted(later - had), after=had) != later:
+                    return False
+        return True
+
     def is_path_independent(self, tariff: Tariff) -> bool:
         """Say whether the features that a case has bought tell its stage and its bill."""
         totals = [tariff.price(sorted(features)) for features in self.stages]

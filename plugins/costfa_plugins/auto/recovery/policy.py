@@ -108,24 +108,66 @@ class RecoveringPolicy(Policy):
     def _read(self) -> list[int]:
         return list(self.engine.offers.features.tolist())
 
+    @cached_property
+    def _beyond_start(self) -> list[int]:
+        """All that either engine may buy after the free features."""
+        return sorted({*self._read, *self.plan.entries.features} - self.plan.graph.stages[0])
+
+    @cached_property
+    def _unused_at(self) -> Mask:
+        """For each stage, and last for none, the engine's features that the stage does not read."""
+        stages = [*self.plan.graph.stages, frozenset()]
+        return np.array([[j not in stage for j in self._read] for stage in stages], bool)
+
     def decide(self, cases: Cases, /) -> None:
         if self.replacement is not None:
-            return self.replacement.decide(cases)
-        on_file = cases.known(cases.rows, self._read)
+            self.replacement.decide(cases)
+            return
+        rows = cases.rows
+        on_file = cases.known(rows, self._read)
+        if not self.plan.is_memoryless:
+            self._advance(cases, rows, on_file, None)
+            return
+        # The engine is chosen anew after each order, so that only the values in hand count.
+        self.plan.skip_ahead(cases)
+        counts = self._count_known(cases, rows)
+        while len(rows):
+            self._advance(cases, rows, on_file, counts)
+            now = self._count_known(cases, rows)
+            grew = now > counts[rows]
+            counts[rows] = now
+            rows = rows[grew]
+
+    def _advance(self, cases: Cases, rows: Indices, on_file: Mask, counts: Indices | None) -> None:
+        """Take cases to their end; or, given how many values each knows, to their next order."""
+        one_order = counts is not None
         leaving, answered = np.zeros((2, len(cases.rows)), bool)
-        if self.plan.certificate is None and on_file[:, ~self.engine.offers.free].any():
-            unused = self.plan.unused(on_file, self._read).astype(np.float64)
-            leaving = product(unused, self.worth[:, None])[:, 0] > self.handicap
-        if len(rows := cases.rows[~leaving]):
-            # In step, what was bought in an outage does not tell a stage.
-            own, features = rows[:1], sorted({*self._read, *self.plan.features})
-            all_up = (cases.known(own, features) | cases.for_sale(own, features)).all()
-            for had, failed in self.plan.follow(cases, rows, may_skip=bool(all_up)):
-                others = [j for j in self._read if j not in had]
-                leaving[failed] = True
-                answered[failed] = np.isnan(cases.values(failed, others)).all(axis=1)
-        rows = cases.rows[leaving]
-        return self.engine.run(self.recovery, cases, rows, on_file[rows], answered[rows])
+        leaving[rows] = self._leaves_the_plan(cases, rows)
+        staying = rows[~leaving[rows]]
+        failures = self.plan.follow(cases, staying, one_order=one_order) if len(staying) else []
+        for had, failed in failures:
+            if counts is not None:  # An order that came back blank was still this case's order.
+                failed = failed[self._count_known(cases, failed) == counts[failed]]
+            leaving[failed] = True
+            others = [j for j in self._read if j not in had]
+            answered[failed] = np.isnan(cases.values(failed, others)).all(axis=1)
+        rows = np.flatnonzero(leaving)
+        self.engine.run(self.recovery, cases, rows, on_file[rows], answered[rows], one_order)
+
+    def _leaves_the_plan(self, cases: Cases, rows: Indices) -> Mask:
+        """Mark the cases whose values in hand, beyond their stage, outweigh the plan's lead."""
+        known, entries = cases.known(rows, self._read), self.plan.entries
+        if self.plan.certificate is not None or not known[:, ~self.engine.offers.free].any():
+            return np.zeros(len(rows), bool)
+        in_hand = cases.usable(rows, entries.features) | entries.needs[0]
+        if not self.plan.memoryless:
+            in_hand &= np.isin(entries.features, self._read)
+        unused = known & self._unused_at[entries.largest(in_hand)]
+        worth = product(unused.astype(np.float64), self.worth[:, None])[:, 0]
+        return np.asarray(worth > self.handicap)
+
+    def _count_known(self, cases: Cases, rows: Indices) -> Indices:
+        return np.asarray(cases.known(rows, self._beyond_start).sum(axis=1))
 
     def with_goal(self, context: PolicyContext, /) -> "RecoveringPolicy":
         plan = self.plan.with_goal(context)
