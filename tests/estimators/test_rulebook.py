@@ -270,6 +270,15 @@ def test_the_chart_gives_the_label_threshold():
     assert "sick if its probability is at least 0.2, and" in drawn(fitted("unequal costs"))[0]
 
 
+@pytest.mark.parametrize("method", ["adaptive", "csnb"])
+def test_a_policy_without_stages_is_drawn_with_its_thresholds(method):
+    model = auto(method=method, confidence=0.9).fit(*world(200))
+    assert "confidence is below 0.9 " in drawn(model)[1]
+    assert (
+        "sick if its probability is at least 0.2," in drawn(model.with_goal(error_cost=UNEQUAL))[0]
+    )
+
+
 @pytest.mark.parametrize("method", ["auto", "adaptive"])
 def test_the_chart_of_a_model_that_refers_nearly_everyone_says_so(method):
     gaps = {"age": 0.6, "blood": 0.3, "scan": 3}

@@ -8,16 +8,23 @@ import numpy as np
 
 from costfa.errors import SettingError
 from costfa.plugin import (
+    Answer,
     Cases,
     Floats,
     Indices,
+    InWords,
     Mask,
     Model,
+    NodeRule,
+    OrderBest,
     Policy,
     PolicyContext,
+    Rulebook,
+    RuleNode,
     Saved,
     State,
     Tariff,
+    Threshold,
     TrainContext,
     money,
     order_context,
@@ -149,18 +156,21 @@ class _MyopicPolicy(Policy):
         paid = [context.names[j] for j in self.features if j not in self.free]
         return {"free": [context.names[j] for j in self.free], "may_buy": paid}
 
-    def describe(self, context: PolicyContext, /) -> str:
-        found = self.summary(context)
-        lines = [
-            f"Every case gets {', '.join(found['free']) or 'nothing'} free.",
-            "It then buys, one at a time, the feature with the largest expected drop in error "
-            f"cost less its price, among: {', '.join(found['may_buy']) or 'none'}.",
-            "It stops when no feature pays for itself."
-            if self.confidence is None
-            else f"It stops when its confidence reaches {self.confidence:g}. To rank the "
-            f"features, a mistake is taken to cost {money(self.ranking_cost)}.",
-        ]
-        return "\n".join(lines)
+    def rulebook(self, context: PolicyContext, /) -> Rulebook:
+        note = "It orders one feature at a time, by its expected drop in error cost less its price."
+        rules = [NodeRule((InWords("a feature pays for itself"),), OrderBest())]
+        if self.confidence is not None:
+            note += f" For that, a mistake is taken to cost {money(self.ranking_cost)}."
+            unsure = Threshold("confidence", "below", self.confidence)
+            rules = [NodeRule((unsure, InWords("a feature is left to buy")), OrderBest())]
+        start = context.order(self.free)
+        return Rulebook(
+            kind="adaptive",
+            start=start,
+            nodes=(RuleNode(knowing=start.features, rules=(*rules, NodeRule((), Answer()))),),
+            label_costs=self.mistakes.tolist() if self.confidence is None else None,
+            notes=(note,),
+        )
 
     def export(self) -> State:
         return attrs.asdict(self, recurse=False) | {"model": self.model.export()}
