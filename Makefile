@@ -7,8 +7,8 @@ SEEDS ?= 6
 
 BIN := $(VENV)/bin
 # "uv pip" works too, and is several times quicker, but it does not read pip's settings.
-PIP ?= $(BIN)/python -m pip --disable-pip-version-check
-INSTALL = VIRTUAL_ENV=$(VENV) $(PIP) install --quiet --no-compile
+VENV_PIP ?= $(BIN)/python -m pip --disable-pip-version-check
+INSTALL = VIRTUAL_ENV=$(VENV) $(VENV_PIP) install --quiet --no-compile
 # If the environment is active, python3 is inside it, and could not remake it.
 BASE_PYTHON = "$$($(PYTHON) -c 'import os, sys; print(os.path.realpath(sys.executable))')"
 TOO_OLD := costfa needs Python 3.11 or later, and '$(PYTHON)' is older or does not run. \

@@ -6,15 +6,17 @@ import pytest
 
 import costfa
 from clinic import PRICES, patients
+from repeats import usually
 from worlds import auto
 
 HOSTILE = '<img src=x onerror="document.title=1">$a^$'
 OVERFLOWING = """() => [...document.querySelectorAll("text")]
     .filter((each) => each.getBBox().x + each.getBBox().width > 720).length"""
+CHARTS = [("auto", 2), ("tree", 10), *usually([], sweep=[("auto", 10)])]
 pytestmark = pytest.mark.filterwarnings("ignore::costfa.errors.CostfaWarning")
 
 
-@pytest.mark.parametrize(("method", "k"), [("auto", 2), ("tree", 10), ("auto", 10)])
+@pytest.mark.parametrize(("method", "k"), CHARTS)
 def test_the_report_and_the_flowchart_open_and_fit(page, command, tmp_path, method, k):
     classes = (HOSTILE, *(f"class {at}" for at in range(1, k)))
     model = auto(PRICES, method=method, error_cost=90).fit(*patients(700, classes=classes))
