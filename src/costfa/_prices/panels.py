@@ -1,17 +1,14 @@
 """Finding the items in a price list's lines, and checking them."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from costfa._base.messages import listing, near_miss, warn
 from costfa._data.cells import fold
 from costfa._prices.items import Item, in_rounds
+from costfa._prices.price import Price
 from costfa.errors import DataError
 
-if TYPE_CHECKING:
-    from costfa._prices.price_list import Price
-
-Lines = Mapping[str, Sequence["Price"]]
+Lines = Mapping[str, Sequence[Price]]
 """Each feature's lines."""
 
 
@@ -23,7 +20,7 @@ def panels(lines: Lines) -> set[str]:
     }
 
 
-def items_of(lines: Lines) -> dict[Item, list["Price"]]:
+def items_of(lines: Lines) -> dict[Item, list[Price]]:
     """Return each item, with the line of each of its features."""
     are_panels, named = panels(lines), _named(lines)
     members: dict[tuple[str, bool], dict[int, Price]] = {}
@@ -132,7 +129,7 @@ def _named(lines: Lines) -> dict[str, set[int]]:
     return {fold(name): features for name, features in named.items()} | named
 
 
-def _entries(line: "Price", named: Mapping[str, object]) -> list[str]:
+def _entries(line: Price, named: Mapping[str, object]) -> list[str]:
     """Split ``requires`` at each '+' that is no part of a name, such as 'K+'."""
     if not (text := line.extra.get("requires", "")).strip():
         return []
@@ -145,5 +142,5 @@ def _entries(line: "Price", named: Mapping[str, object]) -> list[str]:
     return list(filter(None, entries))
 
 
-def _at(line: "Price") -> str:
+def _at(line: Price) -> str:
     return f", at {line._where[:-2]}" if line._where else ""

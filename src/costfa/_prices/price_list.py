@@ -8,45 +8,18 @@ from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
-import attrs
-
 from costfa._base.messages import listing, warn
 from costfa._data.cells import is_blank
 from costfa._data.table import column_name
 from costfa._prices import panels
 from costfa._prices.items import Item
+from costfa._prices.price import Price
 from costfa.errors import DataError
 
 _YES_NO = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _OPTIONAL_KEYS = ("group", "discounted_cost", "delayed", "requires")
 _PANEL_KEYS = frozenset({"panel", "bundle", "package"})
-_DEAREST = Decimal("1e15")
-
-
-@attrs.frozen
-class Price:
-    """One line of a price list.
-
-    Attributes
-    ----------
-    cost : Decimal
-        The list price.
-    group : str or None
-        Features of one group share a fee. If they cost nothing more, the group is a panel.
-    discounted_cost : Decimal
-        The price once the group's fee is paid.
-    delayed : bool or None
-        Whether the value takes a wait; None if the list does not say.
-    extra : mapping of str to str
-        The line's other columns, for cost models to read.
-    """
-
-    cost: Decimal
-    group: str | None
-    discounted_cost: Decimal
-    delayed: bool | None = None
-    extra: Mapping[str, str] = attrs.field(factory=dict)
-    _where: str = attrs.field(default="", eq=False, repr=False)  # its file and line, for messages
+_HIGHEST_PRICE = Decimal("1e15")
 
 
 class PriceList(Mapping[str, Price]):
@@ -236,6 +209,8 @@ def _amount(given: object, what: str) -> Decimal:
     if isinstance(given, str | Decimal | numbers.Real) and not isinstance(given, bool):
         with suppress(InvalidOperation):
             amount = Decimal(str(given).strip())
-    if not amount.is_finite() or not 0 <= amount <= _DEAREST:
-        raise DataError(f"{what} is {given!r}. Give a number from 0 to {_DEAREST:.0e}; 0 is free.")
+    if not amount.is_finite() or not 0 <= amount <= _HIGHEST_PRICE:
+        raise DataError(
+            f"{what} is {given!r}. Give a number from 0 to {_HIGHEST_PRICE:.0e}; 0 is free."
+        )
     return abs(amount)
