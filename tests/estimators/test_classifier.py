@@ -108,8 +108,9 @@ def test_frames_are_matched_by_name_and_other_columns_are_passed_over():
     ours = cfa().fit(X, Y)
     shuffled = X[X.columns[::-1]].assign(note=[["unreadable"]] * len(X))
     assert_same_decisions(ours.decide(shuffled), ours.decide(X))
-    with pytest.raises(DataError, match=r"lacks the column 'tsh'.*Did you mean 'TSH'"):
-        ours.decide(X.rename(columns={"tsh": "TSH"}))
+    assert_same_decisions(ours.decide(X.rename(columns={"tsh": "TSH"})), ours.decide(X))
+    with pytest.raises(DataError, match=r"lacks the column 'tsh'.*Did you mean 'tsh2'"):
+        ours.decide(X.rename(columns={"tsh": "tsh2"}))
 
 
 def test_features_are_those_of_x_and_then_the_priced_ones_that_it_lacks():
@@ -219,14 +220,13 @@ def test_a_category_that_is_a_decimal_is_matched_whatever_zeros_end_it():
         np.testing.assert_array_equal(model.predict_proba(pd.DataFrame({"sg": written})), expected)
 
 
-@pytest.mark.filterwarnings("ignore:.*'note' looks like an id")
-def test_too_many_categories_are_refused_among_the_values_that_are_bought(monkeypatch):
+def test_too_many_categories_are_refused_in_a_frame_and_in_a_sources_answers(monkeypatch):
     monkeypatch.setattr("costfa._base.limits.MAX_CATEGORIES", 100)
-    noted, prices = X.assign(note=[f"n{row}" for row in X.index]), PRICES | {"note": 0}
-    with pytest.raises(DataError, match=r"'note' has 120 categories.* limit is 100.*--ignore"):
-        cfa(prices).fit(noted, Y)
-    unbought = cfa(prices | {"note": 99}, max_cost=20).fit(noted, Y)
-    assert unbought.training_bill_.by_feature["note"] == 0
+    noted = X.assign(note=[f"n{row}" for row in X.index])
+    ours = cfa(PRICES | {"note": 0}, schema={"categorical": ["note"]}, train_budget=np.inf)
+    for table, source in ((noted, None), (X, Lab(noted))):
+        with pytest.raises(DataError, match=r"'note' has 120 categories.* limit is 100.*--ignore"):
+            ours.fit(table, Y, source=source)
 
 
 def test_an_unpriced_column_is_offered_only_a_price_that_is_much_alike():

@@ -133,13 +133,30 @@ def test_a_column_s_own_numbers_outweigh_the_others(save, plain):
     assert plain(read_table(path)) == {"a": [1.5, 1.25], "b": [1.5, 1250]}
 
 
-def test_a_mark_that_is_assumed_and_later_disproved_is_reported(column):
-    with pytest.raises(DataError, match=r"line 2: 'x' is '1,234', which may mean"):
-        column(['"1,234"'] * 30_000 + ['"1,5"'], ",")
+def test_a_mark_that_is_proved_far_down_counts_or_in_a_stream_is_reported(save):
+    path = save("x,w\n" + '"1,234",w\n' * 30_000 + '"1,5",w\n')
+    assert read_table(path)["x"].tolist() == [1.234] * 30_000 + [1.5]
+    with pytest.raises(DataError, match=r"line 30002: 'x' is '1,5', but earlier values"):
+        list(read_chunks(path, Request(), 10_000))
+
+
+def test_one_number_far_down_proves_the_mark_of_all_the_others(column):
+    assert column(["1.250"] * 5000 + ["2.5"]) == [1.25] * 5000 + [2.5]
+    assert column(["1.250"] * 5000 + ["2,5"]) == [1250] * 5000 + [2.5]
+
+
+def test_one_error_lists_every_word_that_cannot_be_read(column):
+    with pytest.raises(DataError, match=r"line 32: .* is 'QNS'.* either: 'high', 'low'\."):
+        column([*range(30), "QNS", "low", "QNS", "high"])
+
+
+def test_a_missing_code_matches_in_a_float32_column():
+    coder = Coder("x", Schema.parse({"missing": [-999.9]}), False)
+    assert coder.blanks(np.array([1.5, -999.9], np.float32)).tolist() == [False, True]
 
 
 def test_two_currencies_are_refused(column):
-    with pytest.raises(DataError, match=r"line 3: 'x' mixes \$ and €"):
+    with pytest.raises(DataError, match=r"line 3: 'x' is '6 €', but other values are in \$"):
         column(["$5", "6 €"])
 
 

@@ -67,8 +67,8 @@ def test_a_merge_of_labels_is_warned_of_with_the_way_to_turn_it_off(values, save
     assert len(set(cases.labels)) == 1
 
 
-def test_parquet_strings_are_kept_and_its_nulls_are_the_blanks(tmp_path):
-    values = ["NA", "n/a", "?", "hid", "hId"]
+def test_in_parquet_only_a_null_is_a_blank(tmp_path):
+    values = ["NA", "n/a", "?", "hid"]
     pq.write_table(pa.table({"x": [*values, None], "y": [*values, "NA"]}), tmp_path / "p")
     cases = read_cases(tmp_path / "p", target="y")
     assert cases.table["x"].tolist() == [*values, None]

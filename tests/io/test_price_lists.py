@@ -55,7 +55,7 @@ def test_amounts_are_exact_and_further_columns_are_kept(save):
         ("feature,cost\na,1\na,2\n", "line 3: 'a' already has another price, at .*line 2"),
         ("feature,cost\na,22,78\nb,1,50\n", "line 2: .* has 2 cells, but this line has 3"),
         ("feature;cost\na;1,250\n", "line 2: 'cost' is '1,250', which may mean"),
-        ("feature,cost\na,$1\nb,£2\n", r"line 3: 'cost' mixes \$ and £"),
+        ("feature,cost\na,$1\nb,£2\n", r"line 3: 'cost' is '£2', but other values are in \$"),
         ("test,cost\na,1\n", "has no column 'feature'"),
         ("feature,cost\n", "has a header but no prices"),
         ("feature,cost,group,discount\na,2,A,1\n", "'discount'.*'discounted_cost'"),

@@ -13,17 +13,13 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from costfa._io import (
-    Layout,
-    Request,
-    delimited,
-    read_prices,
-    read_table,
-    read_whole,
-    sheet,
-)
-from costfa._io.spelling import spelling
+from costfa._data.number_formats import parse_number
+from costfa._io import Layout, Request, delimited, read_prices, read_table, read_whole
+from costfa._io.plain_numbers import split_text
+from costfa._io.sheet import text_array
 from costfa.errors import DataError
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*its encoding was guessed")
 
 seeded = settings(
     derandomize=True,
@@ -69,16 +65,15 @@ def test_numbers_equal_python_s_to_the_bit(form, save):
     st.sampled_from([None, ".", ","]),
 )
 def test_numbers_read_in_bulk_equal_those_read_one_by_one(cells, mark):
-    (block,) = sheet.row_blocks(enumerate([cell] for cell in cells), 1)
-    values, left = block.numbers(0, mark)
-    for at in set(range(len(cells))) - set(left):
-        assert values[at] == float(spelling(cells[at]).plain(mark))
+    plain = split_text(text_array(cells), mark).plain
+    for at in np.flatnonzero(~np.isnan(plain)):
+        assert plain[at] == float(parse_number(cells[at]).plain(mark))
 
 
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.filterwarnings("ignore:.*spellings that were merged")
-def test_pyarrow_and_the_csv_module_split_alike(seed, save, plain, monkeypatch):
-    monkeypatch.setattr(sheet, "block_rows", lambda width, first=False: 3)
+def test_lines_taken_in_bulk_equal_those_taken_one_by_one(seed, save, plain, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_ROWS", 3)
     rng, split, blocks, tables = random.Random(seed), delimited._columns, [], 0
     for _ in range(60):
         pools = [[*rng.sample(AWKWARD, 2), usual] for usual in ("2.5", "a", "")]
@@ -119,7 +114,7 @@ def test_what_is_written_is_read_back(save, plain, cases, marks, encoding):
 @given(st.decimals(-(10**12), 10**12, places=2), st.sampled_from([",.", ".,", " ,", "'."]))
 def test_grouped_amounts(amount, marks):
     cell = f"{amount:,}".translate(str.maketrans(",.", marks))
-    assert spelling(cell).plain(None) == str(amount)
+    assert parse_number(cell).plain(None) == str(amount)
 
 
 @seeded

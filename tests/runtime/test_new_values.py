@@ -106,7 +106,7 @@ def test_numbers_written_as_text_are_read_as_a_files_are(written, in_library):
         ([f"{n:,.0f}" for n in DOSE], "'2,000', which may mean 2000 or 2.000"),
         ([f"{n} mg" for n in DOSE], "with a unit, such as '2000.0 mg'"),
         (["€5", *(f"${n}" for n in DOSE[1:])], r"'€5', but other values are in \$"),
-        (["1,5", *map(str, DOSE[1:])], "'1,5', but other values have the decimal mark"),
+        (["1,5", "1,250", *map(str, DOSE[2:])], "'1,250', which may mean"),
     ],
 )
 def test_text_that_leaves_a_number_in_doubt_is_named(cells, message):
@@ -119,15 +119,22 @@ def test_text_that_leaves_a_number_in_doubt_is_named(cells, message):
 @pytest.mark.parametrize(
     ("name", "cells", "message"),
     [
-        ("patient_id", np.arange(60) * 3, "looks like an id"),
         ("name", [f"P{n}" for n in range(60)], "looks like an id"),
         ("seen", ["2024-01-05", "2024-02-06", "2024-03-07"] * 20, "holds dates"),
     ],
 )
-def test_fit_warns_of_a_column_that_is_no_feature_unless_it_is_declared(name, cells, message):
+def test_fit_refuses_a_column_that_is_no_feature_unless_it_is_declared(name, cells, message):
     X = SMOKER.assign(**{name: cells})
-    once(cfa([1, 5]).fit, X, Y, match=f"'{name}' {message}")
+    with pytest.raises(DataError, match=f"'{name}' {message}"):
+        cfa([1, 5]).fit(X, Y)
     cfa([1, 5], schema={"categorical": name}).fit(X, Y)
+
+
+def test_a_number_that_is_named_like_an_id_is_refused_unless_it_has_a_price():
+    X = SMOKER.assign(patient_id=np.arange(60) * 3)
+    once(cfa([1, 5]).fit, X, Y, match="'patient_id' looks like an id")
+    with pytest.raises(DataError, match="'patient_id' looks like an id"):
+        cfa(None).fit(X, Y)
 
 
 def test_polars_128_bit_integers_serve_as_values_labels_and_ids():

@@ -117,9 +117,9 @@ def test_declared_categories_stay_apart(study, tell):
 
 
 def test_other_categories_keep_one_spelling_with_a_warning(study, tell):
-    with pytest.warns(CostfaWarning, match="'EAST' is merged.*--categorical 'ward'"):
+    with pytest.warns(CostfaWarning, match="'EAST' as 'East'.*--categorical 'ward'"):
         tell("".join(f"{n:05},ward,{w}\n" for n, w in enumerate(["East", "EAST", *["West"] * 3])))
-    with pytest.warns(CostfaWarning, match="'west' is merged"):
+    with pytest.warns(CostfaWarning, match="'west' as 'West'"):
         tell("00005,ward,west\n00006,ward,NA\n")
     assert list(known(study).values()) == ["East"] * 2 + ["West"] * 4 + ["empty"]
 
@@ -127,7 +127,8 @@ def test_other_categories_keep_one_spelling_with_a_warning(study, tell):
 def test_a_model_gets_its_own_categories_from_a_study(tmp_path):
     wards = pd.DataFrame({"age": 1, "ward": ["NA", "EU", "eu", "n/a"] * 20})
     labels = list("abcd") * 20
-    model = cfa({"age": 0, "ward": 1}, method="single-all", confidence=0.5).fit(wards, labels)
+    model = cfa({"age": 0, "ward": 1}, method="single-all", confidence=0.5)
+    model.fit(wards.astype({"ward": "category"}), labels)
     study = costfa.Study.create(tmp_path, wards[["age"]][:4], model=model)
     study.tell([(line.id, "ward", wards.ward[int(line.id)]) for line in study.ask()])
     assert not study.ask()
@@ -135,7 +136,7 @@ def test_a_model_gets_its_own_categories_from_a_study(tmp_path):
 
 
 def test_categories_whose_letter_case_is_their_meaning_stay_apart(tmp_path):
-    on_file = X.assign(ward=["Big", "big", *[None] * 38])
+    on_file = X.assign(ward=pd.Categorical(["Big", "big", *[None] * 38]))
     study = start(tmp_path, on_file, Y)
     study.ask()
     texts = ["big", "Big", "AA", "Aa", "aa"]

@@ -32,16 +32,6 @@ def near_miss(name: object, valid: Iterable[object]) -> str:
     return f"Did you mean {folded[close[0]]!r}? " if close else ""
 
 
-def ways_to_read(text: str, column: str) -> str:
-    """Return a sentence that offers the mends for a word among numbers."""
-    return (
-        f"Correct it, or say how to read it: as a blank with schema={{'missing': [{text!r}]}} "
-        f"(--missing {text!r}), as a number with schema={{'read_as': {{{text!r}: NUMBER}}}} "
-        f"(--read-as {text + '=NUMBER'!r}), or as a category with "
-        f"schema={{'categorical': [{column!r}]}} (--categorical {column!r})."
-    )
-
-
 def money(amount: float) -> str:
     """Write an amount with cents, or with three digits where cents would hide it."""
     return f"{amount:,.2f}" if amount == 0 or abs(amount) >= 0.1 else f"{amount:.3g}"

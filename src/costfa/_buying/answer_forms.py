@@ -8,6 +8,7 @@ import narwhals as nw
 import numpy as np
 
 from costfa._base.arrays import Cells
+from costfa._data.names import match_names
 from costfa._data.table import Table, as_table, column_name
 from costfa.errors import DataError
 
@@ -18,7 +19,7 @@ ABSENT = object()
 def answer_table(answer: Any, features: Sequence[str]) -> Table:
     """Take a frame, an array, a Series, a dict or some records. Ids stay where they were."""
     if nw.dependencies.is_pandas_series(answer):
-        if set(features) <= set(answer.index):  # one case's row
+        if _among(features, answer.index) == set(features):  # one case's row
             return as_table(answer.to_frame().T)
         return as_table(answer.to_frame(features[0] if answer.name is None else answer.name))
     if isinstance(answer, Mapping):
@@ -31,7 +32,7 @@ def answer_table(answer: Any, features: Sequence[str]) -> Table:
 
 
 def _from_mapping(answer: Mapping[Any, Any], features: Sequence[str]) -> Table:
-    if not any(name in answer for name in features):  # so its keys are ids
+    if not _among(features, answer):  # so its keys are ids
         rows = [row if _is_collection(row) else [row] for row in answer.values()]
         return attrs.evolve(_from_rows(rows), index=_cells(answer), index_names=("id",))
     if all(hasattr(column, "items") for column in answer.values()):
@@ -59,6 +60,12 @@ def _from_rows(rows: list[Any]) -> Table:
         columns = {column_name(name): _cells(each.get(name) for each in records) for name in names}
         return Table(columns, len(records), named=not all(isinstance(n, int) for n in names))
     return as_table(np.array(rows, object))  # as floats, long ids would be rounded
+
+
+def _among(features: Sequence[str], keys: Iterable[object]) -> set[str]:
+    """Return the features that some keys name."""
+    names = (key for key in keys if isinstance(key, str))
+    return set(features).intersection(match_names(names, features))
 
 
 def _is_collection(given: object) -> bool:

@@ -89,6 +89,7 @@ class Matcher:
             if len(table.names) - len(features) not in (0, 1):
                 raise DataError(shape_fault)
             table = table.renamed(["", *features][-len(table.names) :])
+        table = table.spelt_as([*features, *self._features.intersection(table.names)])
         key = self._best_key(table, ids)
         if key is None and (len(table) != len(ids) or (not table.named and "" in table.columns)):
             raise DataError(f"{shape_fault} No column or index shows whose rows those are.")

@@ -8,7 +8,7 @@ from decimal import Decimal
 
 import numpy as np
 
-from costfa._base.arrays import Floats
+from costfa._base.arrays import Cells
 
 BLANK_CATEGORIES = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "?"})
 """Text that stands for no value in any column of a file, in lower case."""
@@ -67,37 +67,39 @@ def as_text(cell: object) -> str:
 
 
 class Tally:
-    """The evidence on whether a column holds numbers or categories, gathered piece by piece."""
+    """The evidence on whether a column holds numbers or categories.
 
-    def __init__(self) -> None:
-        self._words = self._numbers = self._codes = self._padding = 0
-        self._whole = True
-        self._some_words: set[object] = set()
-        self._some_numbers: set[float] = set()
+    Attributes
+    ----------
+    words : list of str
+        The distinct cells that are neither numbers nor blanks.
+    """
+
+    def __init__(self, plain: Cells) -> None:
+        self.words: list[str] = []
+        self._plain = plain[~np.isnan(plain)]
+        self._others: list[float] = []
+        self._n_numbers = len(self._plain)
+        self._n_words = self._n_codes = self._n_padding_zeros = 0
 
     def add(self, cell: object, number: float | None, count: int) -> None:
-        """Count a value, given what :func:`as_number` makes of it."""
+        """Count a cell that is not among the plain numbers, given what it is as a number."""
+        text = cell.strip() if isinstance(cell, str) else ""
         if number is None:
-            self._words += count
-            if len(self._some_words) <= _FEW:
-                self._some_words.add(cell)
-        elif isinstance(cell, str) and _CODE.fullmatch(code := cell.strip()):
-            self._codes += count
-            if len(code) > 2:
-                self._padding += count * (len(code) - len(code.lstrip("0")))
+            self.words.append(as_text(cell))
+            self._n_words += count
+        elif _CODE.fullmatch(text):
+            self._n_codes += count
+            if len(text) > 2:
+                self._n_padding_zeros += count * (len(text) - len(text.lstrip("0")))
         elif not math.isnan(number):
-            self._numbers += count
-            self._whole = self._whole and number.is_integer()
-            if len(self._some_numbers) <= _FEW:
-                self._some_numbers.add(number)
+            self._others.append(number)
+            self._n_numbers += count
 
-    def add_numbers(self, values: Floats) -> None:
-        """Count many numbers at once. NaN counts for nothing."""
-        blank = np.isnan(values)
-        self._numbers += len(values) - int(np.count_nonzero(blank))
-        self._whole = self._whole and not (values > np.floor(values)).any()
-        if len(self._some_numbers) <= _FEW:
-            self._some_numbers.update(np.unique(values[~blank])[: _FEW + 1].tolist())
+    @property
+    def has_numbers(self) -> bool:
+        """Whether any cell reads as a number."""
+        return self._n_numbers + self._n_codes > 0
 
     @property
     def categorical(self) -> bool | None:
@@ -106,12 +108,16 @@ class Tally:
         A few words among many numbers are mistakes to report, not categories. Whole numbers
         padded with zeros, such as 007, are codes.
         """
-        if self._whole and self._padding > 1:
+        if not self._n_words and not self._n_codes:
+            return False if self._n_numbers else None
+        numbers = np.unique(np.concatenate([self._plain, self._others]))
+        n_words, n_numbers = self._n_words, self._n_numbers
+        if not all(number.is_integer() for number in numbers.tolist()):
+            n_numbers += self._n_codes
+        elif self._n_padding_zeros > 1:
             return True
-        codes = self._codes if self._whole else 0
-        words, numeric = self._words + codes, self._numbers + self._codes - codes
-        if not words:
-            return False if numeric else None
-        if len(self._some_numbers) > _FEW:
-            return words >= numeric and len(self._some_words) > _FEW
-        return words >= numeric or words > max(1, numeric / _NUMBERS_PER_SLIP)
+        else:
+            n_words += self._n_codes
+        if len(numbers) > _FEW:
+            return n_words >= n_numbers and len(self.words) > _FEW
+        return n_words >= n_numbers or n_words > max(1, n_numbers / _NUMBERS_PER_SLIP)

@@ -1,30 +1,48 @@
-"""Turning values into the numbers that learners see."""
+"""The one reader of a cell, which decides whether it is a blank, a number or a category.
+
+Files, frames, arrays, a source's answers, ``step`` and a study's results all come through it.
+"""
 
 import copy
 import math
-import re
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
 
 import attrs
 import numpy as np
 
 from costfa._base import limits
-from costfa._base.arrays import Cells, Floats, Mask
-from costfa._base.messages import ways_to_read
+from costfa._base.arrays import Cells, Floats, Indices, Mask
+from costfa._base.messages import listing, warn
+from costfa._data.categories import (
+    Spellings,
+    commonest_first,
+    is_reformatted_code,
+    matching_key,
+    merge_warning,
+)
 from costfa._data.cells import BLANK_CATEGORIES, Tally, as_number, as_text, fold, is_blank
-from costfa._data.number_formats import NumberFormat, parse_number
-from costfa._data.schema import Schema, rewritten
+from costfa._data.number_formats import NumberFormat, Spelling, parse_number
+from costfa._data.raw_column import RawColumn, distinct
+from costfa._data.schema import Schema
 from costfa._data.table import Table
-from costfa._data.text_patterns import are_error_codes, date_among, measurement_among
+from costfa._data.text_patterns import (
+    FORMULA_ERROR,
+    are_error_codes,
+    date_among,
+    measurement_among,
+)
 from costfa.errors import DataError
+
+Place: TypeAlias = Callable[[int], str]
+"""Says where a row is, for a message."""
 
 UNSEEN = -1.0
 """The code of an unseen category in a model saved by 0.1: a known value that is no evidence."""
 
 _UNREADABLE = math.inf
-_DECIMAL = re.compile(r"-?[0-9]+\.[0-9]+")
+_LONGEST_SHOWN = 60  # characters of a cell in a message
 
 
 @attrs.frozen
@@ -46,10 +64,6 @@ class DeclaredColumn(Column):
     """Categories that were declared and given as text, so that another spelling is another one."""
 
 
-class NotAValueError(DataError, TypeError):
-    """A cell holds a container or some other object."""
-
-
 class Coder:
     """Reads one feature. Until it is closed, it learns categories from the values it is shown.
 
@@ -59,6 +73,10 @@ class Coder:
         None until a value shows the type.
     declared : bool
         Whether the schema, a dtype or a file's format calls the values categories.
+    format : NumberFormat
+        The decimal mark and the currency of numbers that are written as text.
+    spellings : Spellings
+        The categories that further spellings join, unless the feature is declared.
     unseen : set of str
         The categories that it met after it was closed, and read as blanks.
     """
@@ -68,16 +86,17 @@ class Coder:
         self.categorical = categorical
         self.declared = False
         self.closed = False
+        self.format = NumberFormat()
+        self.spellings = Spellings()
         self.unseen: set[str] = set()
         self._codes: dict[str, int] = {}
         self._loose_codes: dict[str, int | None] = {}
         self._rewrites = schema.rewrites(name)
         self._numeric_rewrites = schema.numeric_rewrites(name)
-        self._format = NumberFormat()
         self._all_text = True
         self._unseen_code = math.nan
-        # A source's values so far, for as long as they are the only evidence of the type.
-        self._evidence: Counter[object] = Counter()
+        # A source's answers so far, for as long as they are the only evidence of the type.
+        self._evidence: list[Cells] = []
 
     @classmethod
     def closed_on(cls, column: Column, schema: Schema, unseen_code: float) -> "Coder":
@@ -91,7 +110,7 @@ class Coder:
     def fresh(self) -> "Coder":
         """Return a closed coder's copy for one call, so that concurrent calls share no state."""
         coder = copy.copy(self)
-        coder.unseen, coder._format = set(), NumberFormat()
+        coder.unseen, coder.format = set(), NumberFormat()
         return coder
 
     @property
@@ -100,22 +119,34 @@ class Coder:
         kind = DeclaredColumn if self.declared and self._all_text else Column
         return kind(self.name, tuple(self._codes) if self.categorical else None)
 
-    def declare_categorical(self) -> None:
-        """Make the feature categorical, as a dtype or a format declares, if its type is open."""
+    def encode(self, cells: Cells, place: Place) -> Floats:
+        """Return numbers or category codes, with NaN for blanks and unseen categories."""
         if self.categorical is None:
-            self.categorical = self.declared = True
+            self.categorical = self._type_with(cells)
+            self._evidence = [cells] if self.categorical else []
+        elif self._evidence:
+            self._evidence.append(cells)
+        return self._category_codes(cells) if self.categorical else self.read_numbers(cells, place)
 
-    def guess_type(self, cells: Cells) -> bool | None:
-        """Say whether a whole column holds categories; None if it is all blank."""
-        if cells.dtype != object:
-            return None if np.isnan(cells).all() else False
-        return self._tally(self._counts(cells))[0]
+    def encode_one(self, cell: object) -> float:
+        """Do as :meth:`encode` for one value of a trained model, without the cost of arrays."""
+        if self.categorical:
+            return self._code(cell)
+        spelling = parse_number(cell) if isinstance(cell, str) else None
+        if spelling:
+            self.format.settle([spelling])
+        number = self.number(cell, spelling)
+        if math.isinf(number):
+            raise DataError(f"this case: {self.refusal(cell)}")
+        return number
 
-    def settle_format(self, cells: Cells) -> None:
-        """Take the decimal mark and the currency from values that are written as text."""
-        if cells.dtype == object and not self.categorical:
-            texts = {cell for cell in cells.tolist() if isinstance(cell, str)}
-            self._format.settle(text for text in texts if self._rewritten(text) is text)
+    def check(self, cells: Cells, place: Place) -> None:
+        """Raise what :meth:`encode` would, but learn no category."""
+        if self._type_with(cells):
+            return
+        for earlier in self._evidence:
+            self.read_numbers(earlier, lambda _: "An earlier answer of the source")
+        self.read_numbers(cells, place)
 
     def unreadable(self, cells: Cells) -> Mask:
         """Mark the values that :meth:`encode` would refuse, or would take for false categories."""
@@ -123,165 +154,188 @@ class Coder:
             return np.zeros(len(cells), bool)
         return np.isinf(self.numbers(cells))
 
-    def check(self, cells: Cells, place: Callable[[int], str]) -> None:
-        """Raise what :meth:`encode` would, but learn no category."""
-        if self.categorical and not self._type_with(cells):
-            word = min(self._tally(self._evidence)[1], default=None)
-            if word is not None:
-                raise self._refusal(word, "An earlier answer of the source")
-        self._refuse_any(self.unreadable(cells), cells, place)
-
-    def encode(self, cells: Cells, place: Callable[[int], str]) -> Floats:
-        """Return numbers or category codes, with NaN for blanks and unseen categories."""
-        if self.categorical is None:
-            self.categorical = self._type_with(cells)
-            self._evidence = self._counts(cells) if self.categorical else Counter()
-        elif self._evidence:
-            self._evidence += self._counts(cells)
-        if self.categorical:
-            return self._categories(cells)
-        values = self.numbers(cells)
-        self._refuse_any(np.isinf(values), cells, place)
-        return values
-
-    def encode_one(self, cell: object) -> float:
-        """Do as :meth:`encode` for one value, without the cost of arrays."""
-        if isinstance(cell, str) and not self.categorical:
-            self._format.settle([cell])
-        value = self._code(cell) if self.categorical else self._formatted_number(cell)
-        if math.isinf(value):
-            raise self._refusal(cell, "this case")
-        return value
-
-    def numbers(self, cells: Cells) -> Floats:
-        """Read values as numbers: NaN for a blank, and infinity for what is no number."""
-        if cells.dtype != object:
-            return rewritten(cells.astype(np.float64, copy=False), self._numeric_rewrites)
-        self.settle_format(cells)
-        return self._each(cells, self._formatted_number)
-
-    def number(self, cell: object) -> float:
-        """Do as :meth:`numbers` for one value that is written plainly."""
-        number = as_number(self._rewritten(cell))
-        return _UNREADABLE if number is None else number
-
-    def _formatted_number(self, cell: object) -> float:
-        is_text = isinstance(cell, str) and self._rewritten(cell) is cell
-        if not is_text or (found := parse_number(str(cell))) is None:
-            return self.number(cell)
-        number = self._format.read(found)
-        return _UNREADABLE if number is None else self._numeric_rewrites.get(number, number)
-
-    def _type_with(self, cells: Cells) -> bool | None:
-        """Return the type, counting a further batch if only a source's batches have shown it."""
-        if self.categorical is not None and not self._evidence:
-            return self.categorical
-        if cells.dtype != object and not self._evidence:
-            return self.guess_type(cells)
-        counts = self._evidence + self._counts(cells)
-        categorical, words, among_numbers = self._tally(counts)
-        failed = are_error_codes(words, among_numbers=among_numbers)
-        return categorical and not (failed or measurement_among(words) or date_among(words))
-
-    def _tally(self, counts: Mapping[object, int]) -> tuple[bool | None, list[str], bool]:
-        """Return the type by a file's rule, the distinct words, and whether there are numbers."""
-        tally, words, has_numbers = Tally(), [], False
-        for given, count in counts.items():
-            number = as_number(cell := self._rewritten(given))
-            if number is None and isinstance(cell, str) and (found := parse_number(cell)):
-                number = float(found.plain(None))
-            tally.add(cell, number, count)
-            if number is None:
-                words.append(as_text(cell))
-            elif not math.isnan(number):
-                has_numbers = True
-        return tally.categorical, words, has_numbers
-
-    def _counts(self, cells: Cells) -> Counter[object]:
-        try:
-            return Counter(cells.tolist())
-        except TypeError as error:
-            raise NotAValueError(
-                f"{self.name!r} holds a container ({error}), but each argument must be a string "
-                "or a number. Spread it over columns of its own."
-            ) from error
-
-    def _categories(self, cells: Cells) -> Floats:
-        if cells.dtype != object:
-            distinct, inverse = np.unique(cells, return_inverse=True)
-            return self._categories(distinct.astype(object))[inverse]
-        if not self.closed:
-            given = [cell for cell in self._counts(cells) if not self.is_blank(cell)]
-            self._all_text &= all(isinstance(cell, str) for cell in given)
-            # Sorted, so that the codes do not depend on the order of the cases.
-            self._learn(sorted(map(as_text, given)))
-            check_category_count(self.name, len(self._codes))
-        return self._each(cells, self._code)
-
-    def _learn(self, texts: Sequence[str]) -> None:
-        for text in texts:
-            if text not in self._codes:
-                code = self._codes[text] = len(self._codes)
-                key = _loosely(text)  # if two categories share it, it stands for neither
-                self._loose_codes[key] = None if key in self._loose_codes else code
-
-    def _code(self, cell: object) -> float:
-        if self.is_blank(cell):
-            return math.nan
-        code = self._codes.get(text := as_text(cell))
-        if code is None and self._matches_loosely(cell):
-            code = self._loose_codes.get(_loosely(text))
-        if code is None and text.lower() not in BLANK_CATEGORIES:
-            self.unseen.add(text)
-        return self._unseen_code if code is None else float(code)
-
-    def _matches_loosely(self, cell: object) -> bool:
-        if not (self.declared and isinstance(cell, str)):
-            return True
-        return bool(_DECIMAL.fullmatch(cell)) and _are_formatted_numbers(self._codes)
+    # Blanks
 
     def is_blank(self, cell: object) -> bool:
         """Say whether a value is blank, or declared to stand for no value."""
         return is_blank(self._rewritten(cell))
 
     def blanks(self, cells: Cells) -> Mask:
-        """Mark the cells that are blank in that sense."""
-        if cells.dtype != object:
+        """Mark the cells that are blank in that sense. Among numbers, so is a word such as NA."""
+        if cells.dtype != object or self.categorical is False:
             return np.isnan(self.numbers(cells))
-        return self._each(cells, self.is_blank).astype(bool)
+        values, codes = distinct(cells, self.name)
+        return np.array([self.is_blank(cell) for cell in values], bool)[codes]
 
     def _rewritten(self, cell: object) -> object:
+        """Return what the schema says that a cell stands for, or else the cell itself."""
         if not self._rewrites:
             return cell
-        if (key := fold(as_text(cell))) in self._rewrites:
-            return self._rewrites[key]
+        text = fold(as_text(cell))
+        if text in self._rewrites:
+            return self._rewrites[text]
         number = as_number(cell)
-        return cell if number is None else self._numeric_rewrites.get(number, cell)
+        if number is not None:
+            return self._numeric_rewrites.get(number, cell)
+        if "," in text and parse_number(text) is None:  # "<0,01" is the declared "<0.01"
+            return self._rewrites.get(text.replace(",", "."), cell)
+        return cell
 
-    def _each(self, cells: Cells, read: Callable[[object], float]) -> Floats:
-        known = {cell: read(cell) for cell in self._counts(cells)}
-        return np.fromiter(map(known.__getitem__, cells), np.float64, len(cells))
+    # Numbers or categories
 
-    def _refuse_any(self, bad: Mask, cells: Cells, place: Callable[[int], str]) -> None:
-        if bad.any():
-            raise self._refusal(cells[at := int(bad.argmax())], place(at))
+    def declare_categorical(self) -> None:
+        """Make the feature categorical, as a dtype or a format declares, if its type is open."""
+        if self.categorical is None:
+            self.categorical = self.declared = True
 
-    def _refusal(self, cell: Any, place: str) -> DataError:
-        text = as_text(cell)
-        if (found := parse_number(text)) and (fault := self._format.fault(found)):
-            return DataError(
-                f"{place}: {self.name!r} is {text!r}, {fault}. Give the feature's values as plain "
-                f"numbers, or as categories with schema={{'categorical': [{self.name!r}]}}."
+    def guess_type(self, cells: Cells | RawColumn) -> bool | None:
+        """Say whether a whole column holds categories; None if it is all blank."""
+        return self._tally(RawColumn.of(cells, self.name)).categorical
+
+    def _type_with(self, cells: Cells) -> bool | None:
+        """Return the type, counting a further batch if only a source's batches have shown it."""
+        if self.categorical is not None and not self._evidence:
+            return self.categorical
+        tally = self._tally(RawColumn.of(np.concatenate([*self._evidence, cells]), self.name))
+        words = tally.words
+        failed = are_error_codes(words, among_numbers=tally.has_numbers)
+        return tally.categorical and not (failed or measurement_among(words) or date_among(words))
+
+    def _tally(self, raw: RawColumn) -> Tally:
+        tally = Tally(raw.plain)
+        counts = np.bincount(raw.codes, minlength=len(raw.cells)).tolist()
+        for (given, spelling), count in zip(raw.parsed(), counts, strict=True):
+            cell = self._rewritten(given)
+            number = float(spelling.plain(None)) if spelling and cell is given else as_number(cell)
+            tally.add(cell, number, count)
+        return tally
+
+    # Numbers
+
+    def settle_format(self, cells: Cells | RawColumn) -> None:
+        """Take the decimal mark and the currency from values that are written as text."""
+        if not self.categorical:
+            parsed = RawColumn.of(cells, self.name).parsed()
+            self.format.settle(
+                spelling for cell, spelling in parsed if spelling and self._rewritten(cell) is cell
             )
-        if as_number(cell) is not None:
-            return DataError(
-                f"{place}: {self.name!r} is {text}, which is not finite. Correct it, or declare "
-                f"it a blank with schema={{'missing': [{text!r}]}} (--missing {text!r})."
-            )
-        return DataError(
-            f"{place}: {self.name!r} holds numbers, but this value is {text!r}. "
-            + ways_to_read(text, self.name)
+
+    def read_numbers(self, cells: Cells | RawColumn, place: Place) -> Floats:
+        """Read values as numbers, with NaN for blanks, and refuse any other."""
+        raw = RawColumn.of(cells, self.name)
+        numbers = self.numbers(raw)
+        bad = np.isinf(numbers)
+        if not bad.any():
+            return numbers
+        row = int(bad.argmax())
+        message = f"{place(row)}: {self.refusal(raw.cell(row))}"
+        texts = {_shown(raw.cells[code]) for code in np.unique(raw.codes[bad[raw.rows]])}
+        if others := sorted(texts - {_shown(raw.cell(row))}):
+            message += f" These cannot be read either: {listing(others)}."
+        raise DataError(message)
+
+    def numbers(self, cells: Cells | RawColumn) -> Floats:
+        """Read values as numbers: NaN for a blank, and infinity for what is no number."""
+        raw = RawColumn.of(cells, self.name)
+        numbers = raw.plain.astype(np.float64, copy=bool(raw.cells))
+        for code, reading in self._numeric_rewrites.items():
+            # Compared in the column's own type, since -999.9 is another number in float32.
+            numbers = np.where(raw.plain == code, reading, numbers)
+        if raw.cells:
+            self.settle_format(raw)
+            read = np.array([self.number(cell, spelling) for cell, spelling in raw.parsed()])
+            numbers[raw.rows] = read[raw.codes]
+        return numbers
+
+    def number(self, cell: object, spelling: Spelling | None = None) -> float:
+        """Do as :meth:`numbers` for one value. Without its spelling, text must be plain."""
+        rewritten = self._rewritten(cell)
+        if spelling is None or rewritten is not cell:
+            number = as_number(rewritten)
+            return _UNREADABLE if number is None else number
+        if self.format.fault(spelling):
+            return _UNREADABLE
+        number = float(self.format.plain(spelling))
+        return self._numeric_rewrites.get(number, number)
+
+    def refusal(self, cell: object) -> str:
+        """Say why a value is not read as a number, and what to do about it."""
+        name, text = self.name, _shown(cell)
+        spelling = parse_number(text)
+        if spelling and (fault := self.format.fault(spelling)):
+            return f"{name!r} is {text!r}, {fault}"
+        return (
+            f"{name!r} holds numbers, but this value is {text!r}. Correct it, or say how to read "
+            f"it: as a blank with schema={{'missing': [{text!r}]}} (--missing {text!r}), as a "
+            f"number with schema={{'read_as': {{{text!r}: NUMBER}}}} (--read-as "
+            f"{text + '=NUMBER'!r}), or as a category with schema={{'categorical': [{name!r}]}} "
+            f"(--categorical {name!r})."
         )
+
+    # Categories
+
+    def merged(self, cells: list[Any], codes: Indices, origin: str) -> Cells:
+        """Give each category one spelling, which for a new one is its commonest, and warn.
+
+        ``codes`` has each row's position in ``cells``. One value a row is returned.
+        """
+        counts = Counter[str]()
+        for cell, count in zip(cells, np.bincount(codes).tolist(), strict=True):
+            if isinstance(cell, str) and not self.is_blank(cell):
+                counts[cell] += count
+        if merges := self.spellings.learn(commonest_first(counts)):
+            warn(f"{origin}: {merge_warning(self.name, merges)}")
+        read = (self.spellings.category(cell) if cell in counts else cell for cell in cells)
+        return np.fromiter(read, object, len(cells))[codes]
+
+    def refuse_formula_errors(self, cells: list[Any], codes: Indices, place: Place) -> None:
+        """Refuse text such as #DIV/0! among some distinct cells, unless the schema names it."""
+        for at, cell in enumerate(cells):
+            is_error = isinstance(cell, str) and FORMULA_ERROR.fullmatch(cell)
+            if is_error and self._rewritten(cell) is cell:
+                raise DataError(
+                    f"{place(int(np.argmax(codes == at)))}: {self.name!r} is {cell!r}, which is a "
+                    "formula's error and no value. Correct it, or declare it a blank with "
+                    f"schema={{'missing': [{cell!r}]}} (--missing {cell!r})."
+                )
+
+    def _category_codes(self, cells: Cells) -> Floats:
+        values, codes = distinct(cells, self.name)
+        if not self.closed:
+            texts = {cell.strip() for cell in values if isinstance(cell, str)}
+            if not (self.declared or texts <= self.spellings.given):
+                merged = self.merged(values, codes, "The source's answer")
+                values, codes = distinct(merged, self.name)
+            given = [cell for cell in values if not self.is_blank(cell)]
+            self._all_text &= all(isinstance(cell, str) for cell in given)
+            # Sorted, so that the codes do not depend on the order of the cases.
+            self._learn(sorted(map(as_text, given)))
+            check_category_count(self.name, len(self._codes))
+        return np.array([self._code(cell) for cell in values], np.float64)[codes]
+
+    def _learn(self, texts: Sequence[str]) -> None:
+        for text in texts:
+            if text not in self._codes:
+                code = self._codes[text] = len(self._codes)
+                key = matching_key(text)  # if two categories share it, it stands for neither
+                self._loose_codes[key] = None if key in self._loose_codes else code
+
+    def _code(self, cell: object) -> float:
+        if self.is_blank(cell):
+            return math.nan
+        text = as_text(cell)
+        code = self._codes.get(text)
+        as_written = self.declared and isinstance(cell, str)
+        if code is None and (not as_written or is_reformatted_code(text, self._codes)):
+            code = self._loose_codes.get(matching_key(text))
+        if code is None and text.lower() not in BLANK_CATEGORIES:
+            self.unseen.add(text)
+        return self._unseen_code if code is None else float(code)
+
+
+def _shown(cell: Any) -> str:
+    text = as_text(cell)
+    return text if len(text) <= _LONGEST_SHOWN else text[: _LONGEST_SHOWN - 3] + "..."
 
 
 def check_category_count(name: str, count: int, place: str = "") -> None:
@@ -294,24 +348,8 @@ def check_category_count(name: str, count: int, place: str = "") -> None:
         )
 
 
-def _are_formatted_numbers(categories: Collection[str]) -> bool:
-    """Say whether categories are all whole, or padded alike as 1.020 and 1.005 are.
-
-    Other programs write those as 1.0 and 1.02, whereas the codes 250.0 and 250.00 differ.
-    """
-    places = {len(text.partition(".")[2]) for text in categories}
-    if len(places) != 1 or any(as_number(text) is None for text in categories):
-        return False
-    return places == {0} or (places != {1} and any(text.endswith("0") for text in categories))
-
-
-def _loosely(text: str) -> str:
-    """Return the form in which case, spaces and the zeros that end 1.020 make no difference."""
-    return text.rstrip("0").rstrip(".") if _DECIMAL.fullmatch(text) else fold(text)
-
-
 def open_coders(names: Sequence[str], table: Table, schema: Schema) -> list[Coder]:
-    """Return coders for training. Only each column's type is read from the table."""
+    """Return coders for training. Only each column's type and spellings are read from the table."""
     coders = []
     for name in names:
         coder = Coder(name, schema, False if name in schema.numeric else None)
@@ -319,5 +357,8 @@ def open_coders(names: Sequence[str], table: Table, schema: Schema) -> list[Code
             coder.declare_categorical()
         if coder.categorical is None and name in table.columns:
             coder.categorical = name in table.categorical or coder.guess_type(table[name])
+        if coder.categorical and name in table.columns:
+            cells = distinct(table[name], name)[0]
+            coder.spellings = Spellings(as_text(c) for c in cells if not coder.is_blank(c))
         coders.append(coder)
     return coders

@@ -16,6 +16,10 @@ _AMOUNT = re.compile(
 _PLAIN = re.compile(r"-?[0-9]+(?:\.(?:[0-9]{1,2}|[0-9]{4,}))?")
 _LONGEST = 400  # characters: more than any float needs, and it bounds the matching time
 _TYPOGRAPHY = str.maketrans({"\u2212": "-", "\u2013": "-", "\u2019": "'"})
+_HOW_TO_SETTLE = (
+    "Name the decimal mark of a file, with decimal='.' (--decimal '.') or decimal=',' "
+    "(--decimal ','). Elsewhere, give the values as numbers."
+)
 
 
 def _digits(mark: str, separator: str) -> re.Pattern[str]:
@@ -53,35 +57,68 @@ class Spelling(NamedTuple):
 
 
 class NumberFormat:
-    """One feature's decimal mark and currency, settled by the first texts that show them."""
+    """One feature's decimal mark and currency, as far as its numbers have shown them.
 
-    def __init__(self) -> None:
-        self._mark: str | None = None
+    Attributes
+    ----------
+    stated : str or None
+        The decimal mark that the user named.
+    proved : set of str
+        The marks of its numbers that can be read in one way only.
+    suggested : set of str
+        The marks that the rest of its file suggests. They count only if none is proved.
+    has_ambiguous_point : bool
+        Whether it has a number such as 1.234.
+    """
+
+    def __init__(self, stated: str | None = None) -> None:
+        self.stated = stated
+        self.proved: set[str] = set()
+        self.suggested: set[str] = set()
+        self.has_ambiguous_point = False
+        self._used: str | None = None  # the mark with which an ambiguous number has been read
         self._currency: str | None = None
 
-    def settle(self, texts: Iterable[str]) -> None:
-        """Take what is not yet settled from some texts. As in a file, 1.234 alone has a point."""
-        found = {text: number for text in sorted(texts) if (number := parse_number(text))}
-        marks = {number.mark for number in found.values()} - {None}
-        if not marks and any(number.ambiguous and "." in text for text, number in found.items()):
-            marks = {"."}
-        self._mark = self._mark or next((mark for mark in ".," if mark in marks), None)
-        currencies = (number.currency for number in found.values() if number.currency)
-        self._currency = self._currency or next(currencies, None)
+    @property
+    def mark(self) -> str | None:
+        """The mark with which to read a number such as 1,234; None if that is in doubt."""
+        if self.stated or self._used:
+            return self.stated or self._used
+        marks = self.proved or self.suggested
+        if not marks and self.has_ambiguous_point:
+            return "."
+        return next(iter(marks)) if len(marks) == 1 else None
 
-    def read(self, number: Spelling) -> float | None:
-        """Return a number's value, or None if :meth:`fault` has something to say of it."""
-        return None if self.fault(number) else float(number.plain(self._mark))
+    def settle(self, numbers: Iterable[Spelling]) -> None:
+        """Take in the evidence of some numbers."""
+        currencies = set()
+        for number in numbers:
+            if number.mark:
+                self.proved.add(number.mark)
+            elif number.ambiguous and "." in number.plain("."):
+                self.has_ambiguous_point = True
+            if number.currency:
+                currencies.add(number.currency)
+        self._currency = self._currency or min(currencies, default=None)
 
     def fault(self, number: Spelling) -> str | None:
-        """Say why a number cannot be read."""
+        """Say why a number cannot be read, and what to do about it."""
         if number.currency not in (None, self._currency):
-            return f"but other values are in {self._currency}"
-        if self._mark is None:
-            return f"which may mean {number.point} or {number.comma}" if number.ambiguous else None
-        if number.mark not in (None, self._mark):
-            return f"but other values have the decimal mark {self._mark!r}"
+            return (
+                f"but other values are in {self._currency}. Give every amount in one currency, "
+                "written one way."
+            )
+        if number.ambiguous and self.mark is None:
+            return f"which may mean {number.point} or {number.comma}. {_HOW_TO_SETTLE}"
+        if self._used and not self.stated and number.mark not in (None, self._used):
+            return f"but earlier values were read with the mark {self._used!r}. {_HOW_TO_SETTLE}"
         return None
+
+    def plain(self, number: Spelling) -> str:
+        """Return a number that has no fault in the form that Python reads."""
+        if number.ambiguous:
+            self._used = self.mark
+        return number.plain(self._used)
 
 
 def parse_number(cell: str) -> Spelling | None:

@@ -5,9 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 import attrs
-import numpy as np
 
-from costfa._base.arrays import Floats
 from costfa._base.messages import nearest
 from costfa._data.cells import as_number, as_text, fold
 from costfa.errors import SettingError
@@ -111,14 +109,6 @@ class Schema:
         """Return the plain form that :meth:`parse` reads."""
         said = {"not_ordered"} if self.not_ordered is not None else set()
         return {key: value for key, value in attrs.asdict(self).items() if value or key in said}
-
-
-def rewritten(given: Floats, rewrites: Mapping[float, float]) -> Floats:
-    """Replace the codes among some numbers, as :meth:`Schema.numeric_rewrites` maps them."""
-    values = given
-    for code, reading in rewrites.items():
-        values = np.where(given == code, reading, values)
-    return values
 
 
 def _texts(given: object) -> tuple[str, ...]:

@@ -2,7 +2,7 @@
 
 import numbers
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, overload
 
 import attrs
@@ -11,6 +11,7 @@ import numpy as np
 
 from costfa._base.arrays import MAX_EXACT_INTEGER, Cells, Indices
 from costfa._base.messages import listing, nearest
+from costfa._data.names import match_names
 from costfa.errors import DataError
 
 
@@ -38,11 +39,12 @@ class Table:
     lines : ndarray or None
         Each case's line in that file.
     unread : tuple of str
-        That file's columns that were passed over.
+        That file's columns that were not read.
     index_names : tuple
         The name of each level of the pandas index, or None.
     checked : bool
-        Whether its columns have been searched for ids, dates and units.
+        Whether its columns have been searched for ids, dates and units, and have had the
+        spellings of their categories merged.
     """
 
     columns: Mapping[str, Cells]
@@ -128,6 +130,15 @@ class Table:
             declared=frozenset(new[name] for name in self.declared if name in new),
         )
 
+    def spelt_as(self, known: Iterable[str]) -> "Table":
+        """Return the table with its columns under the known spellings of their names."""
+        names = match_names(self.names, known)
+        for name, count in Counter(names).items():
+            if count > 1:
+                alike = [old for old, new in zip(self.names, names, strict=True) if new == name]
+                raise DataError(f"The columns {listing(alike)} both name {name!r}. Keep one.")
+        return self if tuple(names) == self.names else self.renamed(names)
+
     def place(self, row: int) -> str:
         """Say where a case is, for a message."""
         if self.lines is not None:
@@ -179,7 +190,7 @@ def _from_pandas(data: Any) -> Table:
     )
 
 
-def _cells(series: nw.Series[Any]) -> Cells:
+def series_cells(series: nw.Series[Any]) -> Cells:
     """Return a column as numbers if NumPy can hold them exactly, and else as objects."""
     if series.dtype.is_numeric() and series.dtype not in (nw.Int128, nw.UInt128):
         cells = series.to_numpy()
@@ -195,7 +206,7 @@ def _from_frame(frame: nw.DataFrame[Any]) -> Table:
     columns: dict[str, Cells] = {}
     categorical = set()
     for name, dtype in frame.schema.items():
-        columns[name] = _cells(frame[name])
+        columns[name] = series_cells(frame[name])
         if dtype in (nw.Categorical, nw.Enum):
             categorical.add(name)
     declared = frozenset(categorical)

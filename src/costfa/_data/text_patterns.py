@@ -25,6 +25,11 @@ _FAILURE = re.compile(
 _STATUS = re.compile(
     r"[<>≤≥].*|fail(ed)?|pending|missing|cancell?ed|rejected|lost|not (done|tested|performed)"
 )
+# Excel's #DIV/0! and #NAME?, also in other languages, its ##### for a value that it cannot show,
+# and LibreOffice's Err:502.
+FORMULA_ERROR = re.compile(
+    r"\s*(#[¡¿]?[A-ZÀ-ÞЁ-Я][A-ZÀ-ÞЁ-Я/0_]{2,}[!?]|#GETTING_DATA|#{5,}|Err:5[0-9][0-9])\s*"
+)
 _SAMPLE = 200  # distinct texts to look at: more is surer and slower
 _FEW = 10  # up to this many texts such as "5 mg" may be doses, and so categories
 

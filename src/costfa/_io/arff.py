@@ -57,9 +57,9 @@ def arff_sheet(origin: str, start: list[str], lines: Iterator[str], request: Req
     allowed = {
         at: {"": "", **{text: text for text in (*request.schema.rewrites(name), *values)}}
         for name, at in positions.items()
-        if (values := attributes[at].values) and not request.passes_over(name)
+        if (values := attributes[at].values) and not request.ignores(name)
     }
-    blocks = row_blocks(_rows(origin, content, attributes, allowed), len(attributes))
+    blocks = row_blocks(_rows(origin, content, attributes, allowed), request.wanted(positions))
     return Sheet(origin, positions, blocks, ",", declared, verbatim=True)
 
 

@@ -9,6 +9,7 @@ import attrs
 import numpy as np
 
 from costfa._base.arrays import Cells
+from costfa._data.categories import merge_labels
 from costfa._data.cells import BLANK_CATEGORIES, as_number, fold
 from costfa._data.schema import Schema
 from costfa._data.suspects import check_features
@@ -17,7 +18,6 @@ from costfa._io.layout import Layout
 from costfa._io.opening import FilePath
 from costfa._io.request import Request
 from costfa._io.tables import read_whole
-from costfa._io.variants import merge_variants
 from costfa.errors import DataError, SettingError
 
 
@@ -76,7 +76,7 @@ def read_cases(
     labels = None if target is None else _labels(table, target, schema)
     with closing(IdChecker()) as checker:
         ids = None if id_column is None else checker.add(table, id_column)
-    features = check_features(features, schema, expected, strict=True)
+    features = check_features(features, schema, expected)
     features = attrs.evolve(features, categorical=features.categorical - set(special))
     return CaseFile(features, labels, ids)
 
@@ -134,4 +134,4 @@ def _labels(table: Table, target: str, schema: Schema) -> Cells:
             "Training needs every label, so fill it in or delete the line."
             + (f" If it is a class, pass --categorical {target!r}." if may_be_class else "")
         )
-    return labels if verbatim or declared else merge_variants(labels, target, str(table.origin))
+    return labels if verbatim or declared else merge_labels(labels, target, str(table.origin))

@@ -1,214 +1,207 @@
-"""Turning a column's raw cells into numbers, categories or text."""
+"""Handing a file's columns to their coders, with what only a file knows of how it is written."""
 
-import enum
-import math
 import re
 import unicodedata
+from collections.abc import Collection
+from typing import Any
 
+import attrs
+import narwhals as nw
 import numpy as np
+import pyarrow as pa
 
-from costfa._base.arrays import Cells, Floats, Indices
-from costfa._base.messages import ways_to_read
-from costfa._data.cells import BLANK_CATEGORIES, BLANK_WORDS, Tally, as_number, fold
-from costfa._data.number_formats import Spelling
-from costfa._data.schema import rewritten
-from costfa._io.marks import Marks
+from costfa._base.arrays import Cells, Indices
+from costfa._base.messages import listing, warn
+from costfa._data.cells import BLANK_CATEGORIES, as_number, as_text, fold, is_blank
+from costfa._data.codebook import Coder
+from costfa._data.number_formats import NumberFormat
+from costfa._data.raw_column import RawColumn, distinct
+from costfa._data.table import Table, series_cells
+from costfa._io.plain_numbers import distinct_text, likelier_mark, split_text
 from costfa._io.request import Request
 from costfa._io.sheet import Block, Sheet
-from costfa._io.spelling import spelling
 from costfa.errors import DataError
 
 _BOUND = re.compile(r"\s*([<>]=?|[≤≥]|)\s*(.*)", re.DOTALL)
-_WHOLE_WITH_COMMA = re.compile(r"-?(?:0|[1-9][0-9]*),00?")
-# Excel's #DIV/0! and #NAME?, also in other languages, its ##### for a value that it cannot show,
-# and LibreOffice's Err:502.
-_FORMULA_ERROR = re.compile(
-    r"\s*(#[¡¿]?[A-ZÀ-ÞЁ-Я][A-ZÀ-ÞЁ-Я/0_]{2,}[!?]|#GETTING_DATA|#{5,}|Err:5[0-9][0-9])\s*"
-)
 _DECIMAL_COMMA = re.compile(r"-?[0-9]+,[0-9]+")
+_WHOLE_WITH_COMMA = re.compile(r"-?(?:0|[1-9][0-9]*),00?")
+_ZERO_FRACTION = re.compile(r"(-?(?:0|[1-9][0-9]*))(?:\.0+)?")
 
 
-class Kind(enum.Enum):
-    """What a column is read as."""
+class SheetReader:
+    """Turns a sheet's blocks into tables. Types and decimal marks carry over to the next block."""
 
-    NUMBERS = enum.auto()
-    CATEGORIES = enum.auto()
-    TEXT = enum.auto()
-    MIXED = enum.auto()
-    """Text in which numbers are rewritten in plain form."""
+    def __init__(self, sheet: Sheet, request: Request) -> None:
+        self._sheet, self._request = sheet, request
+        self._text = {*request.text, *request.schema.ignore}
+        self._coders: dict[str, Coder] = {}
+        for name in filter(request.reads, sheet.positions):
+            categorical = request.schema.is_categorical(name)
+            if categorical is None:
+                categorical = sheet.categorical.get(name)
+            coder = Coder(name, request.schema, None if request.mixed else categorical)
+            coder.format = NumberFormat(request.layout.decimal)
+            self._coders[name] = coder
 
-    @classmethod
-    def of(cls, categorical: bool | None) -> "Kind | None":
-        """Return the kind for a type that may be unknown."""
-        return None if categorical is None else cls.CATEGORIES if categorical else cls.NUMBERS
+    def read(self, block: Block) -> Table:
+        """Return a block's cases."""
+        sheet, request = self._sheet, self._request
+        unread = tuple(name for name in sheet.positions if name not in self._coders)
+        table = Table({}, len(block), origin=sheet.origin, lines=block.lines, unread=unread)
+        cells = {name: _as_cells(block.column(sheet.positions[name])) for name in self._coders}
+        # Every column is looked at first, since one's numbers may settle another's decimal mark.
+        numeric = {}
+        for name, coder in self._coders.items():
+            if name not in self._text and not coder.categorical:
+                numeric[name] = self._look(coder, cells[name])
+        self._suggest_marks()
+        columns = {}
+        for name, coder in self._coders.items():
+            if name in self._text:
+                columns[name] = self._as_written(coder, cells[name], table)
+            elif request.mixed:
+                columns[name] = self._with_plain_numbers(coder, cells[name], numeric[name], table)
+            elif coder.categorical:
+                columns[name] = self._categories(coder, cells[name], table)
+            else:
+                columns[name] = _numbers(coder, cells[name], numeric.pop(name), table)
+        worded = frozenset(name for name, each in columns.items() if each.dtype == object)
+        declared = {name for name, categorical in sheet.categorical.items() if categorical}
+        declared.update(request.text if sheet.verbatim else ())
+        return attrs.evolve(table, columns=columns, categorical=worded, declared=worded & declared)
 
-
-class ColumnReader:
-    """Reads one column, a block at a time.
-
-    Every column of a block is shown it by :meth:`look` before any is asked to :meth:`convert`,
-    since one column's numbers may settle the decimal mark of another's. A column with no
-    declared kind takes that of its first values, and :attr:`verdict` says if that held.
-    """
-
-    def __init__(
-        self, sheet: Sheet, name: str, kind: Kind | None, request: Request, marks: Marks
-    ) -> None:
-        self.name, self.kind = name, kind
-        self.stray: DataError | None = None
-        self._origin, self._position, self._marks = sheet.origin, sheet.positions[name], marks
-        self._ignored = request.passes_over(name)
-        self._categories = frozenset(request.categories.get(name) or ())
-        self._verbatim = sheet.verbatim
-        # NA is also a name, so it is kept in a declared column until the whole column is seen.
-        kept = self._categories or (["NA"] if name in request.schema.categorical else [])
-        self._blanks = BLANK_CATEGORIES - set(map(fold, kept)) | {""}
-        self._tally = None if kind else Tally()
-        self._rewrites = {
-            code: math.nan if reading is None else reading
-            for code, reading in request.schema.rewrites(name).items()
-        }
-        self._numeric_rewrites = request.schema.numeric_rewrites(name)
-        self._currency: str | None = None
-
-    @property
-    def verdict(self) -> Kind:
-        """The kind that all values so far point to."""
-        kind = Kind.of(self._tally.categorical) if self._tally else self.kind
-        return kind or Kind.NUMBERS
-
-    @property
-    def may_be_numbers(self) -> bool:
-        """Whether the column is read as numbers, as it is until it has shown a value."""
-        return self.kind in (None, Kind.NUMBERS)
-
-    def look(self, block: Block) -> None:
-        """Take the column's cells from a block, and note the evidence of its kind and mark."""
-        self._lines, self._bulk, rows = block.lines, np.empty(0), np.arange(len(block.lines))
-        if self.may_be_numbers:
-            plain, rows = block.numbers(self._position, self._marks.known(self.name))
-            self._bulk = rewritten(plain, self._numeric_rewrites)
-        self._take(block, rows)
-        if self._tally:
-            self._count(self._tally)
-            self.kind = self.kind or Kind.of(self._tally.categorical)
-        if self.kind in (Kind.NUMBERS, Kind.MIXED):
-            for mark in {number.mark for number in self._spellings if number}:
-                if mark:
-                    self._marks.note(self.name, mark)
-        elif self.kind is Kind.CATEGORIES and len(self._rows) < len(block.lines):
-            self._take(block, np.arange(len(block.lines)))
-
-    def convert(self) -> Cells:
-        """Return the values of the block last looked at."""
-        if self.may_be_numbers:
-            return self._numbers()
-        self._refuse_formula_errors()
-        if self.kind is Kind.CATEGORIES:
-            read = np.array(list(map(self._category, self._texts, self._spellings)), object)
+    def _look(self, coder: Coder, cells: Any) -> RawColumn:
+        """Show a coder its column, so that it has the evidence of its type and its mark."""
+        if self._request.mixed:
+            values, codes = _distinct(cells, coder.name)
+            unbounded = [_split_bound(cell)[1] for cell in values]
+            raw = RawColumn(np.full(len(codes), np.nan), np.arange(len(codes)), unbounded, codes)
+        elif isinstance(cells, np.ndarray):
+            raw = RawColumn.of(cells, coder.name)
         else:
-            read = np.array([text.strip() or None for text in self._texts], object)
-            for at, number in enumerate(self._spellings):
-                if number and read[at] not in self._categories:
-                    read[at] = _split_bound(self._texts[at])[0] + self._plain(at, number)
-        return read.take(self._codes)
+            raw = split_text(cells, likelier_mark(cells))
+        if coder.categorical is None and not self._request.mixed:
+            coder.categorical = coder.guess_type(raw)
+        coder.settle_format(raw)
+        return raw
 
-    def _refuse_formula_errors(self) -> None:
-        # Whoever reads mixed columns knows each value's type, and reports these itself.
-        if self._ignored or self.kind is Kind.MIXED:
-            return
-        for text in filter(_FORMULA_ERROR.fullmatch, self._texts):
-            if (error := text.strip()) not in self._categories and fold(text) not in self._rewrites:
-                raise DataError(
-                    f"{self._place(self._texts.index(text))}: {self.name!r} is {error!r}, which "
-                    "is a formula's error and no value. Correct it, or declare it a blank with "
-                    f"schema={{'missing': [{error!r}]}} (--missing {error!r})."
-                )
+    def _proved_marks(self) -> set[str]:
+        return {mark for coder in self._coders.values() for mark in coder.format.proved}
 
-    def _take(self, block: Block, rows: Indices) -> None:
-        self._rows = rows
-        self._texts, self._codes = block.texts(self._position, rows)
-        texts = [] if self.kind is Kind.TEXT else self._texts
-        if self.kind is Kind.MIXED:
-            texts = [_split_bound(text)[1] for text in texts]
-        self._spellings = list(map(spelling, texts))
+    def _suggest_marks(self) -> None:
+        """Tell each column the marks of the others, or else the custom of the delimiter."""
+        proved, delimiter = self._proved_marks(), self._sheet.delimiter
+        for coder in self._coders.values():
+            suggested = set(proved)
+            if delimiter == "," and (not proved or coder.format.has_ambiguous_point):
+                suggested.add(".")
+            elif delimiter == ";" and not proved:
+                suggested = {".", ","}
+            coder.format.suggested = suggested
 
-    def _count(self, tally: Tally) -> None:
-        tally.add_numbers(self._bulk)
-        counts = np.bincount(self._codes, minlength=len(self._texts)).tolist()
-        for text, number, count in zip(self._texts, self._spellings, counts, strict=False):
-            tally.add(text, self._value(text, number and number.plain(None)), count)
+    def _as_written(self, coder: Coder, cells: Any, table: Table) -> Cells:
+        values, codes = _distinct(cells, coder.name)
+        texts = [_text(cell) for cell in values]
+        if not self._request.ignores(coder.name):
+            coder.refuse_formula_errors(texts, codes, table.place)
+        return np.array(texts, object)[codes]
 
-    def _value(self, text: str, plain: str | None) -> float | None:
-        if self._rewrites and (key := fold(text)) in self._rewrites:
-            return self._rewrites[key]
-        if plain:
-            return self._numeric_rewrites.get(number := float(plain), number)
-        if self._rewrites and (key := fold(text).replace(",", ".")) in self._rewrites:
-            return self._rewrites[key]
-        return as_number(text)
+    def _with_plain_numbers(self, coder: Coder, cells: Any, raw: RawColumn, table: Table) -> Cells:
+        """Return text in which 1.234,5 has become 1234.5, and <0,01 has become <0.01."""
+        known = self._request.categories.get(coder.name) or ()
+        texts = []
+        for at, cell in enumerate(_distinct(cells, coder.name)[0]):
+            text, spelling = _text(cell), raw.spellings[at]
+            if spelling and text not in known:
+                if fault := coder.format.fault(spelling):
+                    place = table.place(int(np.argmax(raw.codes == at)))
+                    raise DataError(f"{place}: {coder.name!r} is {text!r}, {fault}")
+                text = _split_bound(cell)[0] + coder.format.plain(spelling)
+            texts.append(text)
+        return np.array(texts, object)[raw.codes]
 
-    def _numbers(self) -> Floats:
-        values = [
-            self._value(self._texts[at], number and self._plain(at, number))
-            for at, number in enumerate(self._spellings)
-        ]
-        read = np.array([math.inf if value is None else value for value in values])[self._codes]
-        if self.stray is None and (bad := np.flatnonzero(np.isinf(read))).size:
-            self.stray = self._refusal(bad)
-            if self._tally is None:
-                raise self.stray
-        self._bulk[self._rows] = read
-        return self._bulk
+    def _categories(self, coder: Coder, cells: Any, table: Table) -> Cells:
+        name, sheet = coder.name, self._sheet
+        known = self._request.categories.get(name)
+        declared = name in self._request.schema.categorical
+        values, codes = _distinct(cells, name)
+        texts = [None if coder.is_blank(cell) else _text(cell) for cell in values]
+        if not sheet.verbatim:
+            # NA is also a name, so a declared column keeps it unless its other values are numbers.
+            texts = self._tidied(texts, known or (["NA"] if declared else []))
+            texts = [None if coder.is_blank(text) else text for text in texts]
+            if declared and known is None:
+                texts = _declared_categories(texts, name, sheet.origin)
+        new = [None if text in (known or ()) else text for text in texts]
+        coder.refuse_formula_errors(new, codes, table.place)
+        if declared or known is not None or sheet.categorical.get(name):
+            return np.array(texts, object)[codes]
+        return coder.merged(texts, codes, sheet.origin)
 
-    def _plain(self, at: int, number: Spelling) -> str:
-        if number.currency and number.currency != self._currency:
-            if self._currency:
-                raise DataError(
-                    f"{self._place(at)}: {self.name!r} mixes {self._currency} and "
-                    f"{number.currency}. Give every amount in one currency, written one way."
-                )
-            self._currency = number.currency
-        if not number.ambiguous:
-            return number.plain(None)
-        mark = self._marks.settled(self.name) or self._marks.settle(
-            self.name, self._texts[at], number, self._place(at)
-        )
-        return number.plain(mark)
+    def _tidied(self, texts: list[str | None], known: Collection[str]) -> list[str | None]:
+        """Undo how a text file writes blanks, spaces and decimal commas, but keep ``known``."""
+        known = set(known)
+        blanks = BLANK_CATEGORIES - set(map(fold, known))
+        decimal = self._request.layout.decimal
+        has_decimal_commas = decimal == "," if decimal else self._proved_marks() == {","}
+        comma_number = _DECIMAL_COMMA if has_decimal_commas else _WHOLE_WITH_COMMA
 
-    def _category(self, cell: str, number: Spelling | None) -> str | None:
-        text = cell.strip()
-        if self._rewrites and text.lower() not in BLANK_WORDS - self._rewrites.keys():
-            value = self._value(text, number and number.plain(None))
-            if value is not None and math.isnan(value):
+        def tidy(text: str | None) -> str | None:
+            if text is None or text in known:
+                return text
+            text = unicodedata.normalize("NFC", " ".join(text.split()))
+            if text.lower() in blanks:
                 return None
-        if self._verbatim or text in self._categories:
-            return text or None
-        text = unicodedata.normalize("NFC", " ".join(text.split()))
-        if text.lower() in self._blanks:
-            return None
-        if _DECIMAL_COMMA.fullmatch(text) and (
-            self._marks.has_decimal_commas or _WHOLE_WITH_COMMA.fullmatch(text)
-        ):
-            return text.replace(",", ".")
-        return text
+            return text.replace(",", ".") if comma_number.fullmatch(text) else text
 
-    def _place(self, at: int) -> str:
-        return f"{self._origin}, line {self._lines[self._rows[np.argmax(self._codes == at)]]}"
-
-    def _refusal(self, bad: Indices) -> DataError:
-        at = int(self._codes[bad[0]])
-        text, name = self._texts[at].strip(), self.name
-        text = text if len(text) <= 60 else text[:57] + "..."
-        later = self._lines[self._rows[bad[1:4]]].tolist()
-        more = f" (see also line {', '.join(map(str, later))})" if later else ""
-        return DataError(
-            f"{self._place(at)}: {name!r} holds numbers, but this value is {text!r}{more}. "
-            + ways_to_read(text, name)
-        )
+        return [tidy(text) for text in texts]
 
 
-def _split_bound(text: str) -> tuple[str, str]:
+def _numbers(coder: Coder, cells: Any, raw: RawColumn, table: Table) -> Cells:
+    if not isinstance(cells, np.ndarray):
+        assumed = likelier_mark(cells)
+        if coder.format.mark != assumed and any(assumed in cell for cell in raw.cells):
+            raw = split_text(cells, None)  # what looked like a decimal mark may part thousands
+    return coder.read_numbers(raw, table.place)
+
+
+def _declared_categories(texts: list[str | None], name: str, origin: str) -> list[str | None]:
+    """Among numeric codes, make NA a blank, and 2.0 into 2 if that merges nothing."""
+    like_na = {text for text in texts if text and text.lower() == "na"}
+    others = set(filter(None, texts)) - like_na
+    if not others or any(as_number(text) is None for text in others):
+        if like_na:
+            warn(
+                f"{origin}: {name!r} is declared categorical, so {listing(sorted(like_na))} is "
+                "read as a category. If it stands for no value, pass "
+                f"schema={{'missing': {{{name!r}: ['NA']}}}} (--missing {name + '=NA'!r})."
+            )
+        return texts
+    changes: dict[str | None, str | None] = dict.fromkeys(like_na)
+    wholes = {found[0]: found[1] for found in filter(None, map(_ZERO_FRACTION.fullmatch, others))}
+    if len(set(wholes.values())) == len(others):
+        changes.update(wholes.items())
+    return [changes.get(text, text) for text in texts]
+
+
+def _as_cells(column: Any) -> Any:
+    """Keep a column of text in Arrow, and take any other as a frame's column is taken."""
+    if isinstance(column, np.ndarray):
+        return column
+    if pa.types.is_large_string(column.type):
+        return column.fill_null("")
+    return series_cells(nw.from_native(pa.chunked_array([column]), series_only=True))
+
+
+def _distinct(cells: Any, name: str) -> tuple[list[Any], Indices]:
+    return distinct(cells, name) if isinstance(cells, np.ndarray) else distinct_text(cells)
+
+
+def _text(cell: object) -> str | None:
+    return None if is_blank(cell) else as_text(cell)
+
+
+def _split_bound(cell: Any) -> tuple[str, Any]:
     """Part a lab's "<0,01" into its sign and its number."""
-    found = _BOUND.fullmatch(text)
-    return (found[1], found[2]) if found and found[1] else ("", text)
+    found = _BOUND.fullmatch(cell) if isinstance(cell, str) else None
+    return (found[1], found[2]) if found else ("", cell)

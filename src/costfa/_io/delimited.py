@@ -8,19 +8,16 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.csv
 
 from costfa._base import limits
+from costfa._data.number_formats import parse_number
 from costfa._io.header import SAMPLE_ROWS, Header, find_header, too_wide
 from costfa._io.request import Request, count_known
-from costfa._io.sheet import Block, Row, Sheet, batches, row_blocks
-from costfa._io.spelling import spelling
+from costfa._io.sheet import BLOCK_ROWS, Block, Row, Sheet, row_blocks, text_array
 from costfa.errors import DataError
 
 _DELIMITERS = "\t;|,"  # a comma comes last, since it also stands inside numbers and text
 _SPACE_AFTER_QUOTE = re.compile(r'" +([,;|\t]|$)')
-_RULE_OR_COMMENT = re.compile(r"[\W_]*$|[ \"]*# ")
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*\n', re.IGNORECASE)
 
 
@@ -49,52 +46,30 @@ def delimited_sheet(origin: str, start: list[str], lines: Iterator[str], request
 def _blocks(
     header: Header, lines: Iterator[str], delimiter: str, line: int, request: Request
 ) -> Iterator[Block]:
-    """Split with pyarrow while each line is one case, and from there on with :mod:`csv`.
-
-    pyarrow is several times faster, but gives no line numbers and takes no ragged rows.
-    """
-    for batch in batches(lines, len(header.cells)):
-        if (columns := _columns(batch, header, delimiter)) is None:
+    """Take lines in bulk while each is one case, and from there on fit them one by one."""
+    wanted = request.wanted(header.positions)
+    while batch := list(itertools.islice(lines, BLOCK_ROWS)):
+        columns = _columns(batch, header, delimiter)
+        if columns is None:
             rows = _records(header.origin, itertools.chain(batch, lines), delimiter, line)
-            yield from row_blocks(header.fitted(rows, request), len(header.cells))
+            yield from row_blocks(header.fitted(rows, request), wanted)
             return
-        yield Block(np.arange(line, line + len(batch)), columns)
+        packed = {at: text_array(columns[at]) for at in wanted}
+        yield Block(np.arange(line, line + len(batch)), packed)
         line += len(batch)
 
 
-def _columns(lines: list[str], header: Header, delimiter: str) -> list[pa.Array] | None:
+def _columns(lines: list[str], header: Header, delimiter: str) -> list[tuple[str, ...]] | None:
     """Return the columns of some lines; None unless each is a case with a cell for every column."""
-    names = list(map(str, range(len(header.cells))))
-    # An open quote takes in the added line too, so that the count of rows shows it.
-    text = "".join(lines) + delimiter.join(names)
-    word = max(re.findall(r"\w*", " ".join(header.cells)), key=len)
-    doubtful = (line for line in lines if word in line or _RULE_OR_COMMENT.match(line))
-    if (
-        delimiter not in _DELIMITERS
-        or ' "' in text
-        or max(map(len, lines)) > csv.field_size_limit()
-        or not all(header.is_case(next(_reader([line], delimiter))) for line in doubtful)
-    ):
-        return None
     try:
-        table = pyarrow.csv.read_csv(
-            pa.py_buffer(data := text.encode()),
-            pyarrow.csv.ReadOptions(
-                column_names=names, use_threads=False, block_size=len(data) + 1
-            ),
-            pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.large_string()),
-                null_values=[""],
-                strings_can_be_null=True,
-                check_utf8=False,
-            ),
-        )
-    except pa.ArrowInvalid:
+        rows = list(_reader(lines, delimiter, strict=True))
+    except csv.Error:
         return None
-    columns = [column.combine_chunks()[:-1] for column in table.columns]
-    stray = any(columns[at].null_count < len(columns[at]) for at in header.unnamed)
-    return None if stray or len(table) != len(lines) + 1 else columns
+    if len(rows) != len(lines) or set(map(len, rows)) != {len(header.cells)}:
+        return None
+    columns = list(zip(*rows, strict=True))
+    has_stray = any(any(columns[at]) for at in header.unnamed)
+    return columns if all(map(header.is_case, rows)) and not has_stray else None
 
 
 def _is_one_column(sample: list[str]) -> bool:
@@ -107,7 +82,7 @@ def _is_one_column(sample: list[str]) -> bool:
         and not (row_numbers and len(below) > 1)
         and not any(mark in name for mark in _DELIMITERS)
         and not any(mark in text for text in below for mark in _DELIMITERS[:-1])
-        and all((number := spelling(text)) and number.comma for text in with_commas)
+        and all(number and number.comma for number in map(parse_number, with_commas))
     )
 
 
@@ -132,19 +107,24 @@ def _reader(lines: Iterable[str], delimiter: str, *, strict: bool = False) -> An
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
-def _records(origin: str, lines: Iterable[str], delimiter: str, first_line: int) -> Iterator[Row]:
-    """Yield each record with the number of its first line."""
-    # Only a quote that is never closed takes the last, empty line into its record.
-    parsed, raw = itertools.tee(itertools.chain(lines, [""]))
-    reader, line = _reader(parsed, delimiter), first_line
+def _records(origin: str, lines: Iterable[str], delimiter: str, line: int) -> Iterator[Row]:
+    """Yield each record with the number of its first line, counting from ``line``."""
+    written: list[str] = []  # the lines of the record that is being read
+
+    def remembered() -> Iterator[str]:
+        # Only a quote that is never closed takes the last, empty line into its record.
+        for text in itertools.chain(lines, [""]):
+            written.append(text)
+            yield text
+
     try:
-        for cells in reader:
-            written = list(itertools.islice(raw, first_line + reader.line_num - line))
+        for cells in _reader(remembered(), delimiter):
             if len(written) > 1 and _has_open_quote(written, cells, delimiter):
                 raise csv.Error
             if written[0]:
                 yield line, cells
             line += len(written)
+            written.clear()
     except csv.Error as error:
         raise DataError(
             f"{origin}, line {line}: a quote opens here and is not closed, or a cell is "

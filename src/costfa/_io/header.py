@@ -10,12 +10,13 @@ import attrs
 from costfa._base import limits
 from costfa._base.messages import warn
 from costfa._data.cells import BLANK_WORDS, fold
+from costfa._data.names import match_names, name_key
+from costfa._data.number_formats import parse_number
 from costfa._data.schema import EVERY_COLUMN
 from costfa._data.table import column_name
 from costfa._io.layout import option
-from costfa._io.request import Request, count_known, name_key
+from costfa._io.request import Request, count_known
 from costfa._io.sheet import Row
-from costfa._io.spelling import spelling
 from costfa.errors import DataError
 
 SAMPLE_ROWS = 60
@@ -86,11 +87,13 @@ class Header:
         if blank_lines:
             warn(
                 f"{self.origin}, line {blank_lines[0]}: the empty rows from here to the end are "
-                "passed over. If they are cases, add a column of ids and name it with --id."
+                "ignored. If they are cases, add a column of ids and name it with --id."
             )
 
     def is_case(self, cells: list[str]) -> bool:
         """Tell a case from an empty line, a ruled line, a comment and the header over again."""
+        if cells and cells[0][-1:].isalnum() and cells[0][0] != "#" and cells != self.cells:
+            return True  # the usual case, which is worth telling quickly
         if all(map(_RULE.fullmatch, cells)) and all(len(c.strip()) not in (1, 2) for c in cells):
             return False
         if len(self.positions) == 1:
@@ -98,7 +101,7 @@ class Header:
         return not _is_comment(cells) and (cells != self.cells or _is_numeric(cells))
 
     def _misfit(self, line: int, cells: list[str], needed: int) -> DataError:
-        mend = (
+        fix = (
             "The line is cut off, or is a note. Complete it or delete it."
             if len(cells) < needed
             else "Put quotes around a value that holds the delimiter, or name the delimiter, "
@@ -106,12 +109,12 @@ class Header:
         )
         return DataError(
             f"{self.origin}, line {line}: the header (line {self.line}) has {needed} cells, but "
-            f"this line has {len(cells)}. {mend}"
+            f"this line has {len(cells)}. {fix}"
         )
 
 
 def find_header(origin: str, sample: Sequence[Row], request: Request) -> Header:
-    """Pick the header among a file's first rows, passing over titles and notes."""
+    """Pick the header among a file's first rows, skipping titles and notes."""
     rows = [row for row in sample if _filled(row[1])]
     if not rows:
         raise DataError(f"{origin} is empty. It needs a header, then a line for each case.")
@@ -134,17 +137,11 @@ def name_columns(place: str, cells: Sequence[str], request: Request) -> dict[str
         raise DataError(f"{place}: no column has a name. Give the file a header that names them.")
     if len(written) > limits.MAX_COLUMNS:
         raise too_wide(place, len(written))
-    exact, known = set(written.values()), set(request.known)
-    spellings = {name_key(name): name for name in reversed(request.known) if name not in exact}
-    preferred = {name_key(name) for name in request.expected if name in exact}
     positions: dict[str, int] = {}
-    for at, name in written.items():
-        key = name_key(name)
-        if name not in known and (key not in preferred or spellings.get(key) in request.expected):
-            name = spellings.get(key, name)
+    for at, name in zip(written, match_names(written.values(), request.known), strict=True):
         if name not in positions:
             positions[name] = at
-        elif not request.passes_over(name):
+        elif not request.ignores(name):
             raise DataError(
                 f"{place}: the header repeats {name!r}, in columns {positions[name] + 1} and "
                 f"{at + 1}. Rename or delete one."
@@ -197,7 +194,7 @@ def _likeliest(origin: str, rows: Sequence[Row], request: Request) -> Row:
 def _is_header_under_note(origin: str, rows: Sequence[Row], wide: Sequence[Row]) -> bool:
     """Tell a note that starts in a later column from a header whose index has no name."""
     (line, cells), (next_line, names), *cases = wide
-    words = [c for c in names if spelling(c) is None and fold(c) not in BLANK_WORDS]
+    words = [c for c in names if parse_number(c) is None and fold(c) not in BLANK_WORDS]
     if len(words) <= _filled(cells):
         return False
     columns = zip(*(case for _, case in cases), strict=False)
@@ -219,7 +216,7 @@ def _refuse_unclear_title(origin: str, rows: Sequence[Row], request: Request) ->
     (first_line, first), *below = [(line, "".join(cells).strip()) for line, cells in rows]
     values = {*BLANK_WORDS, *request.schema.rewrites(EVERY_COLUMN)}
     below = [(line, text) for line, text in below if fold(text) not in values]
-    words = [(line, text) for line, text in below if spelling(text) is None]
+    words = [(line, text) for line, text in below if parse_number(text) is None]
     if words and words == below[: len(words)] and len(below) > 2 * len(words):
         line, text = words[-1]
         raise DataError(
@@ -250,7 +247,7 @@ def _is_names(cells: Sequence[str]) -> bool:
 
 
 def _is_numeric(cells: Sequence[str]) -> bool:
-    return 2 * sum(spelling(cell) is not None for cell in cells) >= _filled(cells)
+    return 2 * sum(parse_number(cell) is not None for cell in cells) >= _filled(cells)
 
 
 def _has_row_numbers(header: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:

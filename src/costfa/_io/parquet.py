@@ -1,7 +1,7 @@
 """Parquet files, through pyarrow."""
 
 import base64
-from collections.abc import Container, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -12,10 +12,11 @@ from costfa._base import limits
 from costfa._io.header import name_columns
 from costfa._io.opening import Content, damaged, damaged_on
 from costfa._io.request import Request
-from costfa._io.sheet import Block, Sheet, as_cell, block_rows
+from costfa._io.sheet import Block, Sheet, text_array
 from costfa.errors import DataError
 
 _KIND = "Parquet file"
+_BLOCK_CELLS = 2_000_000  # larger blocks are faster, and take more memory
 _FAULTS = (pa.ArrowException, OSError, ValueError, OverflowError)
 
 
@@ -28,7 +29,7 @@ def parquet_sheet(content: Content, request: Request) -> Sheet:
         names = [field.name for field in fields]
         dictionaries = _dictionaries(file)
     positions = name_columns(origin, names, request)
-    wanted = {at for name, at in positions.items() if request.reads(name)}
+    wanted = request.wanted(positions)
     if content.limited and file.metadata.num_rows * len(wanted) > limits.MAX_PARQUET_CELLS:
         raise DataError(
             f"{origin} holds more than {limits.MAX_PARQUET_CELLS:,} values, the limit for a file "
@@ -41,12 +42,12 @@ def parquet_sheet(content: Content, request: Request) -> Sheet:
             categorical[name] = True
         elif pa.types.is_floating(kind):
             categorical[name] = False
-        elif pa.types.is_nested(kind) and not request.passes_over(name):
+        elif pa.types.is_nested(kind) and not request.ignores(name):
             raise DataError(
                 f"{origin}: {name!r} holds lists or records. Spread it over columns of its own, "
                 f"or leave it out with schema={{'ignore': [{name!r}]}} (--ignore {name!r})."
             )
-    blocks = _blocks(origin, file, len(names), wanted)
+    blocks = _blocks(origin, file, wanted)
     return Sheet(origin, positions, blocks, None, categorical, verbatim=True)
 
 
@@ -57,12 +58,12 @@ def _dictionaries(file: Any) -> set[str]:
     return {field.name for field in written if pa.types.is_dictionary(field.type)}
 
 
-def _blocks(origin: str, file: Any, width: int, wanted: Container[int]) -> Iterator[Block]:
-    done = 0
+def _blocks(origin: str, file: Any, wanted: Iterable[int]) -> Iterator[Block]:
+    done, rows = 0, max(_BLOCK_CELLS // len(file.schema_arrow), 1)
     with damaged_on(_FAULTS, origin, _KIND):
-        for batch in filter(len, file.iter_batches(block_rows(width), use_threads=False)):
+        for batch in filter(len, file.iter_batches(rows, use_threads=False)):
             batch.validate(full=True)
-            columns = [_cells(batch.column(at)) if at in wanted else () for at in range(width)]
+            columns = {at: _cells(batch.column(at)) for at in wanted}
             yield Block(np.arange(done, done + len(batch)) + 1, columns)
             done += len(batch)
     if done != file.metadata.num_rows:
@@ -70,11 +71,21 @@ def _blocks(origin: str, file: Any, width: int, wanted: Container[int]) -> Itera
 
 
 def _cells(column: Any) -> Any:
-    """Return a column in one of the forms that a block holds."""
-    if pa.types.is_integer(column.type):
+    """Return a column as numbers if it is stored so, and else as text."""
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
         return column
-    if pa.types.is_floating(column.type):
-        return column.cast(pa.float64())
+    if pa.types.is_decimal(column.type):
+        return np.array(column.to_pylist(), object)
+    if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
+        return column.cast(pa.large_string())
     if pa.types.is_timestamp(column.type):  # nanoseconds would need pandas
         column = column.cast(pa.timestamp("us"), safe=False)
-    return tuple(map(as_cell, column.to_pylist()))
+    return text_array([_text(value) for value in column.to_pylist()])
+
+
+def _text(value: object) -> str:
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    return "" if value is None else str(value)

@@ -9,12 +9,13 @@ from pathlib import Path
 
 from costfa._base.messages import listing, warn
 from costfa._data.cells import BLANK_WORDS, fold
+from costfa._data.names import match_names, name_key
+from costfa._data.number_formats import parse_number
 from costfa._data.table import Table
 from costfa._data.text_patterns import is_total
 from costfa._io.layout import Layout
 from costfa._io.opening import FilePath, path_name
-from costfa._io.request import Request, name_key
-from costfa._io.spelling import spelling
+from costfa._io.request import Request
 from costfa._io.tables import read_whole
 from costfa._io.turney import Entry, is_turney, turney_entries
 from costfa._prices.price_list import PriceList
@@ -58,7 +59,7 @@ def read_prices(
     Raises
     ------
     costfa.errors.DataError
-        If the file cannot be read. The message names the line, the cause and the mend.
+        If the file cannot be read. The message names the line, the cause and the fix.
     """
     return read_prices_of((), path, Layout(delimiter, decimal, encoding, sheet, header_line))
 
@@ -74,12 +75,13 @@ def read_prices_of(
         entries = turney_entries(location, request)
     else:
         entries = _entries(_with_standard_names(read_whole(path, request)))
-    known = tuple(features)
-    spellings = {name_key(name): name for name in known}
+    known = dict.fromkeys(features)
+    unknown = [written for _, written, _ in entries if written not in known]
+    spellings = dict(zip(unknown, match_names(unknown, known), strict=True))
     prices: dict[str, list[Mapping[str, str | None]]] = {}
     places: dict[str, list[str]] = {}
     for place, written, line in entries:
-        name = written if written in known else spellings.get(name_key(written), written)
+        name = spellings.get(written, written)
         prices.setdefault(name, []).append(line)
         places.setdefault(name, []).append(place)
     return PriceList(prices, places)
@@ -102,8 +104,8 @@ def _with_standard_names(table: Table) -> Table:
         for name in names:
             if name.lower().startswith("disc"):
                 raise DataError(
-                    f"{table.origin} has groups and a column {name!r}, which would be passed "
-                    "over. Did you mean 'discounted_cost'? Rename it."
+                    f"{table.origin} has groups and a column {name!r}, which would be "
+                    "ignored. Did you mean 'discounted_cost'? Rename it."
                 )
     return table.renamed(names)
 
@@ -137,14 +139,14 @@ def _warn_of_split_amounts(names: Sequence[str], entries: Sequence[Entry]) -> No
         if amount not in _AMOUNTS or following in (*_AMOUNTS, "feature", "delayed"):
             continue
         cells = Counter(line[following] for _, _, line in entries if line[following])
-        holds_words = _NOTES.match(following) or not all(spelling(cell or "") for cell in cells)
+        holds_words = _NOTES.match(following) or not all(parse_number(cell or "") for cell in cells)
         for place, feature, line in entries:
             whole, rest = line[amount] or "", line[following] or ""
             if following == "group":  # a real group has a discount, and mostly several members
                 unlikely = not line.get("discounted_cost") or (cells[rest] == 1 and len(rest) > 1)
             else:
                 unlikely = bool(holds_words)
-            if unlikely and whole.isdigit() and rest[:1].isdigit() and spelling(rest):
+            if unlikely and whole.isdigit() and rest[:1].isdigit() and parse_number(rest):
                 warn(
                     f"{place}: {feature!r} is read with {amount} {whole} and {following} {rest!r}. "
                     f"If {whole},{rest} is one amount, put it in quotes or write it with no comma."

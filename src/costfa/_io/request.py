@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 import attrs
 
-from costfa._data.cells import fold
+from costfa._data.names import name_key
 from costfa._data.schema import Schema
 from costfa._io.layout import Layout
 
@@ -63,14 +63,13 @@ class Request:
         """Say whether a column is to be in the table."""
         return self.only is None or name in self.only
 
-    def passes_over(self, name: str) -> bool:
+    def wanted(self, positions: Mapping[str, int]) -> list[int]:
+        """Return the places of the columns that are to be in the table."""
+        return [at for name, at in positions.items() if self.reads(name)]
+
+    def ignores(self, name: str) -> bool:
         """Say whether nothing in a column may be refused, since the caller has no use for it."""
         return name in self.schema.ignore or not self.reads(name)
-
-
-def name_key(name: str) -> str:
-    """Return the form of a name in which case, and spaces against underscores, do not count."""
-    return fold(name).replace(" ", "_")
 
 
 def count_known(cells: Iterable[str], keys: frozenset[str]) -> int:

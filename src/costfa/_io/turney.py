@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import TypeAlias
 
 from costfa._base.messages import listing, nearest
+from costfa._data.names import name_key
 from costfa._io.decoding import decoded
 from costfa._io.opening import opened
-from costfa._io.request import Request, name_key
+from costfa._io.request import Request
 from costfa.errors import DataError
 
 Entry: TypeAlias = tuple[str, str, dict[str, str | None]]

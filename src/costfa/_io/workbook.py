@@ -1,12 +1,14 @@
 """Excel workbooks: choosing the sheet, and finding its cases."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 import attrs
+import numpy as np
 from openpyxl.utils import get_column_letter
 
+from costfa._base.arrays import Cells
 from costfa._base.messages import listing, nearest
 from costfa._data.cells import fold
 from costfa._io.header import SAMPLE_ROWS, Header, find_header
@@ -14,7 +16,7 @@ from costfa._io.layout import option
 from costfa._io.opening import Content, damaged
 from costfa._io.request import Request, count_known
 from costfa._io.sheet import Row, Sheet, row_blocks
-from costfa._io.xlsx import Range, Uncalculated, Workbook, open_workbook
+from costfa._io.xlsx import Range, StoredNumber, Uncalculated, Workbook, open_workbook
 from costfa.errors import DataError
 
 
@@ -32,13 +34,20 @@ def workbook_sheet(content: Content, request: Request) -> Iterator[Sheet]:
         header = find_header(origin, first, request)
         _refuse_uncalculated(origin, (header.line, header.cells), header.positions.values())
         cases = _cases(header, itertools.chain(first, rows), merged, request)
-        yield Sheet(origin, header.positions, row_blocks(cases, len(header.cells)))
+        blocks = row_blocks(cases, request.wanted(header.positions), _with_numbers)
+        yield Sheet(origin, header.positions, blocks)
+
+
+def _with_numbers(cells: Sequence[str]) -> Cells:
+    """Turn stored numbers back into numbers, so that their decimal mark is never in doubt."""
+    values = [cell.number if isinstance(cell, StoredNumber) else cell for cell in cells]
+    return np.array(values, object)
 
 
 def _cases(
     header: Header, rows: Iterable[Row], merged: list[Range], request: Request
 ) -> Iterator[Row]:
-    used = {at for name, at in header.positions.items() if not request.passes_over(name)}
+    used = {at for name, at in header.positions.items() if not request.ignores(name)}
     if request.blank_rows:
         rows = _with_empty_rows(rows, len(header.cells), merged)
     cases = header.fitted(rows, attrs.evolve(request, short_rows=True))

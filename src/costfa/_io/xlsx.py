@@ -1,30 +1,30 @@
 """The cells of an xlsx file, as text.
 
-openpyxl decodes each cell. Its ``load_workbook`` is not used, since it refuses Strict Open XML and
-any style or page setting that it does not know, and hides merged ranges when it streams.
+The XML is read here, with openpyxl's public helpers for text, dates and formats. No library's own
+reader will do. openpyxl's ``load_workbook`` refuses Strict Open XML and any style or page setting
+that it does not know, and hides merged ranges when it streams. python-calamine turns an error such
+as #DIV/0! into a blank.
 """
 
-import datetime
+import functools
 import re
-import warnings
 import zipfile
 import zlib
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from xml.etree.ElementTree import Element, iterparse
 
 from openpyxl.cell.text import Text
 from openpyxl.packaging.relationship import get_dependents, get_rels_path
 from openpyxl.styles.numbers import BUILTIN_FORMATS, is_date_format, is_timedelta_format
-from openpyxl.utils import range_boundaries
-from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH
-from openpyxl.worksheet._reader import FORMULA_TAG, VALUE_TAG, WorkSheetParser
+from openpyxl.utils import column_index_from_string, range_boundaries
+from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
 from openpyxl.xml.constants import SHEET_MAIN_NS
 
 from costfa._base import limits
 from costfa._io.opening import Content, damaged_on
-from costfa._io.sheet import Exact, Row
+from costfa._io.sheet import Row
 from costfa.errors import DataError
 
 # openpyxl has no error of its own: a damaged part fails wherever it is first used.
@@ -33,10 +33,23 @@ _FAULTS = (
     *(LookupError, ValueError, TypeError, AttributeError, ArithmeticError),
 )
 _STRICT_NS = "http://purl.oclc.org/ooxml/spreadsheetml/main"
+_FORMULA, _VALUE, _INLINE_TEXT = (f"{{{SHEET_MAIN_NS}}}{tag}" for tag in ("f", "v", "is"))
 _LAST_ROW = 2**20
 _PADDED = re.compile(r"00+")
 _ESCAPE = re.compile(r"_x(00[0-9A-Fa-f]{2})_")
 _TRUE = ("1", "true")
+_is_date_format = functools.lru_cache(is_date_format)  # it is asked of every number
+
+
+class StoredNumber(str):
+    """The text of a cell that holds a number."""
+
+    __slots__ = ()
+
+    @property
+    def number(self) -> int | float:
+        """Its value. A whole number stays exact, since it may be a long id."""
+        return int(self) if self.lstrip("-").isdigit() else float(self)
 
 
 class Uncalculated(str):
@@ -94,49 +107,64 @@ class Workbook:
         A program that cannot calculate stores 0 for every formula, and asks for a calculation
         when the file is opened.
         """
-        merged, has_result, parser = [], dict[int, bool](), self._parser()
+        merged: list[Range] = []
+        has_result: dict[int, bool] = {}
         with damaged_on(_FAULTS, self._origin, "workbook"):
             for element in self._elements(self._parts[title], "row", "mergeCell"):
                 if "ref" in element.attrib:
                     left, top, right, bottom = range_boundaries(element.attrib["ref"])
                     merged.append(Range(top or 1, bottom or _LAST_ROW, left - 1, right - 1))
-                elif self._asks_to_calculate and element.find(f"*/{FORMULA_TAG}") is not None:
-                    for at, _, cell in self._cells(parser, element)[1]:
-                        if cell.find(FORMULA_TAG) is not None:
-                            stored = cell.findtext(VALUE_TAG) not in (None, "", "0", "0.0")
+                elif self._asks_to_calculate and element.find(f"*/{_FORMULA}") is not None:
+                    for at, cell in _placed(element):
+                        if cell.find(_FORMULA) is not None:
+                            stored = cell.findtext(_VALUE) not in (None, "", "0", "0.0")
                             has_result[at] = has_result.get(at, False) or stored
         return merged, {at for at, stored in has_result.items() if not stored}
 
     def rows(self, title: str, uncalculated: Container[int] = ()) -> Iterator[Row]:
         """Yield the rows that are not empty. ``uncalculated`` are columns, from :meth:`scan`."""
-        parser = self._parser()
+        line = 0
         with damaged_on(_FAULTS, self._origin, "workbook"):
             for row in self._elements(self._parts[title], "row"):
-                line, cells = self._cells(parser, row)
+                line = int(float(row.get("r", line + 1)))
                 texts = {}
-                for at, text, cell in cells:
-                    if cell.find(FORMULA_TAG) is not None and not _is_empty_text(cell):
-                        text = Uncalculated("0") if at in uncalculated or not text else text
+                for at, cell in _placed(row):
+                    text = self._text(cell)
+                    is_formula = cell.find(_FORMULA) is not None and not _is_empty_text(cell)
+                    if is_formula and (at in uncalculated or not text):
+                        text = Uncalculated("0")
                     if text.strip():
                         texts[at] = text
                 if texts and line <= _LAST_ROW:
                     yield line, [texts.get(at, "") for at in range(max(texts) + 1)]
 
-    def _parser(self) -> Any:
-        dates = {style for style, code in self._formats.items() if is_date_format(code)}
-        spans = {style for style, code in self._formats.items() if is_timedelta_format(code)}
-        return WorkSheetParser(None, self._strings, True, self._epoch, dates, spans)
+    def _text(self, cell: Element) -> str:
+        kind, value = cell.get("t", "n"), cell.findtext(_VALUE) or ""
+        if kind == "inlineStr":
+            inline = cell.find(_INLINE_TEXT)
+            value = "" if inline is None else Text.from_tree(inline).content
+        elif not value:
+            return ""
+        elif kind == "n":
+            return self._number(value, self._formats.get(int(cell.get("s") or 0), ""))
+        elif kind == "b":
+            return "TRUE" if value in _TRUE else "FALSE"
+        elif kind == "s":
+            value = self._strings[int(value)]
+        return _unescaped(value).replace("\r\n", "\n")
 
-    def _cells(self, parser: Any, row: Element) -> tuple[int, list[tuple[int, str, Element]]]:
-        """Return a row's number, and each cell's column, text and element."""
-        # openpyxl warns of a date out of range and gives #VALUE!, which is reported later.
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
-            line, cells = parser.parse_row(row)
-        parser.row_dimensions.clear()
-        return line, [
-            (cell["column"] - 1, _text(cell["value"], self._formats.get(cell["style_id"], "")), xml)
-            for cell, xml in zip(cells, row, strict=True)
-        ]
+    def _number(self, value: str, number_format: str) -> str:
+        """Write a number as its format shows it, if that makes it a date or a padded id."""
+        number = StoredNumber(value).number
+        if _PADDED.fullmatch(number_format) and value.isdigit():
+            return value.zfill(len(number_format))
+        if not _is_date_format(number_format):
+            return StoredNumber(repr(number).removesuffix(".0"))
+        try:
+            moment = from_excel(number, self._epoch, is_timedelta_format(number_format))
+        except (OverflowError, ValueError):
+            return "#VALUE!"
+        return str(moment).removesuffix(" 00:00:00")
 
     def _elements(self, part: str, *names: str) -> Iterator[Element]:
         """Stream some of a part's elements, in the namespace that openpyxl expects."""
@@ -184,24 +212,19 @@ def _number_formats(styles: Element) -> dict[int, str]:
     return {at: codes.get(number, "") for at, number in enumerate(used)}
 
 
+def _placed(row: Element) -> Iterator[tuple[int, Element]]:
+    """Yield each cell with its column, from 0. A cell with no address follows the last one."""
+    at = -1
+    for cell in row.iterfind("{*}c"):
+        letters = cell.get("r", "").rstrip("0123456789")
+        at = column_index_from_string(letters) - 1 if letters else at + 1
+        yield at, cell
+
+
 def _is_empty_text(cell: Element) -> bool:
-    return cell.get("t") == "str" and cell.findtext(VALUE_TAG) == ""
+    return cell.get("t") == "str" and cell.findtext(_VALUE) == ""
 
 
 def _unescaped(text: str) -> str:
     """Decode the escapes, such as _x000D_, that stand for characters which XML cannot hold."""
     return _ESCAPE.sub(lambda found: chr(int(found[1], 16)), text)
-
-
-def _text(value: Any, number_format: str) -> str:
-    if value is None or isinstance(value, str):
-        return _unescaped(value or "").replace("\r\n", "\n")
-    if isinstance(value, bool):
-        return str(value).upper()
-    if isinstance(value, int) and value >= 0 and _PADDED.fullmatch(number_format):
-        return str(value).zfill(len(number_format))  # an id that is shown as 007
-    if isinstance(value, int | float):
-        return Exact.of(value)
-    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
-        return value.date().isoformat()
-    return str(value)

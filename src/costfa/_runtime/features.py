@@ -60,6 +60,7 @@ def priced_features(
                 f"Pass a frame, give one price a column, or name the prices {column_name(0)!r}..."
             )
         table = table.renamed(list(prices))
+    table = table.spelt_as([*prices, *free, *schema.names()])
     check_free(free, prices)
     prices = prices._and_free(name for name in free if name in table.columns)
     schema.check_names([*table.names, *prices, *schema.ignore] if live else [*table.names, *prices])
@@ -75,19 +76,19 @@ def priced_features(
     if live:
         names += absent
     elif absent and names:
-        warn(f"The price list has {listing(absent)}, which the table lacks. It is passed over.")
+        warn(f"The price list has {listing(absent)}, which the table lacks. It is ignored.")
     if not names:
         raise DataError(
             f"X has 0 feature(s) (shape={(len(table), 0)}) while a minimum of 1 is required. "
             "Pass columns, or prices and a source."
         )
     if not table.checked:
-        table = check_features(table, schema, priced, strict=False)
+        table = check_features(table, schema, priced)
     return table, prices._only(names)
 
 
 def named(table: Table, names: Sequence[str], given: Sequence[str]) -> Table:
-    """Give an array's columns a model's names, or those that its training table had."""
+    """Give a table's columns a model's names, or those that its training table had."""
     if not table.named and table.names:
         width = len(table.names)
         if width not in (len(names), len(given)):
@@ -96,7 +97,7 @@ def named(table: Table, names: Sequence[str], given: Sequence[str]) -> Table:
                 f"features as input: {listing(names)}. Pass those, or a frame."
             )
         table = attrs.evolve(table.renamed(names if width == len(names) else given), named=True)
-    return table
+    return table.spelt_as([*names, *(name for name in given if name in table.columns)])
 
 
 def matched(

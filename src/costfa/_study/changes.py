@@ -11,7 +11,7 @@ from costfa._data.schema import Schema
 from costfa._study.inputs import Inputs
 from costfa._study.ledger import Action, Ledger, Line
 from costfa._study.reading import Reading, cell_text, declared
-from costfa._study.results import Faults, NameResolver, ResultRows, Row
+from costfa._study.results import Faults, NameResolver, ResultRows, Row, with_plain_numbers
 from costfa._study.study_state import Key, StudyState
 from costfa.errors import DataError, SettingError
 
@@ -111,7 +111,8 @@ class StudyEditor:
         moved: dict[Key, str] = {}  # values of a cancelled item that came in another
         waiting, outdated, repeated = set(), 0, 0
         standing = {(case, v.item) for (case, _), v in book.items.items() if v.state != "cancelled"}
-        for row in NameResolver(self.inputs).resolved(results.rows, faults):
+        named = NameResolver(self.inputs).resolved(results.rows, faults)
+        for row in with_plain_numbers(named, reading, faults):
             key, feature = (row.id, row.feature), reading[row.feature]
             item = book.items.get(key)
             nothing = feature.read(row.value) is None
@@ -166,7 +167,8 @@ class StudyEditor:
         book, faults = self.book, Faults()
         reading = Reading(self.inputs, book.schema, book.items)
         new: dict[Key, Row] = {}
-        for row in NameResolver(self.inputs).resolved(results.rows, faults):
+        named = NameResolver(self.inputs).resolved(results.rows, faults)
+        for row in with_plain_numbers(named, reading, faults):
             item = book.items.get((row.id, row.feature))
             if results.wide and fold(row.value or "") in BLANK_WORDS:
                 continue

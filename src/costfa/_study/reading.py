@@ -1,7 +1,8 @@
-"""What a result's text means: each feature's type, and the user's rules for reading it."""
+"""What a study adds to the coder: it refuses doubtful results, since they can still be fixed."""
 
+import copy
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 import attrs
@@ -9,11 +10,11 @@ import numpy as np
 
 from costfa._base.arrays import Cells
 from costfa._base.messages import listing
+from costfa._data.categories import Spellings, merge_warning, variant_key
 from costfa._data.cells import BLANK_CATEGORIES, as_number, as_text, fold
-from costfa._data.codebook import Coder, open_coders
+from costfa._data.codebook import open_coders
 from costfa._data.schema import Schema
 from costfa._data.text_patterns import is_no_result
-from costfa._io.variants import variant_key
 from costfa._study.inputs import Inputs
 from costfa._study.study_state import Key, OrderedValue
 from costfa.errors import SettingError
@@ -26,6 +27,7 @@ class Feature:
 
     Attributes
     ----------
+    coder : Coder
     categorical : bool or None
         None until something settles the type.
     guessed : bool
@@ -37,28 +39,20 @@ class Feature:
         self._declared = name in schema.categorical
         self._fixed = name in inputs.categories
         self._exact = self._declared and not self._fixed
-        self._coder = Coder(name, schema, False)
-        self._given = set(inputs.categories.get(name) or ())
+        (self.coder,) = open_coders([name], inputs.table, schema)
+        self.categorical = self.coder.categorical
+        self._spellings = self.coder.spellings
         if self._fixed:
-            self.categorical: bool | None = inputs.categories[name] is not None
-        else:
-            self.categorical = open_coders([name], inputs.table, schema)[0].categorical
-            if self.categorical and name in inputs.table.columns:
-                on_file = filter(None, map(cell_text, set(inputs.table[name].tolist())))
-                self._given = {text for text in on_file if not self._coder.is_blank(text)}
-        # A result takes the spelling that its category had first, unless it has a given one.
-        self._known = {variant_key(text): text for text in sorted(self._given)}
-        keys = Counter(map(variant_key, self._given))
-        self._shared_keys = {key for key, count in keys.items() if count > 1}
-        self._received = set(received)
+            self.categorical = self.coder.categorical = inputs.categories[name] is not None
+            self._spellings = Spellings(inputs.categories[name] or ())
+        self._received = dict.fromkeys(received)
         self.guessed = False
         if self.categorical is None:
-            numbers = [n for n in map(self._coder.number, self._received) if not math.isnan(n)]
+            numbers = [n for n in map(self.coder.number, self._received) if not math.isnan(n)]
             self.guessed = any(map(math.isinf, numbers))
             self.categorical = self.guessed if numbers else None
-        for text in dict.fromkeys(received) if self.categorical else ():
-            if (category := self._category(text)) is not None:
-                self._known.setdefault(variant_key(category), category)
+        if self.categorical:
+            self._spellings.learn(filter(self._category, self._received))
 
     def read(self, text: str | None) -> float | str | None:
         """Return a number, a category, or None for no value. Unreadable text comes back as is."""
@@ -66,15 +60,17 @@ class Feature:
             return None
         if self.categorical:
             return self._category(text)
-        number = self._coder.number(text)
+        number = self.coder.number(text)
         return None if math.isnan(number) else text if math.isinf(number) else number
 
     def same(self, one: str | None, other: str | None) -> bool:
         """Say whether two results mean the same."""
         a, b = self.read(one), self.read(other)
-        if isinstance(a, str) and isinstance(b, str) and not (self._exact or {a, b} <= self._given):
-            return variant_key(a) == variant_key(b)
-        return a == b
+        if not (isinstance(a, str) and isinstance(b, str)):
+            return a == b
+        if self._exact or {a, b} <= self._spellings.given:
+            return a == b
+        return variant_key(a) == variant_key(b)
 
     def cells(self, texts: Iterable[str | None]) -> Cells:
         """Return results as a source would give them."""
@@ -84,72 +80,64 @@ class Feature:
 
     def reads_alike(self, other: "Feature", cells: Cells) -> bool:
         """Say whether another reader makes the same of some numbers."""
-        both = self._coder.numbers(cells), other._coder.numbers(cells)
+        both = self.coder.numbers(cells), other.coder.numbers(cells)
         return np.array_equal(*both, equal_nan=True)
 
     def vet(self, texts: Sequence[str | None]) -> tuple[dict[str, str], str | None]:
         """Return the fault of each text that cannot be taken, and a warning about the others."""
-        read = [(text, value) for text in texts if text and (value := self.read(text)) is not None]
-        words = {text: value for text, value in read if isinstance(value, str)}
-        if not self.categorical:
-            plain = all(text in words and not is_no_result(text) for text, _ in read)
-            if self.categorical is None and plain and len(read) >= _ENOUGH_WORDS:
-                return {}, (
-                    f"{self.name!r} is taken to hold categories: {listing(sorted(words))}. If "
-                    f"those stand for no value, declare them with --missing. {self._merges(words)}"
-                ).strip()
-            kind = "is not known to hold categories" if self.categorical is None else "is numeric"
-            return {text: self._refusal(text, kind) for text in words}, None
-        new = {text: value for text, value in words.items() if self._is_new(value)}
-        worded = all(as_number(category) is None for category in self._known)
-        faults = {
-            text: self._refusal(text, "has had no such category")
-            for text in new
-            if not self._declared
-            and (is_no_result(text) or (worded and as_number(text) is not None))
-        }
-        odd = sorted({v for text, v in new.items() if self._known or is_no_result(text)})
+        filled = [text for text in texts if text and self.read(text) is not None]
+        read = {text: self.read(text) for text in filled}
+        words = {text: value for text, value in read.items() if isinstance(value, str)}
+        if self.categorical:
+            return self._vet_categories(words)
+        if self.categorical is False:
+            return {text: self._refusal(text, "holds numbers") for text in words}, None
+        only_words = len(words) == len(read) and not any(map(is_no_result, words))
+        if only_words and len(filled) >= _ENOUGH_WORDS:
+            return {}, (
+                f"{self.name!r} is taken to hold categories: {listing(sorted(words))}. If "
+                f"those stand for no value, declare them with --missing. {self._merges(words)}"
+            ).strip()
+        kind = "is not known to hold categories"
+        return {text: self._refusal(text, kind) for text in words}, None
+
+    def _vet_categories(self, words: Mapping[str, str]) -> tuple[dict[str, str], str | None]:
+        """Do as :meth:`vet`. ``words`` has each text's category."""
+        known = self._spellings.categories
+        new = {text: category for text, category in words.items() if self._is_new(category)}
+        has_no_codes = all(as_number(category) is None for category in known)
+        faults = {}
+        for text in new:
+            is_odd = is_no_result(text) or (has_no_codes and as_number(text) is not None)
+            if is_odd and not self._declared:
+                faults[text] = self._refusal(text, "has had no such category")
+        named = sorted({category for text, category in new.items() if known or is_no_result(text)})
         unseen = "that the model never saw" if self._fixed else "that is new to it"
-        note = f"{self.name!r} has a category {unseen}: {listing(odd)}. " if odd else ""
+        note = f"{self.name!r} has a category {unseen}: {listing(named)}. " if named else ""
         return faults, (note + self._merges(words)).strip() or None
 
-    def _merges(self, categories: Mapping[str, str]) -> str:
-        """Name the texts that take an earlier spelling. ``categories`` has each text as read."""
-        first = dict(self._known)
-        merged = [
-            text
-            for text, category in categories.items()
-            if not (self._declared or self._fixed or text in self._given)
-            and variant_key(text) not in self._shared_keys
-            and first.setdefault(variant_key(text), category) != " ".join(text.split())
-        ]
-        if not merged:
+    def _merges(self, texts: Iterable[str]) -> str:
+        """Name the texts that would take an earlier spelling."""
+        if self._declared or self._fixed:
             return ""
-        return (
-            f"In {self.name!r}, {listing(merged)} is merged with an earlier spelling. To keep "
-            f"them apart, pass --categorical {self.name!r}."
-        )
+        merges = copy.deepcopy(self._spellings).learn(texts)
+        return merge_warning(self.name, merges) if merges else ""
 
     def _is_new(self, category: str) -> bool:
-        key = variant_key(category)
-        if category in self._given or key not in self._known:
-            return category not in self._given
-        return key in self._shared_keys or (self._exact and category not in self._received)
+        if self._exact:
+            return category not in self._spellings.given and category not in self._received
+        return not self._spellings.knows(category)
 
     def _category(self, text: str) -> str | None:
-        if self._coder.is_blank(text):
+        given, key = self._spellings.given, variant_key(text)
+        if self.coder.is_blank(text):
             return None
-        if text in self._given:
-            return text
-        key = variant_key(text)
-        if self._exact and fold(text) not in BLANK_CATEGORIES:
+        if fold(text) in BLANK_CATEGORIES:  # NA is a category only if it is the model's, or on file
+            return self._spellings.category(text) if key in map(variant_key, given) else None
+        if self._exact and text not in given:
             # Programs write a column of whole numbers as 1.0 and 2.0 once it has a blank.
-            return key if key in self._given and key.isdigit() else text
-        if key in self._shared_keys:  # it may stand for either of two categories
-            return text
-        if fold(text) in BLANK_CATEGORIES and key not in self._known:
-            return None
-        return self._known.get(key, key if key.lstrip("-").isdigit() else " ".join(text.split()))
+            return key if key in given and key.isdigit() else text
+        return self._spellings.category(text)
 
     def _refusal(self, text: str, kind: str) -> str:
         ways = [f"as an empty result with --missing {text!r} (schema={{'missing': [{text!r}]}})"]
@@ -164,7 +152,7 @@ class Feature:
         if self.categorical or not self._fixed:
             ways.append(f"as a category with --categorical {self.name!r}")
         return (
-            f"{self.name!r} {kind}, and this value is {text!r}. Correct it, or say how to read "
+            f"{self.name!r} {kind}, but this value is {text!r}. Correct it, or say how to read "
             f"it: {', or '.join(ways)}."
         )
 

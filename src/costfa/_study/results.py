@@ -9,13 +9,14 @@ import narwhals as nw
 import numpy as np
 
 from costfa._base.messages import listing, nearest
+from costfa._data.names import match_names
+from costfa._data.number_formats import NumberFormat, parse_number
 from costfa._data.schema import Schema
 from costfa._data.table import Table, as_table
 from costfa._io import Layout, Request, read_whole
 from costfa._io.csv_output import inert
-from costfa._io.request import name_key
 from costfa._study.inputs import Inputs
-from costfa._study.reading import cell_text
+from costfa._study.reading import Reading, cell_text
 from costfa.errors import DataError
 
 _MAX_FAULTS_SHOWN = 10
@@ -23,12 +24,16 @@ _MAX_FAULTS_SHOWN = 10
 
 
 class Row(NamedTuple):
-    """One value that the user speaks of, and where."""
+    """One value that the user speaks of, and where.
+
+    ``as_written`` says that the value came as text, and that a number in it may have any format.
+    """
 
     place: str
     id: str
     feature: str
     value: str | None
+    as_written: bool = False
 
 
 @attrs.frozen
@@ -78,13 +83,16 @@ class NameResolver:
     def __init__(self, inputs: Inputs) -> None:
         self._inputs = inputs
         self._ids = {str(inert(case)): case for case in inputs.ids} | {c: c for c in inputs.ids}
-        self._features = {name_key(str(inert(name))): name for name in inputs.prices}
-        self._features |= {name_key(name): name for name in inputs.prices}
+        self._names = {name: name for name in inputs.prices}
+        self._names |= {str(inert(name)): name for name in inputs.prices}
+        self._found: dict[str, str | None] = {}
         self._unpadded = {case.lstrip("0"): case for case in inputs.ids}
 
     def feature(self, text: str) -> str | None:
         """Return the feature that a name stands for, whatever its letter case."""
-        return text if text in self._inputs.prices else self._features.get(name_key(text))
+        if text not in self._found:
+            self._found[text] = self._names.get(match_names([text], self._names)[0])
+        return self._found[text]
 
     def known_feature(self, place: str, text: str, faults: Faults) -> str | None:
         """Do as :meth:`feature`, and note a fault if there is none."""
@@ -100,19 +108,40 @@ class NameResolver:
             if (case := self._ids.get(row.id)) is None:
                 faults.add(row.place, self._no_case(row.id))
             elif (feature := self.known_feature(row.place, row.feature, faults)) is not None:
-                found.append(Row(row.place, case, feature, row.value))
+                found.append(row._replace(id=case, feature=feature))
         return found
 
     def _no_case(self, text: str) -> str:
         if not text:
             return "there is no id. Fill it in, or delete the line."
-        mend = "Correct the id, or delete the line."
+        fix = "Correct the id, or delete the line."
         if (padded := self._unpadded.get(text.removesuffix(".0").lstrip("0"))) is not None:
-            mend = (
+            fix = (
                 f"Did you mean {padded!r}? A spreadsheet drops leading zeros unless the column "
                 "is opened as text."
             )
-        return f"the study has no case with the id {text!r}. {mend}"
+        return f"the study has no case with the id {text!r}. {fix}"
+
+
+def with_plain_numbers(rows: Sequence[Row], reading: Reading, faults: Faults) -> list[Row]:
+    """Rewrite text such as 1.234,5 as a file's reader does, since a ledger's numbers are plain."""
+    spellings = {}
+    formats = {name: NumberFormat() for name in reading}
+    for row in rows:
+        feature = reading[row.feature]
+        if row.as_written and not feature.categorical and not feature.coder.is_blank(row.value):
+            spellings[row] = parse_number(row.value or "")
+            formats[row.feature].settle(filter(None, [spellings[row]]))
+    plain = []
+    for row in rows:
+        spelling, number_format = spellings.get(row), formats[row.feature]
+        if spelling is None:
+            plain.append(row)
+        elif fault := number_format.fault(spelling):
+            faults.add(row.place, f"{row.feature!r} is {row.value!r}, {fault}")
+        else:
+            plain.append(row._replace(value=number_format.plain(spelling)))
+    return plain
 
 
 def read_results(
@@ -126,22 +155,32 @@ def read_results(
     """Take rows from a path, a frame, or tuples. Unless ``valued``, they only name values."""
     if isinstance(given, ResultRows):
         return given
+    text = [inputs.id_column, "id", "feature"]
+    known = [*inputs.prices, *text, "value"]
     if isinstance(given, str | os.PathLike):
-        text = [inputs.id_column, "id", "feature"]
         request = Request(
             layout=layout,
             schema=Schema(ignore=tuple(ignore)),
             text=[name for name in text if name not in inputs.prices],
             mixed=True,
-            expected=[*inputs.prices, *text, "value"],
+            expected=known,
+            categories={**inputs.categories, "value": _all_categories(inputs)},
         )
         table = read_whole(given, request)
     elif isinstance(given, Table) or nw.dependencies.is_into_dataframe(given):
-        table = as_table(given)
+        table = as_table(given).spelt_as([*known, *ignore])
     else:
         return ResultRows(_from_tuples(given, valued))
     columns = {name: cells for name, cells in table.columns.items() if name not in ignore}
     return _from_table(attrs.evolve(table, columns=columns), inputs, valued)
+
+
+def _all_categories(inputs: Inputs) -> set[str]:
+    return {text for categories in inputs.categories.values() for text in categories or ()}
+
+
+def _row(place: str, case: str, feature: str, cell: object) -> Row:
+    return Row(place, case, feature, cell_text(cell), isinstance(cell, str))
 
 
 def _from_tuples(given: Any, valued: bool) -> list[Row]:
@@ -156,8 +195,8 @@ def _from_tuples(given: Any, valued: bool) -> list[Row]:
             raise DataError(f"Item {number} is {item!r}. Give each as a tuple of {shape}.")
         if valued and hasattr(item, "price"):
             raise DataError(f"Item {number} is a line of the order. Give each as {shape}.")
-        value = cell_text(item[2]) if valued else None
-        rows.append(Row(f"Item {number}", cell_text(item[0]) or "", str(item[1]), value))
+        value = item[2] if valued else None
+        rows.append(_row(f"Item {number}", cell_text(item[0]) or "", str(item[1]), value))
     return rows
 
 
@@ -172,8 +211,8 @@ def _from_table(table: Table, inputs: Inputs, valued: bool) -> ResultRows:
                 "in a column of that name."
             )
         features = [text or "" for text in _texts(table, "feature")]
-        values = _texts(table, "value") if valued else [None] * len(table)
-        return ResultRows(list(map(Row, places, ids, features, values)), table.origin)
+        values = table["value"].tolist() if valued else [None] * len(table)
+        return ResultRows(list(map(_row, places, ids, features, values)), table.origin)
     columns = [name for name in table.names if name != id_column and names.feature(name)]
     if not columns or not valued:
         shape = "id,feature,value, or an id and a column for each feature"
@@ -182,14 +221,14 @@ def _from_table(table: Table, inputs: Inputs, valued: bool) -> ResultRows:
             f"{shape if valued else 'id,feature'}. The features are {listing(inputs.prices)}."
         )
     notes = [
-        f"{origin}: the column {name!r} is no feature, and was passed over. "
+        f"{origin}: the column {name!r} is no feature, and was ignored. "
         + nearest(name, inputs.prices)
         for name in table.names
         if name not in (*columns, id_column, inputs.target)
     ]
-    cells = zip(*(_texts(table, name) for name in columns), strict=True)
+    cells = zip(*(table[name].tolist() for name in columns), strict=True)
     rows = [
-        Row(place, case, name, value)
+        _row(place, case, name, value)
         for place, case, values in zip(places, ids, cells, strict=True)
         for name, value in zip(columns, values, strict=True)
     ]
