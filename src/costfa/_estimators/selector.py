@@ -16,6 +16,7 @@ from costfa._buying.records import Purchases
 from costfa._cascade.prefix_search import PrefixSearch, search_prefixes
 from costfa._cascade.subset import SubsetMethod
 from costfa._contracts.policy import TrainContext
+from costfa._data.names import match_names
 from costfa._data.table import Table, as_table
 from costfa._estimators.settings import snapshot, warn_of_changes
 from costfa._estimators.training import Setup, run_training
@@ -127,6 +128,7 @@ class CostAwareSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         chosen, table = list(self.get_feature_names_out()), as_table(X)
         warn_of_changes(self, self._settings)
         names = table.names if table.named and self._named else self._names_by_position(table)
+        names = tuple(match_names(names, self.feature_names_in_))
         absent = [name for name in chosen if name not in names]
         if absent:
             raise DataError(f"X lacks the column {listing(absent)}, which was selected. Add it.")
