@@ -1,6 +1,6 @@
 """What a plugin author needs, beside :mod:`costfa.protocols`."""
 
-from costfa._base.arrays import Floats, Indices, Mask
+from costfa._base.arrays import Floats, Indices, Mask, commonest
 from costfa._base.messages import money, warn
 from costfa._base.state import Chosen, Fitted, Saved, State
 from costfa._buying.gate import Gate
@@ -106,6 +106,7 @@ __all__ = [
     "Verdict",
     "bayes_decision",
     "brier",
+    "commonest",
     "fitted_stop",
     "group_totals",
     "hookimpl",

@@ -13,7 +13,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from costfa.plugin import Column, Floats, Indices, Mask, Saved, State
+from costfa.plugin import Column, Floats, Indices, Mask, Saved, State, commonest
 from costfa_plugins._checks import finite
 from costfa_plugins._numerics import distinct_values, ranks
 from costfa_plugins.adaptive import tuning
@@ -48,8 +48,7 @@ class Encoder:
             present = column[~np.isnan(column)]
             found += [(j, PRESENT, 0, 0)] + [(j, BLANK, 0, 0)] * (len(present) < len(column))
             if columns[j].categories is not None:
-                codes, counts = np.unique(present, return_counts=True)
-                common = codes[np.argsort(-counts, kind="stable")[: tuning.MOST_CATEGORIES]]
+                common = commonest(present, tuning.MOST_CATEGORIES)
                 found += [(j, CATEGORY, code, code) for code in common]
             elif len(present):
                 shares = np.linspace(0, 1, bins + 1)

@@ -3,7 +3,7 @@
 import attrs
 import numpy as np
 
-from costfa.plugin import Floats, Indices, LearnContext, Saved, State
+from costfa.plugin import Floats, Indices, LearnContext, Saved, State, commonest
 from costfa_plugins._checks import finite, require_width
 from costfa_plugins._numerics import case_weights
 from costfa_plugins.learners._gaps import GapMap
@@ -57,9 +57,9 @@ class Encoding:
         shares: list[float] = []
         for feature in np.flatnonzero((low < high) & ~is_numeric):
             rows = known[:, feature]
-            counts = np.bincount(values[rows, feature].astype(np.intp), weights[rows])
-            commonest = np.argsort(-counts, kind="stable")[:MOST_CATEGORIES]
-            kept = np.sort(commonest[counts[commonest] > 0])
+            given = values[rows, feature]
+            kept = np.sort(commonest(given, MOST_CATEGORIES, weights[rows])).astype(np.intp)
+            counts = np.bincount(given.astype(np.intp), weights[rows])
             categorical += [int(feature)] * len(kept)
             codes += kept.tolist()
             shares += (counts[kept] / present[feature]).tolist()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from costfa.plugin import Column, Floats, Indices, Mask
+from costfa.plugin import Column, Floats, Indices, Mask, commonest
 from costfa_plugins._numerics import ranks
 from costfa_plugins.tree import tuning
 from costfa_plugins.tree.nodes import Split
@@ -94,9 +94,9 @@ class Binned:
 
 def _edges(values: Floats, column: Column, supervised: Floats) -> Floats:
     known = values[~np.isnan(values)]
-    distinct, counts = np.unique(known, return_counts=True)
     if column.categories is not None:
-        return np.sort(distinct[np.argsort(-counts, kind="stable")[: tuning.MOST_CATEGORIES]])
+        return np.sort(commonest(known, tuning.MOST_CATEGORIES))
+    distinct = np.unique(known)
     if len(distinct) <= tuning.QUANTILES + tuning.SUPERVISED_CUTS:
         return np.asarray(distinct[:-1])
     shares = np.arange(1, tuning.QUANTILES) / tuning.QUANTILES

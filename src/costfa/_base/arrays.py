@@ -1,4 +1,4 @@
-"""Names for the kinds of array that the core passes around."""
+"""The kinds of array that the core passes around, and a count that many parts make of them."""
 
 from typing import Any, TypeAlias
 
@@ -13,3 +13,21 @@ Cells: TypeAlias = NDArray[Any]
 
 MAX_EXACT_INTEGER = 2**53
 """From here on, a float cannot tell neighbouring whole numbers apart."""
+
+
+def commonest(values: Floats, most: int | None = None, weights: Floats | None = None) -> Floats:
+    """Return the distinct values, commonest first. Of two that tie, the lower comes first.
+
+    Parameters
+    ----------
+    values : ndarray
+        Such as one feature's category codes.
+    most : int, optional
+        How many to keep.
+    weights : ndarray, optional
+        What each case counts for. A value with no weight at all is left out.
+    """
+    distinct, positions = np.unique(values, return_inverse=True)
+    counts = np.bincount(positions, weights)
+    order = np.argsort(-counts, kind="stable")[:most]
+    return distinct[order[counts[order] > 0]]

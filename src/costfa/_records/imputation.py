@@ -10,7 +10,7 @@ with training cases of its class, and the estimates would be too high.
 
 import numpy as np
 
-from costfa._base.arrays import Floats, Indices, Mask
+from costfa._base.arrays import Floats, Indices, Mask, commonest
 
 _SWEEPS = 3  # more let the imputed values settle, and take longer
 _LEAF = 5  # donors: fewer follow the other columns closely, and reuse the same values
@@ -91,6 +91,4 @@ def _normalised_ranks(column: Floats) -> Floats:
 
 
 def _indicators(codes: Floats) -> Floats:
-    distinct, counts = np.unique(codes, return_counts=True)
-    common = distinct[np.argsort(-counts, kind="stable")[:_MOST_CATEGORIES]]
-    return np.asarray(codes[:, None] == common, np.float64)
+    return np.asarray(codes[:, None] == commonest(codes, _MOST_CATEGORIES), np.float64)

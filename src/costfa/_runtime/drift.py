@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 import attrs
 import numpy as np
 
-from costfa._base.arrays import Floats, Indices, Mask
+from costfa._base.arrays import Floats, Indices, Mask, commonest
 from costfa._base.messages import listing
 from costfa._base.state import Saved, State
 from costfa._contracts.fitting import Training
@@ -203,9 +203,8 @@ def _is_rest(values: Floats, common: float | None) -> Mask:
 
 
 def _edges(values: Floats, column: Column) -> Floats:
-    distinct, counts = np.unique(values, return_counts=True)
     if column.categories is not None:
-        return np.sort(distinct[np.argsort(-counts, kind="stable")[:_MOST_CATEGORIES]])
+        return np.sort(commonest(values, _MOST_CATEGORIES))
     if len(values) < 2 * _FEWEST_BEYOND:
         return np.empty(0)
     least = _FEWEST_BEYOND / len(values)
