@@ -29,8 +29,8 @@ from costfa.protocols import CrossFitting, HasFamily
 from costfa_plugins._reports import EVERY_GOAL, with_conditions
 from costfa_plugins.auto import tuning
 from costfa_plugins.auto.graph.bundling import with_bundles
-from costfa_plugins.auto.graph.growing import pruned, with_branches
 from costfa_plugins.auto.graph.stages import Graph
+from costfa_plugins.auto.growing import pruned, with_branches
 from costfa_plugins.auto.out_of_fold import OutOfFold
 from costfa_plugins.auto.policy import StagedPolicy
 from costfa_plugins.auto.simulation import simulate

@@ -103,7 +103,7 @@ def create_to_decide(
     trained, table = model._fitted(), as_table(X)
     _check_cost_columns(trained.settings, trained.names)
     if not len(table) and not rolling:
-        raise DataError("X has 0 cases, so there is nothing to decide. Give it a row a case.")
+        raise DataError("X has 0 cases, so there is nothing to decide. Give one row for each case.")
     inputs = Inputs(
         **_ids(ids, table),
         id_column=id_column,
