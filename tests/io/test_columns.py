@@ -176,9 +176,17 @@ def test_chunks_come_before_the_file_is_read_to_its_end(save):
         list(chunks)
 
 
-def test_a_streamed_line_of_totals_gets_a_warning(save):
+@pytest.mark.parametrize("size", [1, 2, 3, 10])
+def test_a_streamed_line_of_totals_is_no_case(size, save):
+    chunks = read_chunks(save("id,x\na,1\nb,2\nc,4\nTotal,7\n"), Request(text=["id"]), size)
+    assert [case for chunk in chunks for case in chunk["id"]] == ["a", "b", "c"]
+
+
+def test_a_last_line_named_total_that_does_not_add_up_is_a_case(save):
+    path = save("id,x,z\na,1,5\nb,2,5\nTotal,3,5\n")
+    assert len(read_table(path)) == 3
     with pytest.warns(CostfaWarning, match="line 4: 'id' is 'Total'"):
-        list(read_chunks(save("id,x\na,1\nb,2\nTotal,3\n"), Request(text=["id"])))
+        assert sum(map(len, read_chunks(path, Request(text=["id"])))) == 3
 
 
 def test_a_file_with_no_cases_is_one_empty_chunk(save):

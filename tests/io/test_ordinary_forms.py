@@ -85,6 +85,8 @@ FORMS = {
     "comments": text("# from the lab", HEADER, "# ward 1", *CASES),
     "empty rows": text("", HEADER, "", CASES[0], ",,,,", "  ", *CASES[1:], "", ""),
     "ruled lines": text(HEADER, "---,---,---,---,---", *CASES, "======"),
+    "code fence": text("```csv", *LINES, "```"),
+    "totals": text(*LINES, "162,1255817.5,,Total,"),
     "header again": text(HEADER, *CASES[:2], HEADER, *CASES[2:]),
     "empty columns": text(*("," + line.replace(",", ",,", 1) + ",," for line in LINES)),
     "trailing delimiter": text(HEADER, *(line + "," for line in CASES)),

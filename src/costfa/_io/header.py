@@ -23,7 +23,7 @@ SAMPLE_ROWS = 60
 """How many of a file's first rows are searched for the header."""
 
 _UNNAMED = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__")
-_RULE = re.compile(r"[-=_\s]*")
+_RULE = re.compile(r"[-=_`\s]*")
 
 
 @attrs.frozen

@@ -1,7 +1,10 @@
 """Reading a file as one table, or as a stream of them."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
+
+import numpy as np
 
 from costfa._base.messages import warn
 from costfa._data.schema import Schema
@@ -74,7 +77,8 @@ def read_table(
 def read_whole(path: FilePath, request: Request) -> Table:
     """Read all of a file."""
     with opened(path) as content, open_sheet(content, request) as sheet:
-        return SheetReader(sheet, request).read(Block.joined(sheet.blocks))
+        table = SheetReader(sheet, request).read(Block.joined(sheet.blocks))
+    return _without_totals(table, {})
 
 
 def read_chunks(path: FilePath, request: Request, size: int = 50_000) -> Iterator[Table]:
@@ -85,16 +89,37 @@ def read_chunks(path: FilePath, request: Request, size: int = 50_000) -> Iterato
     """
     with opened(path, limited=False) as content, open_sheet(content, request) as sheet:
         reader = SheetReader(sheet, request)
-        for block in _resized(sheet.blocks, size):
-            chunk = reader.read(block)
+        chunks = map(reader.read, _resized(sheet.blocks, size))
+        chunk, sums = next(chunks), defaultdict[str, float](float)
+        for following in chunks:
             yield chunk
-    # In training, a last line of sums is refused because it has no label.
+            for name in set(chunk.names) - chunk.categorical:
+                sums[name] += np.nansum(chunk[name])
+            chunk = following
+        chunk = _without_totals(chunk, sums)
+        if len(chunk) or not sums:
+            yield chunk
+    # In training, such a line is refused because it has no label.
     for name in request.text:
         if len(chunk) and name in chunk.columns and is_total(last := chunk[name][-1]):
             warn(
-                f"{chunk.place(-1)}: {name!r} is {last!r}, but the line is read as a case. If it "
-                "sums the others, delete it."
+                f"{chunk.place(-1)}: {name!r} is {last!r}, but the line does not sum the others, "
+                "so it is read as a case. If it is none, delete it."
             )
+
+
+def _without_totals(table: Table, earlier_sums: Mapping[str, float]) -> Table:
+    """Drop a last line that is named Total, if each of its numbers is the sum of its column."""
+    if not len(table) or not any(is_total(table[name][-1]) for name in table.categorical):
+        return table
+    numeric = [name for name in table.names if name not in table.categorical]
+    stated = np.array([table[name][-1] for name in numeric])
+    sums = np.array([earlier_sums.get(name, 0) + np.nansum(table[name][:-1]) for name in numeric])
+    filled = ~np.isnan(stated)
+    has_cases = len(table) > 2 or bool(earlier_sums)
+    if has_cases and stated[filled].any() and np.allclose(stated[filled], sums[filled]):
+        return table[:-1]
+    return table
 
 
 def _resized(blocks: Iterable[Block], size: int) -> Iterator[Block]:
