@@ -153,7 +153,7 @@ def deciders(fitted, cells, folder, command):
         lambda: fitted.decide(pd.DataFrame(columns)).confidence,
         lambda: fitted.decide(np.array(cells, object)[:, None]).confidence,
         lambda: fitted.decide(np.empty((N, 0)), source=source_of(cells)).confidence,
-        lambda: [fitted.step({"blood_count": cell}).confidence for cell in cells],
+        lambda: [fitted.step({"Blood count": cell}).confidence for cell in cells],
         lambda: study("tuples", list(zip(*long.values(), strict=True))),
         lambda: study("frame", pd.DataFrame(long)),
         lambda: study("file", saved(folder / "lab.tsv", long)),
@@ -188,3 +188,10 @@ def test_a_value_on_file_under_another_letter_case_is_not_bought_again():
     assert fitted.decide(on_file, source=source_of(values)).bill.total == 0
     with pytest.raises(DataError, match="'Blood_Count', 'BLOOD COUNT' both name 'blood_count'"):
         fitted.decide(on_file.assign(**{"BLOOD COUNT": 1}))
+
+
+def test_the_selector_matches_names_alike_when_it_fits_and_transforms():
+    X = pd.DataFrame({"Blood Count": np.arange(N) % 2 + np.arange(N) / 100})
+    selector = costfa.CostAwareSelector({"blood_count": 1}, orderer="cheapest-first", budget=1)
+    chosen = selector.set_params(learner="naive-bayes").fit(X, LABELS).transform(X)
+    np.testing.assert_array_equal(chosen, X)

@@ -58,6 +58,12 @@ def test_headers_that_become_one_name_are_a_repeat(save):
         read_whole(save("Age,AGE\n1,2\n"), Request(expected=["age"]))
 
 
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-32", "ascii"])
+def test_a_wrong_encoding_is_named(encoding, save):
+    with pytest.raises(DataError, match=f"is not {encoding} text"):
+        read_table(save("a,b\nZürich,2\n"), encoding=encoding)
+
+
 def test_a_wrong_path(save, tmp_path):
     save("a\n1\n")
     with pytest.raises(DataError, match=r"does not exist. Did you mean 'cases\.csv'"):

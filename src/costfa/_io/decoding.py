@@ -59,6 +59,8 @@ def decoded(content: Content, encoding: str | None) -> Iterator[Iterator[str]]:
     try:
         pieces = _pieces(text, content.origin, encoding, fix)
         yield itertools.chain.from_iterable(map(io.StringIO, pieces))
+    except UnicodeError as error:  # the stated encoding needs a byte-order mark
+        raise DataError(f"{content.origin} is not {encoding} text. To fix it, {fix}.") from error
     finally:
         text.detach()
 

@@ -37,16 +37,16 @@ class PriceList(Mapping[str, Price]):
         self, prices: Mapping[Any, Any], _places: Mapping[str, Sequence[str]] | None = None
     ) -> None:
         self._read(prices._lines if isinstance(prices, PriceList) else prices, _places)
-        slips: dict[str, str] = {}
+        misspelt: dict[str, str] = {}
         for (name, lines), given in zip(self._lines.items(), prices.values(), strict=False):
             for line in _as_lines(given):
-                for slip, meant in _misspelt_keys(line) if isinstance(line, Mapping) else ():
-                    slips.setdefault(
-                        slip,
-                        f"{lines[0]._where}The price of {name!r} has {slip!r}, which only a cost "
+                for key, meant in _misspelt_keys(line) if isinstance(line, Mapping) else ():
+                    misspelt.setdefault(
+                        key,
+                        f"{lines[0]._where}The price of {name!r} has {key!r}, which only a cost "
                         f"model would read. Did you mean {meant!r}? Rename it.",
                     )
-        for message in slips.values() or _undeclared_panel(prices):
+        for message in misspelt.values() or _undeclared_panel(prices):
             warn(message)
         panels.check_prerequisites(self._lines)
 

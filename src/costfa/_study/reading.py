@@ -12,7 +12,7 @@ from costfa._base.arrays import Cells
 from costfa._base.messages import listing
 from costfa._data.categories import Spellings, merge_warning, variant_key
 from costfa._data.cells import BLANK_CATEGORIES, as_number, as_text, fold
-from costfa._data.codebook import open_coders
+from costfa._data.codebook import Coder, open_coders
 from costfa._data.schema import Schema
 from costfa._data.text_patterns import is_no_result
 from costfa._study.inputs import Inputs
@@ -39,12 +39,12 @@ class Feature:
         self._declared = name in schema.categorical
         self._fixed = name in inputs.categories
         self._exact = self._declared and not self._fixed
-        (self.coder,) = open_coders([name], inputs.table, schema)
-        self.categorical = self.coder.categorical
-        self._spellings = self.coder.spellings
         if self._fixed:
-            self.categorical = self.coder.categorical = inputs.categories[name] is not None
-            self._spellings = Spellings(inputs.categories[name] or ())
+            self.coder = Coder(name, schema, inputs.categories[name] is not None)
+            self.coder.spellings = Spellings(inputs.categories[name] or ())
+        else:
+            (self.coder,) = open_coders([name], inputs.table, schema)
+        self.categorical, self._spellings = self.coder.categorical, self.coder.spellings
         self._received = dict.fromkeys(received)
         self.guessed = False
         if self.categorical is None:
