@@ -84,7 +84,7 @@ def test_flags_reach_the_model_and_win_over_the_config(run):
         *("--method", '{name = "cfa", combine = "vote"}', "--learner", '{"name": "j48"}'),
         *("--ignore", "ward", "--missing", "tsh=0", "--read-as", "<0.01=0.005"),
     )
-    assert ran.code == 0
+    assert ran.code == 3  # within that max_cost, no case reaches that confidence
     expected = {
         "confidence": 0.8,
         "max_cost": 5,
@@ -97,7 +97,7 @@ def test_flags_reach_the_model_and_win_over_the_config(run):
             "read_as": {"*": {"<0.01": 0.005}},
         },
     }
-    assert {key: costfa.load("model").get_params()[key] for key in expected} == expected
+    assert {key: costfa.load("model.unmet").get_params()[key] for key in expected} == expected
 
 
 @pytest.mark.parametrize(

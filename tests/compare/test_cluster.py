@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from contextlib import contextmanager
 
 import dask
 import pandas as pd
@@ -88,6 +89,39 @@ def test_a_cluster_with_no_worker_is_refused_rather_than_waited_for():
         pytest.raises(SettingError, match="has no worker"),
     ):
         compared(scheduler=cluster.scheduler_address)
+
+
+@contextmanager
+def without_costfa(folder, *arguments):
+    """Run a Dask process in which costfa cannot be imported."""
+    (folder / "costfa.py").write_text("raise ModuleNotFoundError('No module named costfa')")
+    command = [sys.executable, "-m", "dask", *arguments, "--host", "127.0.0.1", "--no-dashboard"]
+    command += ["--dashboard-address", "127.0.0.1:0"]
+    with subprocess.Popen(command, env=os.environ | {"PYTHONPATH": str(folder)}) as process:
+        try:
+            yield
+        finally:
+            process.kill()
+
+
+def test_a_worker_without_costfa_is_named(tmp_path):
+    with (
+        LocalCluster(n_workers=0, processes=True, **LOCAL) as cluster,
+        without_costfa(tmp_path, "worker", cluster.scheduler_address, "--no-nanny"),
+    ):
+        cluster.wait_for_workers(1, timeout=60)
+        with pytest.raises(SettingError, match=r"worker at tcp.*cannot import costfa"):
+            compared(scheduler=cluster.scheduler_address)
+
+
+def test_so_is_a_scheduler(tmp_path):
+    card = str(tmp_path / "scheduler.json")
+    with (
+        without_costfa(tmp_path, "scheduler", "--port", "0", "--scheduler-file", card),
+        Client(scheduler_file=card, set_as_default=False) as client,
+        pytest.raises(SettingError, match=r"scheduler at tcp.*cannot import costfa"),
+    ):
+        compared(scheduler=client.scheduler.address)
 
 
 def test_without_dask_the_error_names_the_extra(monkeypatch):

@@ -2,7 +2,10 @@
 
 import hashlib
 import json
+import select
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import numpy as np
@@ -10,7 +13,7 @@ import pytest
 
 import costfa
 from costfa.errors import DataError
-from studying import answers, people, start
+from studying import answers, people, serve, start
 
 X, Y = people()
 
@@ -73,6 +76,57 @@ def test_a_ledger_that_was_edited_is_refused(ledger, script):
     alter(ledger, script)
     with pytest.raises(DataError, match=r"ledger\.sqlite is damaged: .*backup"):
         costfa.Study(ledger.parent)
+
+
+def dump_and_restore(path):
+    with closing(sqlite3.connect(path)) as connection:
+        script = "\n".join(connection.iterdump())
+    path.unlink()
+    alter(path, script)
+
+
+def test_a_ledger_that_was_dumped_and_restored_opens_and_goes_on(ledger):
+    truth = all_it_says(ledger.parent)
+    dump_and_restore(ledger)
+    assert all_it_says(ledger.parent) == truth
+    serve(study := costfa.Study(ledger.parent), X)
+    assert study.status().state == "done"
+    with closing(sqlite3.connect(ledger)) as connection:
+        assert connection.execute("PRAGMA user_version").fetchone() == (2,)
+        assert connection.execute("PRAGMA application_id").fetchone() == (0x63736661,)
+
+
+def test_a_dump_that_was_edited_is_still_refused(ledger):
+    alter(ledger, "UPDATE lines SET price = '0' WHERE number = 5")
+    dump_and_restore(ledger)
+    with pytest.raises(DataError, match="altered or removed"):
+        costfa.Study(ledger.parent)
+
+
+def test_another_database_is_named_as_such(tmp_path):
+    alter(tmp_path / "ledger.sqlite", "CREATE TABLE events (x)")
+    with pytest.raises(DataError, match="some other database"):
+        costfa.Study(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("holding", "arguments", "said"),
+    [
+        ("BEGIN; SELECT * FROM head", ["cancel", "--all"], "is reading it"),
+        ("BEGIN EXCLUSIVE", ["status"], "is changing it"),
+    ],
+)
+def test_a_command_outside_a_terminal_says_what_it_waits_for(ledger, holding, arguments, said):
+    command = [sys.executable, "-m", "costfa", "study", *arguments, str(ledger.parent)]
+    holder = sqlite3.connect(ledger, isolation_level=None)
+    holder.executescript(holding)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        with closing(holder):
+            has_spoken, _, _ = select.select([process.stderr], [], [], 60)
+        message = process.communicate()[1]
+    assert has_spoken
+    assert f"Waiting for {ledger}: another program {said}" in message
+    assert process.returncode == 0
 
 
 def test_a_newer_format_asks_for_an_upgrade(ledger):

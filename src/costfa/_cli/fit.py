@@ -7,7 +7,7 @@ from typer import Option
 
 from costfa._base.messages import money
 from costfa._cli.inputs import Data, Groups, IdColumn, LayoutFlags, Target, Weights, read_training
-from costfa._cli.outputs import check_output
+from costfa._cli.outputs import check_output, write_model
 from costfa._cli.settings import SettingFlags
 from costfa._cli.terminal import progress, say
 
@@ -23,18 +23,22 @@ def fit(
     flags: SettingFlags,
     layout: LayoutFlags,
 ) -> None:
-    """Train a model on a complete table. Each value that it reads is billed."""
+    """Train a model on a complete table. Each value that it reads is billed.
+
+    If the goal is not met, it exits with 3, and writes NAME.unmet.costfa in place of --out.
+    """
     from costfa._estimators.classifier import CostAwareClassifier
-    from costfa._storage.model_file import check_savable, save
+    from costfa._storage.model_file import check_savable
 
     settings = flags.settings()
-    check_output(out, data, settings.get("prices"), flags.config)
+    inputs = data, settings.get("prices"), flags.config
+    check_output(out, *inputs)
     check_savable(settings)
     with progress(f"Reading {data}"):
         cases = read_training(data, target, id_column, settings, layout, groups, weights)
         classifier = CostAwareClassifier(**settings)
         classifier.fit(cases.table, cases.labels, sample_weight=weights, groups=groups)
-        save(classifier, out)
+    write_model(classifier, out, *inputs)
     bill = classifier.training_bill_
     say(
         f"Wrote {out}. The training bill is {money(bill.total)} in total for "

@@ -6,12 +6,19 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, BinaryIO, TypeAlias
+from typing import TYPE_CHECKING, Annotated, BinaryIO, TypeAlias
 
-from typer import Option
+from typer import Exit, Option
 
 from costfa._base.atomic import check_writable, replacing
+from costfa._cli.terminal import say
 from costfa.errors import SettingError
+
+if TYPE_CHECKING:
+    from costfa._estimators.classifier import CostAwareClassifier
+
+GOAL_NOT_MET = 3
+"""The exit code of a command whose model does not meet the goal that was given."""
 
 Out: TypeAlias = Annotated[
     Path | None, Option(metavar="FILE", help="Where to write, in place of standard output.")
@@ -46,6 +53,25 @@ def check_folder(out: Path, names: Iterable[str], *inputs: object) -> None:
         raise SettingError(f"{there} is a file. Give --out a folder's name.")
     for name in names:
         check_output((out if out.exists() else there) / name, *(inputs if out.exists() else ()))
+
+
+def write_model(classifier: "CostAwareClassifier", out: Path, *inputs: object) -> None:
+    """Save a model. One that misses its goal goes beside ``out``, and ends the command."""
+    from costfa._estimators.settings import meets_given_goal
+    from costfa._storage.model_file import save
+
+    if meets_given_goal(classifier) is not False:
+        save(classifier, out)
+        return
+    aside = out.with_name(f"{out.stem}.unmet{out.suffix}")
+    check_output(aside, *inputs)
+    save(classifier, aside)
+    left = "is unchanged" if out.exists() else "was not written"
+    say(
+        f"Error: The model does not meet its goal, so {out} {left}. It is saved as {aside}, "
+        f"which `costfa show {aside}` describes. Rename that file to use it as it is."
+    )
+    raise Exit(GOAL_NOT_MET)
 
 
 def _is_same(one: Path, other: Path) -> bool:

@@ -27,7 +27,10 @@ def progress(doing: str) -> Iterator[None]:
 
         class Shown(logging.Handler):
             def emit(self, record: logging.LogRecord) -> None:
-                bar.update(task, description=record.getMessage())
+                if record.levelno >= logging.WARNING:
+                    say(record.getMessage())
+                else:
+                    bar.update(task, description=record.getMessage())
 
         log, handler = logging.getLogger("costfa"), Shown()
         level = log.level

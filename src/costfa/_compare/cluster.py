@@ -1,6 +1,7 @@
 """Running jobs on a Dask cluster, whose workers may die."""
 
 import pickle
+import pkgutil
 import time
 import warnings
 from collections import deque
@@ -14,6 +15,7 @@ from costfa._compare.fold_result import Job, JobResults, run_fold
 from costfa._estimators.labelled import LabelledCases
 from costfa.errors import SettingError
 
+_TASK = f"{run_fold.__module__}:{run_fold.__name__}"
 _CONNECT_SECONDS = 10
 _POLL_SECONDS = 0.05
 _RESTART_SECONDS = 30.0
@@ -36,10 +38,15 @@ def on_cluster(
             "scheduler needs Dask. Install costfa's extra 'dask', or leave scheduler out."
         ) from error
     with _connected(dask, scheduler) as client:
-        if not _threads(client):
+        try:
+            client.run_on_scheduler(pkgutil.resolve_name, _TASK)
+        except (ImportError, AttributeError) as error:
+            raise _lacks_costfa(f"scheduler at {scheduler}", error) from error
+        if not _workers(client):
             raise SettingError(
                 f"The Dask scheduler at {scheduler} has no worker. Start some with `dask worker`."
             )
+        checked = set[str]()
         with warnings.catch_warnings():
             # Scattered cases would die with their worker. As a task, they can be made again.
             warnings.filterwarnings("ignore", "Sending large graph")
@@ -47,11 +54,13 @@ def on_cluster(
         waiting, running = deque(jobs), set[Any]()
         last_worker_seen = time.monotonic()
         while (waiting or running) and time.monotonic() - last_worker_seen < _RESTART_SECONDS:
-            threads = _threads(client)
-            if threads:
+            workers = _workers(client)
+            if workers:
                 last_worker_seen = time.monotonic()
+            _check_workers(client, sorted(workers.keys() - checked))
+            checked.update(workers)
             # No job queues on a worker, since Dask blames a death on all that the worker holds.
-            while waiting and len(running) < threads:
+            while waiting and len(running) < sum(workers.values()):
                 running.add(client.submit(run_fold, *waiting.popleft(), shared, pure=False))
             time.sleep(_POLL_SECONDS)
             for future in [future for future in running if future.done()]:
@@ -60,11 +69,30 @@ def on_cluster(
                     yield future.result()
 
 
-def _threads(client: Any) -> int:
-    """Count the workers' threads. A scheduler that has died has none."""
+def _workers(client: Any) -> dict[str, int]:
+    """Return each worker's number of threads, by address. A scheduler that has died has none."""
     with suppress(OSError):
-        return sum(client.nthreads().values()) if client.status == "running" else 0
-    return 0
+        return dict(client.nthreads()) if client.status == "running" else {}
+    return {}
+
+
+def _check_workers(client: Any, addresses: list[str]) -> None:
+    """Refuse a worker that cannot import the task. One that has died meanwhile is no fault."""
+    if not addresses:
+        return
+    answers = {}
+    with suppress(OSError):
+        answers = client.run(pkgutil.resolve_name, _TASK, workers=addresses, on_error="return")
+    for address, answer in answers.items():
+        if isinstance(answer, ImportError | AttributeError):
+            raise _lacks_costfa(f"worker at {address}", answer) from answer
+
+
+def _lacks_costfa(process: str, error: Exception) -> SettingError:
+    return SettingError(
+        f"The Dask {process} cannot import costfa: {error}. Install this version of costfa, and "
+        "any plugins, for the scheduler and every worker. Then start them again."
+    )
 
 
 def _connected(dask: Any, scheduler: str) -> Any:

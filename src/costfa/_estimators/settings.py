@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from costfa._base.messages import listing, warn
+from costfa._goals.combining import given_goals
 
 
 def snapshot(value: Any) -> Any:
@@ -15,6 +16,13 @@ def snapshot(value: Any) -> Any:
     if isinstance(value, list):
         return [snapshot(each) for each in value]
     return value.copy() if isinstance(value, np.ndarray) else value
+
+
+def meets_given_goal(classifier: Any) -> bool | None:
+    """Say whether a fitted classifier meets the goal among its parameters; None if it has none."""
+    if not given_goals(classifier.get_params(deep=False)):
+        return None
+    return bool(classifier.goal_met_)
 
 
 def warn_of_changes(

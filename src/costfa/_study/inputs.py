@@ -20,8 +20,9 @@ from costfa.errors import SettingError
 INPUTS = "inputs.zip"
 GIVEN_MODEL = "given.costfa"
 MODEL = "model.costfa"
+UNMET_MODEL = "model.unmet.costfa"
 DECISIONS = "decisions.csv"
-FILES = (LEDGER, INPUTS, GIVEN_MODEL, MODEL, DECISIONS)
+FILES = (LEDGER, INPUTS, GIVEN_MODEL, MODEL, UNMET_MODEL, DECISIONS)
 
 
 @attrs.frozen(kw_only=True, eq=False, slots=False)

@@ -15,7 +15,7 @@ cancel   file, reason                                     cancelled, repriced
 correct  file, reason                                     corrected
 declare  schema, whole
 budget   budget
-finish   result (its SHA-256), warnings
+finish   result (its SHA-256), name, goal_met, warnings
 add                                                       added, with what is on file as JSON
 decide   warnings                                         decided, with the decision's row as JSON
 ======== ================================================ ==========================================
@@ -27,6 +27,7 @@ command checks them all; in a rolling study it checks the rows that it reads, an
 
 import datetime
 import hashlib
+import itertools
 import json
 import logging
 import sqlite3
@@ -74,6 +75,8 @@ _ENVIRONMENT_ERRORS = (
     sqlite3.SQLITE_PROTOCOL,
     sqlite3.SQLITE_NOLFS,
 )
+_WRITER = "is changing it, such as another costfa command, or an SQLite client with unsaved changes"
+_READER = "is reading it, such as an SQLite client with an open query or transaction"
 
 Action: TypeAlias = Literal[
     "init", "order", "ingest", "cancel", "correct", "budget", "declare", "finish", "add", "decide"
@@ -174,14 +177,20 @@ class Ledger:
         for table in _TABLES[LEDGER_VERSION]:
             self.connection.execute(table)
         self.connection.execute("INSERT INTO head VALUES ('')")
-        self.connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-        self.connection.execute(f"PRAGMA user_version = {LEDGER_VERSION}")
+        self._mark_format()
+
+    def _mark_format(self) -> None:
+        marks = {"application_id": APPLICATION_ID, "user_version": LEDGER_VERSION}
+        for pragma, mark in marks.items():
+            if self.connection.execute(f"PRAGMA {pragma}").fetchone()[0] != mark:
+                self.connection.execute(f"PRAGMA {pragma} = {mark}")
 
     def _open(self, *, to_write: bool) -> None:
         version = self._check_format()
         detail = self._first_detail() if self.rolling else self.events[0].detail
         if to_write:  # A reader may not be allowed to write.
             migrate_ledger(self.connection, version)
+            self._mark_format()
         query = self.connection.execute
         last = query("SELECT number, seal FROM events ORDER BY number DESC LIMIT 1").fetchone()
         self.files, (self._count, self.seal) = detail["files"], last
@@ -205,7 +214,8 @@ class Ledger:
                 f"{path} is empty. If `costfa study init` was interrupted, run it again. If "
                 "anything had been ordered, restore the study's folder from a backup."
             )
-        if query("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+        # A text dump keeps neither pragma, so a restored ledger is known by its tables.
+        if query("PRAGMA application_id").fetchone()[0] not in (0, APPLICATION_ID):
             raise damaged(path, "it is some other database")
         version: int = query("PRAGMA user_version").fetchone()[0]
         if version > LEDGER_VERSION:
@@ -214,9 +224,12 @@ class Ledger:
                 "costfa reads. Upgrade: install the newest costfa."
             )
         self.rolling = tables.issuperset(_ROLLING_TABLES)
-        if tables != {*_TABLES.get(version, ()), *(_ROLLING_TABLES if self.rolling else ())}:
-            raise damaged(path, "its tables were altered")
-        return version
+        for known, own in _TABLES.items():
+            expected = {*own, *_ROLLING_TABLES} if self.rolling else set(own)
+            if version in (0, known) and tables == expected:
+                return known
+        is_ledger = version > 0 or _EVENTS in tables
+        raise damaged(path, "its tables were altered" if is_ledger else "it is some other database")
 
 
 @contextmanager
@@ -237,9 +250,14 @@ def transaction(folder: Path, mode: Literal["read", "write", "create"]) -> Itera
         with closing(connection):
             ledger = Ledger(connection, path)
             try:
-                _execute_when_unlocked(connection, "PRAGMA synchronous = EXTRA")
-                _execute_when_unlocked(connection, "BEGIN" if mode == "read" else "BEGIN IMMEDIATE")
-                _execute_when_unlocked(connection, "SELECT count(*) FROM sqlite_master")
+                for statement in (
+                    "PRAGMA synchronous = EXTRA",
+                    # Otherwise a large change waits for a reader at every page, and says nothing.
+                    "PRAGMA cache_spill = OFF",
+                    "BEGIN" if mode == "read" else "BEGIN IMMEDIATE",
+                    "SELECT count(*) FROM sqlite_master",
+                ):
+                    _execute_when_unlocked(ledger, statement, _WRITER)
                 if mode == "create":
                     ledger._create_tables()
                 else:
@@ -250,7 +268,7 @@ def transaction(folder: Path, mode: Literal["read", "write", "create"]) -> Itera
                 connection.close()
             yield ledger
             if mode != "read":
-                _execute_when_unlocked(connection, "COMMIT")
+                _execute_when_unlocked(ledger, "COMMIT", _READER)
     except sqlite3.DatabaseError as error:
         if _code(error) not in _ENVIRONMENT_ERRORS:
             raise damaged(path, str(error)) from error
@@ -274,15 +292,21 @@ def digest(path: Path) -> str | None:
         return None
 
 
-def _execute_when_unlocked(connection: sqlite3.Connection, statement: str) -> None:
+def _execute_when_unlocked(ledger: Ledger, statement: str, holder: str) -> None:
     # Short waits in a loop, since Ctrl-C cannot end SQLite's own.
-    while True:
+    for attempt in itertools.count():
         try:
-            connection.execute(statement).fetchall()
+            ledger.connection.execute(statement).fetchall()
         except sqlite3.OperationalError as error:
             if _code(error) != sqlite3.SQLITE_BUSY:
                 raise
-            logging.getLogger("costfa").info("Waiting for another program to leave the ledger")
+            if attempt == 0:
+                logging.getLogger("costfa").warning(
+                    "Waiting for %s: another program %s. Let it finish or close it, or press "
+                    "Ctrl-C to stop.",
+                    ledger.path,
+                    holder,
+                )
         else:
             return
 

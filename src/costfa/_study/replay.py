@@ -16,6 +16,7 @@ from costfa._buying.records import Delivery, Purchases
 from costfa._buying.sources import Order, RoundNeededError, Source
 from costfa._data.schema import Schema
 from costfa._estimators.classifier import CostAwareClassifier
+from costfa._estimators.settings import meets_given_goal
 from costfa._io.csv_output import csv_bytes
 from costfa._runtime.batch import decide
 from costfa._runtime.decisions import Decisions
@@ -51,6 +52,13 @@ class ReplayResult:
     @property
     def decisions(self) -> Decisions | None:
         return self.result if isinstance(self.result, Decisions) else None
+
+    @property
+    def goal_met(self) -> bool | None:
+        """Whether the result is a model that meets the goal it was given; None if it had none."""
+        if not isinstance(self.result, CostAwareClassifier):
+            return None
+        return meets_given_goal(self.result)
 
 
 def replay(model: CostAwareClassifier | None, inputs: Inputs, book: StudyState) -> ReplayResult:

@@ -35,11 +35,16 @@ class Status:
     pending_by_feature: dict[str, int]
     result: Path | None
     warnings: list[str]
+    goal_met: bool | None = None
+
+
+def _result_path(folder: Path, inputs: Inputs, book: StudyState) -> Path:
+    return folder / (book.result_name or inputs.result)
 
 
 def is_done(folder: Path, inputs: Inputs, book: StudyState) -> bool:
     """Say whether the result is there, and rests on all that the ledger holds."""
-    return book.result is not None and digest(folder / inputs.result) == book.result
+    return book.result is not None and digest(_result_path(folder, inputs, book)) == book.result
 
 
 def status_of(folder: Path, inputs: Inputs, book: StudyState) -> Status:
@@ -59,7 +64,8 @@ def status_of(folder: Path, inputs: Inputs, book: StudyState) -> Status:
         empty=counts["empty"],
         cancelled=counts["cancelled"],
         pending_by_feature=dict(Counter(name for _, name in book.having("pending"))),
-        result=folder / inputs.result if done else None,
+        result=_result_path(folder, inputs, book) if done else None,
+        goal_met=book.goal_met if done else None,
         warnings=book.warnings,
     )
 

@@ -16,7 +16,7 @@ from costfa._io.csv_output import csv_bytes
 from costfa._study.case_store import CaseStore
 from costfa._study.changes import Receipt, StudyEditor
 from costfa._study.decisions_file import publish
-from costfa._study.inputs import DECISIONS, GIVEN_MODEL, Inputs, check_files
+from costfa._study.inputs import DECISIONS, GIVEN_MODEL, UNMET_MODEL, Inputs, check_files
 from costfa._study.ledger import Ledger, transaction
 from costfa._study.reports import TABLES, Status, is_done, rolling_status, status_of
 from costfa._study.results import ResultRows, read_results
@@ -153,7 +153,7 @@ class Study:
         -------
         list of named tuples
             Each has ``id``, ``feature`` and ``price``. An empty list means that the study is done,
-            and has written ``model.costfa`` or ``decisions.csv``.
+            and has written the model or the decisions that :meth:`status` names.
         """
         return [OrderLine(case, name, value.price) for case, name, value in self._order()]
 
@@ -302,7 +302,8 @@ class Study:
             ``budget`` and ``remaining`` are decimals, the last two None if there is no limit.
             ``orders``, ``pending``, ``pending_by_feature``, ``delivered``, ``empty`` and
             ``cancelled`` are counts. ``result`` is the path of what a done study has written, and
-            ``warnings`` lists what the method warned of when it last ran.
+            ``warnings`` lists what the method warned of when it last ran. ``goal_met`` says whether
+            a done study's model meets the goal that was given, and is None if there is none.
         """
         with self._ledger("read") as ledger:
             if self._inputs.rolling:
@@ -403,9 +404,13 @@ class Study:
         editor.notes += [message for message in outcome.warnings if message not in book.shown]
         if outcome.result is None:
             editor.order(outcome.orders, outcome.warnings)
-        else:
-            result = write_result(outcome.result, self._place / inputs.result)
-            editor.enter("finish", {"warnings": outcome.warnings, "result": result})
+            return
+        name = inputs.result
+        if outcome.goal_met is False and book.ever_met:  # The earlier model may be in service.
+            name = UNMET_MODEL
+        result = write_result(outcome.result, self._place / name)
+        detail = {"result": result, "name": name, "goal_met": outcome.goal_met}
+        editor.enter("finish", {"warnings": outcome.warnings, **detail})
 
     def _roll(self, ids: list[str] | None) -> RollingEditor:
         """Decide those of some cases that need no more. With None, take all, and order too."""

@@ -47,6 +47,12 @@ class StudyState:
         Infinite if there is no limit.
     result : str or None
         The digest of the model or decisions, unless something has changed since they were made.
+    result_name : str or None
+        The name of that file, where the ledger states it.
+    goal_met : bool or None
+        Whether that model meets the goal that was given. None if there is no such model or goal.
+    ever_met : bool
+        Whether some result so far did not miss its goal.
     warnings : list of str
         What the method warned of when it last ran.
     shown : set of str
@@ -59,6 +65,9 @@ class StudyState:
         self.budget = Decimal("inf")
         self.schema = Schema()
         self.result: str | None = None
+        self.result_name: str | None = None
+        self.goal_met: bool | None = None
+        self.ever_met = False
         self.warnings: list[str] = []
         self.shown: set[str] = set()
         for event in events:
@@ -70,6 +79,10 @@ class StudyState:
         if event.action == "order":
             self.orders += 1
         self.result = detail.get("result")
+        self.result_name = detail.get("name")
+        self.goal_met = detail.get("goal_met")
+        if self.result is not None and self.goal_met is not False:
+            self.ever_met = True
         if "budget" in detail:
             self.budget = Decimal(detail["budget"])
         if "schema" in detail:

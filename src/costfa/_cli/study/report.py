@@ -5,10 +5,10 @@ from decimal import Decimal
 from typing import Annotated, Any
 
 import attrs
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from costfa._base.messages import aligned
-from costfa._cli.outputs import Out, output
+from costfa._cli.outputs import GOAL_NOT_MET, Out, output
 from costfa._cli.study.shared import Folder, in_full, next_step, open_study
 from costfa._cli.terminal import progress, say
 from costfa._io.csv_output import csv_bytes
@@ -18,7 +18,8 @@ def order(folder: Folder, *, out: Out = None) -> None:
     """List what to buy, as CSV: id,feature,price,item. Only the header once the study is done.
 
     item names what to order: a single test or a panel. In a rolling study, order numbers each
-    line's order, so that lines already sent can be told from new ones.
+    line's order, so that lines already sent can be told from new ones. It exits with 3 if the
+    study is done and its model does not meet the goal.
     """
     study = open_study(folder, out)
     with progress("Working out what to buy"):
@@ -33,7 +34,10 @@ def order(folder: Folder, *, out: Out = None) -> None:
         price = sum((value.price for _, _, value in lines), Decimal(0))
         cases = len({case for case, _, _ in lines})
         say(f"On order: {len(lines):,} values for {cases:,} cases, at {in_full(price)}.")
-    say(next_step(study))
+    now = study.status()
+    say(next_step(study, now))
+    if now.goal_met is False:
+        raise Exit(GOAL_NOT_MET)
 
 
 def status(

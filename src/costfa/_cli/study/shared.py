@@ -48,6 +48,12 @@ def next_step(study: "Study", status: "Status | None" = None) -> str:
             f"Every case is decided, for {in_full(status.spent)}, in {result}. Add more with "
             f"`costfa study add {folder} DATA`."
         )
+    if status.goal_met is False:
+        return (
+            f"The study is done, for {in_full(status.spent)}, but its model, {status.result}, "
+            f"does not meet the goal. `costfa study status {folder}` says why. To buy more, "
+            f"raise the budget with `costfa study budget {folder} AMOUNT`."
+        )
     if status.state == "done":
         return f"The study is done, for {in_full(status.spent)}. Its result is {result}."
     stale = f"{result} is out of date. " if result.exists() and not study._inputs.rolling else ""
