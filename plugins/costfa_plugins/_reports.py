@@ -25,9 +25,7 @@ EVERY_GOAL = frozenset(
 
 _FRONTIER_POINTS = 20  # error costs tried for the summary: more are slower
 _FRONTIER_STEP = 1.05  # the least ratio of prices between its lines: less lengthens the table
-_NO_GOAL = (
-    "No goal was given, so this is the cheapest policy that is about as accurate as the best."
-)
+_NO_GOAL = "No goal was given, so this is the cheapest policy that does about as well as the best."
 _FOR_RISKS = "It buys for the Brier score of its probabilities, and not only for its labels."
 _CONDITIONS = (
     "It covers cases with or without values on file, as long as all that is ordered can be had. "

@@ -50,6 +50,7 @@ from costfa._prices.items import Item
 from costfa._stats.estimates import Proportion, group_totals
 from costfa._stats.frontier import OperatingPoint
 from costfa._stats.outcomes import Outcomes
+from costfa._stats.rare_classes import balancing_costs
 
 __all__ = [
     "REFERRED",
@@ -104,6 +105,7 @@ __all__ = [
     "Training",
     "ValueIn",
     "Verdict",
+    "balancing_costs",
     "bayes_decision",
     "brier",
     "commonest",

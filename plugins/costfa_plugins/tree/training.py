@@ -69,7 +69,7 @@ def _outcomes(tree: Node, problem: Problem, rows: Indices, groups: Indices | Non
         price[own], rounds[own], had = bill_of(path, problem.tariff)
         proba[own], bought[np.ix_(own, np.array(sorted(had), np.intp))] = leaf.proba, True
     return Outcomes(
-        rows=None,
+        rows=rows,
         truth=problem.labels[rows],
         weights=problem.weights[rows],
         groups=None if groups is None else groups[rows],

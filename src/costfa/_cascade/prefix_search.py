@@ -25,8 +25,10 @@ from costfa._contracts.ordering import (
     ordered,
 )
 from costfa._contracts.policy import TrainContext
+from costfa._goals.bayes_decision import bayes_decision
 from costfa._goals.goals import Goal
 from costfa._stats.estimates import Proportion
+from costfa._stats.rare_classes import balancing_costs
 
 _log = logging.getLogger("costfa")
 
@@ -48,9 +50,15 @@ class PrefixScores:
     weights: Floats | None = None
     groups: Indices | None = None
 
-    def accuracies(self, goal: Goal) -> Floats:
-        """Return each prefix's share of right labels."""
-        return np.array([self.accuracy(goal, at).value for at in range(len(self.sizes))])
+    def label_costs(self, goal: Goal) -> Floats | None:
+        """Return the error costs that give the labels: the goal's, or those for a rare class."""
+        if not goal.weighs_rare_classes:
+            return goal.error_cost
+        weights = np.ones(len(self.labels)) if self.weights is None else self.weights
+        fullest = self.proba[-1].astype(np.float64)
+        return balancing_costs(
+            self.labels, weights, fullest.shape[1], lambda costs: bayes_decision(fullest, costs)[0]
+        )
 
     def accuracy(self, goal: Goal, at: int) -> Proportion:
         """Return one prefix's share of right labels, with its number of cases."""
@@ -60,7 +68,8 @@ class PrefixScores:
         """Return the position in ``sizes`` of the prefix that serves a goal best.
 
         With no goal it is the shortest whose error is at most ``e + sqrt(e * (1 - e) / n)``, where
-        e is the least: the one-standard-error rule (Breiman et al. 1984).
+        e is the least: the one-standard-error rule (Breiman et al. 1984). The errors are weighted
+        by any :meth:`label_costs`.
         """
         prefixes = [ranking[:size] for size in self.sizes]
         fit = [at for at, each in enumerate(prefixes) if _within_budget(tariff, each, goal)]
@@ -73,10 +82,15 @@ class PrefixScores:
             return min(fit, key=lambda at: tariff.price(prefixes[at]) + losses[at])
         if goal.budget is not None or len(fit) == 1:
             return fit[-1]
-        errors = 1 - self.accuracies(goal)
-        least = errors[1:].min()
-        good_enough = least + math.sqrt(least * (1 - least) / self.accuracy(goal, -1).n_cases)
-        return next(at for at in fit[1:] if errors[at] <= good_enough)
+        costs = self.label_costs(goal)
+        weights = np.ones(len(self.labels)) if self.weights is None else self.weights
+        if costs is not None:
+            weights = weights * costs.max(axis=1)[self.labels]
+        wrong = [Goal(error_cost=costs).label(each) != self.labels for each in self.proba]
+        errors = [Proportion.of(each, weights, self.groups) for each in wrong]
+        least = min(each.value for each in errors[1:])
+        good_enough = least + math.sqrt(least * (1 - least) / errors[-1].n_cases)
+        return next(at for at in fit[1:] if errors[at].value <= good_enough)
 
 
 @attrs.frozen(kw_only=True, eq=False)

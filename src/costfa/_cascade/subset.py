@@ -56,7 +56,7 @@ class SubsetMethod:
             models=tuple(models),
             scores=found.scores,
             chosen=found.scores.sizes.index(found.size),
-            error_cost=context.goal.error_cost,
+            error_cost=found.scores.label_costs(context.goal),
             ending=found.ending,
         )
 
@@ -120,7 +120,7 @@ class SubsetPolicy(Policy):
 
     def with_goal(self, context: PolicyContext, /) -> Policy:
         chosen = self.scores.choose(self.models[-1].features, context.tariff, context.goal)
-        return attrs.evolve(self, chosen=chosen, error_cost=context.goal.error_cost)
+        return attrs.evolve(self, chosen=chosen, error_cost=self.scores.label_costs(context.goal))
 
     def with_prices(self, context: PolicyContext, /) -> Policy:
         return self.with_goal(context)
@@ -134,7 +134,7 @@ class SubsetPolicy(Policy):
             weights=np.ones(n) if scores.weights is None else scores.weights,
             groups=scores.groups,
             proba=proba,
-            actions=context.goal.label(scores.proba[self.chosen]),
+            actions=Goal(error_cost=self.error_cost).label(scores.proba[self.chosen]),
             price=np.full(n, context.tariff.price(self.features)),
             rounds=np.full(n, context.tariff.round_trips(self.features)),
             bought=np.tile(np.isin(range(len(context.names)), self.features), (n, 1)),
@@ -154,7 +154,7 @@ class SubsetPolicy(Policy):
                 "buys": [context.names[j] for j in model.features],
                 "mean_price": context.tariff.price(model.features),
                 "mean_rounds": context.tariff.round_trips(model.features),
-                "accuracy": self.scores.accuracy(context.goal, at).to_dict(),
+                "accuracy": self.scores.accuracy(Goal(error_cost=self.error_cost), at).to_dict(),
             }
             for at, model in enumerate(self.models)
         ]

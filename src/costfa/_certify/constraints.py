@@ -81,12 +81,7 @@ class Constraint:
         The test is exact for independent cases of equal weight. Otherwise it takes their effective
         number (Korn and Graubard 1998).
         """
-        from scipy.special import betainc
-
-        right, cases = found.value * found.n_cases, found.n_cases
-        return self.least == 0 or (
-            right > 0 and bool(betainc(right, cases - right + 1, self.least) <= risk)
-        )
+        return self.least == 0 or found.p_value_over(self.least) <= risk
 
     def cases_needed(self, risk: float) -> float:
         """Return the fewest cases that could pass the test, were they all right."""

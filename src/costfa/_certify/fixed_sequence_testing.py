@@ -9,6 +9,7 @@ or imputed values the test takes an effective number of cases, and the bound is 
 
 import math
 from collections.abc import Callable
+from itertools import repeat
 from typing import Any, Generic, TypeAlias
 
 import attrs
@@ -68,6 +69,7 @@ class HoldOut:
 
     _context: TrainContext
     rows: Indices
+    _shortage: str = "More cases are needed to hold out: add some, or raise any train_budget."
 
     @classmethod
     def draw(cls, context: TrainContext, rows: Indices | None = None) -> "HoldOut":
@@ -81,8 +83,7 @@ class HoldOut:
             drawn = cls(context, context.draw(rows, len(rows) // 2, seed))
         short = drawn._untestable()
         if short:
-            warn(f"The goal cannot be certified. {drawn._too_few(short[0], rows)}")
-            return cls(context, rows[:0])
+            return drawn._given_up(drawn._too_few(short[0], rows))
         return drawn
 
     @property
@@ -102,12 +103,10 @@ class HoldOut:
         size = int(min(size, len(rows)))
         kept = HoldOut(context, context.draw(rows, size, [context.seed + 1, 2]))
         for each in kept._untestable():
-            warn(
-                f"The goal cannot be certified. Proving that {each.name(context.classes)} is at "
-                f"least {each.least:g} takes {each.cases_needed(self.goal.risk)} held-out cases, "
-                "more than train_budget can spare. More cases are needed: raise train_budget."
+            return kept._given_up(
+                f"More cases are needed: {kept._proof(each)}, and train_budget can spare only "
+                f"{kept._count(each)}. Raise train_budget."
             )
-            return HoldOut(context, rows[:0])
         return kept
 
     def test(self, candidates: Candidates[P], labels_of: Callable[[P], Given]) -> Verdict[P]:
@@ -202,20 +201,44 @@ class HoldOut:
             )
         return {"statement": "\n".join(lines), "tests": tests}
 
+    def _given_up(self, shortage: str) -> "HoldOut":
+        """Warn that too few cases can be held out, and hold out none."""
+        warn(f"The goal cannot be certified. {shortage}")
+        return HoldOut(self._context, self.rows[:0], shortage)
+
+    def _count(self, constraint: Constraint) -> int:
+        return math.floor(self._size(constraint) + 1e-9)
+
+    def _proof(self, constraint: Constraint) -> str:
+        name, needed = (
+            constraint.name(self._context.classes),
+            constraint.cases_needed(self.goal.risk),
+        )
+        which = "" if constraint.label is None else " of that class"
+        return (
+            f"proving that {name} is at least {constraint.least:g} takes {needed} held-out "
+            f"cases{which} with no error"
+        )
+
     def _too_few(self, constraint: Constraint, rows: Indices) -> str:
-        context = self._context
-        needed, name = constraint.cases_needed(self.goal.risk), constraint.name(context.classes)
+        """Say why these cases, drawn from ``rows``, cannot test a constraint."""
+        context, needed = self._context, constraint.cases_needed(self.goal.risk)
         if math.isinf(needed):
+            name = constraint.name(context.classes)
             return f"No number of cases can prove that {name} is 1. Ask for less, such as 0.99."
+        held, in_all = self._count(constraint), HoldOut(context, rows)._count(constraint)
+        wanted = needed
+        if constraint.label is not None or context.weights is not None:
+            wanted += math.sqrt(2 * needed)  # Two standard errors, since the draw is random.
+        wanted = max(math.ceil(wanted * len(rows) / max(len(self.rows), len(rows) / 3)), in_all + 1)
         which = ""
         if len(rows) < len(context.labels):
             which += " in the random draw that train_budget covers"
         if context.weights is not None or context.groups is not None:
             which += ", counting a group as one and allowing for weights"
         return (
-            f"More cases are needed: proving that {name} is at least {constraint.least:g} takes "
-            f"{needed} held-out cases with no error, and so about {2 * needed} such cases in all. "
-            f"There are {HoldOut(context, rows)._size(constraint):.0f}{which}."
+            f"More cases are needed: {self._proof(constraint)}, and so about {wanted} such cases "
+            f"in all. There are {in_all}{which}, and the random part that is held out has {held}."
         )
 
     def _why_not(self, candidates: Candidates[P], given: Given | None) -> str:
@@ -236,7 +259,6 @@ class HoldOut:
             for each, share in zip(constraints, reached, strict=True)
         )
         where = "on held-out cases" if tested else "in cross-validation"
-        scarce = HoldOut(context, context.gate.rows)._untestable(margin=2)
         if is_uninformative(self.goal, *judged):
             cause = "But it gives that label to nearly everyone: better features are needed."
         elif any(np.maximum(reached, estimates) < [each.least for each in constraints]):
@@ -245,12 +267,15 @@ class HoldOut:
             cause = "It refers nearly every case, which costs less than buying: check refer_cost."
         elif thin:
             cause = f"Too few records hold {listing(thin)} together: add records that do."
-        elif tested:
+        elif not tested:
+            cause = self._shortage
+        elif all(map(Constraint.passes, constraints, tested, repeat(self.goal.risk))):
+            cause = (
+                "Testing must end at the first policy that fails, and one before it failed. "
+                "With more cases that is less likely."
+            )
+        else:
             fewest = min(each.n_cases for each in tested)
             cause = f"That is too close to tell from {fewest:.0f} cases: more cases are needed."
-        elif scarce:
-            cause = self._too_few(scarce[0], context.gate.rows)
-        else:
-            cause = "More cases are needed to hold out: add some, or raise any train_budget."
         opening = "It could not be certified. The best policy is kept"
         return f"{opening}; {where} it reaches {found}. {cause}"

@@ -5,14 +5,16 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from costfa._base.arrays import Floats
+from costfa._base.arrays import Floats, Indices
 from costfa._certify.candidates import Candidates
 from costfa._certify.fixed_sequence_testing import Given, HoldOut, Verdict
 from costfa._certify.solver import PolicySolver
 from costfa._contracts.stopping import StopContext
+from costfa._goals.bayes_decision import relative_costs
 from costfa._goals.goals import Goal
 from costfa._goals.loss import Loss
 from costfa._stats.frontier import OperatingPoint, P, one_standard_error_rule
+from costfa._stats.rare_classes import balancing_costs
 
 
 class PolicyFamily(PolicySolver[P]):
@@ -60,6 +62,9 @@ class PolicyFamily(PolicySolver[P]):
             return self._within_budget(loss, goal.budget)
         if goal.error_cost is not None:
             return self.solve(loss, np.array([largest]))[0]
+        if goal.weighs_rare_classes:
+            costs = balancing_costs(self.truth, self.weights, self.n_classes, self._best_labels)
+            loss = Loss(relative_costs(costs, self.n_classes)[0])
         points = self.solve(loss, self.error_costs(self.n_points))
         return one_standard_error_rule(points, self.weights)
 
@@ -70,6 +75,11 @@ class PolicyFamily(PolicySolver[P]):
         of the features that they buy, or else only complete old records can certify.
         """
         return hold_out.test(Candidates(self, hold_out.goal), labels_of)
+
+    def _best_labels(self, costs: Floats) -> Indices:
+        """Return the labels under some error costs, when the price hardly counts."""
+        loss = Loss(relative_costs(costs, self.n_classes)[0])
+        return self.solve(loss, self.error_costs(self.n_points)[-1:])[0].labels
 
     def _within_budget(self, loss: Loss, budget: float) -> OperatingPoint[P]:
         grid = np.append(0, self.error_costs(self.n_budget_points))

@@ -33,14 +33,16 @@ def summary(trained: FittedModel, bill: Bill) -> dict[str, Any]:
         own = trained.policy.result.summary(_context(trained))
     if book := rulebook(trained):
         own = rules_data(book, trained.class_names) | own
-    return {"estimates": None, "frontier": [], "certificate": None, **own, **_common(trained, bill)}
+    common = _common(trained, bill, book)
+    return {"estimates": None, "frontier": [], "certificate": None, **own, **common}
 
 
 def describe(trained: FittedModel, bill: Bill) -> str:
     """Return the same in words."""
     with Blame(trained.policy):
         policy = trained.policy.result.describe(_context(trained))
-    said = _common(trained, bill)
+    book = rulebook(trained)
+    said = _common(trained, bill, book)
     paid = said["training"]
     lines = [
         f"Method {said['method']!r}, for the classes {listing(said['classes'])}.",
@@ -58,12 +60,12 @@ def describe(trained: FittedModel, bill: Bill) -> str:
     if said["shortfall"]:
         lines.append(f"The goal is not met. {said['shortfall']}")
     lines += ["", policy]
-    if book := rulebook(trained):
+    if book:
         lines += ["", rules_text(book, trained.class_names)]
     return "\n".join(lines)
 
 
-def _common(trained: FittedModel, bill: Bill) -> dict[str, Any]:
+def _common(trained: FittedModel, bill: Bill, book: Rulebook | None) -> dict[str, Any]:
     tariff, context = trained.tariff, trained.context()
     goal, classes = context.goal, context.classes
     values = {name: getattr(goal, name) for name in given_goals(trained.settings)}
@@ -74,6 +76,7 @@ def _common(trained: FittedModel, bill: Bill) -> dict[str, Any]:
         values["error_cost"] = matrix.tolist()
     for name in [name for name in values if SETTINGS[name].by_class]:
         values[name] = {classes[at]: least for at, least in values[name].items()}
+    weights = _class_weights(trained, book)
     return {
         "method": trained.policy.name,
         "classes": list(classes),
@@ -86,7 +89,8 @@ def _common(trained: FittedModel, bill: Bill) -> dict[str, Any]:
         "may_buy": trained.needed,
         "goal": values,
         "shortfall": trained.shortfall,
-        "caveats": _caveats(trained),
+        "class_weights": weights,
+        "caveats": _caveats(trained) + _class_caveats(trained, weights),
         "max_cost": tariff.max_cost,
         "max_rounds": tariff.max_rounds,
         "training": {"total": bill.total, "mean": bill.mean, "cases": len(bill.bought)},
@@ -103,6 +107,29 @@ def _caveats(trained: FittedModel) -> list[str]:
             "all cases, and there are none unless the model was fitted with those columns."
         )
     return caveats
+
+
+def _class_weights(trained: FittedModel, book: Rulebook | None) -> dict[str, float] | None:
+    """Return what a case of each class counts for, if no goal was given and they differ."""
+    costs = book and book.label_costs
+    if not trained.goal.weighs_rare_classes or not isinstance(costs, list):
+        return None
+    weights = np.max(costs, axis=1)
+    if not np.ptp(weights):
+        return None
+    return dict(zip(trained.class_names, (weights / weights.min()).tolist(), strict=True))
+
+
+def _class_caveats(trained: FittedModel, weights: dict[str, float] | None) -> list[str]:
+    if weights is None:
+        return []
+    rarest = max(weights, key=weights.__getitem__)
+    return [
+        f"No goal was given and the class {rarest!r} is rare, so the classes are weighted as in "
+        f"balanced accuracy: missing a case of {rarest!r} counts as {weights[rarest]:.0f} mistakes "
+        "on the commonest class. That finds more of it, with more false alarms and a lower "
+        "accuracy. To weigh mistakes in another way, give an error_cost."
+    ]
 
 
 def _context(trained: FittedModel) -> PolicyContext:

@@ -34,6 +34,9 @@ class Goal:
     refer_cost : float or None
         The price at which a person decides a case rightly.
     objective : {"label", "probability"}
+    weighs_rare_classes : bool
+        True if no goal was given. A rare class that the features can find is then to count as much
+        as a common one.
     """
 
     confidence: float | None = None
@@ -45,6 +48,7 @@ class Goal:
     min_precision: Mapping[int, float] | None = None
     refer_cost: float | None = None
     objective: str = Settings.objective
+    weighs_rare_classes: bool = False
 
     @property
     def guarantees(self) -> dict[str, Any]:
@@ -81,4 +85,4 @@ def parse_goal(
     if "error_cost" in goals:
         costs = ErrorCosts.parse(goals["error_cost"], classes)
         goals["error_cost"] = costs.matrix(amounts or [1.0] * len(costs.columns))
-    return Goal(**goals, risk=checked.risk)
+    return Goal(**goals, risk=checked.risk, weighs_rare_classes=not goals)

@@ -38,6 +38,8 @@ class FittedModel:
     ----------
     unseen_is_blank : bool
         False for a model saved by 0.1, which must decide as it did.
+    weighs_rare_classes : bool
+        False for a model saved by 0.2 or before, which must take an empty goal as it did.
     recorded : Recorded or None
         Which training values were real, if any were imputed.
     amounts : mapping of str to ndarray
@@ -60,6 +62,7 @@ class FittedModel:
     may_be_empty: Mask
     policy: Fitted[Policy]
     unseen_is_blank: bool = True
+    weighs_rare_classes: bool = True
     recorded: Recorded | None = None
     amounts: Mapping[str, Floats] = attrs.Factory(dict)
     histograms: tuple[Histogram | None, ...] | None = None
@@ -136,11 +139,14 @@ class FittedModel:
         if amounts is None:
             usual = [self.amounts.get(name, [self.tariff.full_price]) for name in self.cost_columns]
             amounts = typical(np.array([[np.mean(each) for each in usual]]))
+        goal = parse_goal(self.settings, self.class_names, amounts)
+        if not self.weighs_rare_classes:
+            goal = attrs.evolve(goal, weighs_rare_classes=False)
         return PolicyContext(
             names=self.names,
             classes=self.class_names,
             tariff=self.tariff,
-            goal=parse_goal(self.settings, self.class_names, amounts),
+            goal=goal,
             parts=chosen_parts(self.settings),
         )
 

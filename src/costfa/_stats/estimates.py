@@ -99,6 +99,15 @@ class Proportion(Estimate):
         """The share."""
         return self.mean
 
+    def p_value_over(self, least: float) -> float:
+        """Return ``P(Binomial(n_cases, least) >= successes)``: the one-sided binomial test."""
+        from scipy.special import betainc
+
+        successes = self.value * self.n_cases
+        if not successes > 0:
+            return 1.0
+        return float(betainc(successes, self.n_cases - successes + 1, least))
+
     def lower_bound(self, n_features: int, n_chosen: int) -> float:
         """Return a share that new cases reach about nine times in ten, allowing for selection.
 

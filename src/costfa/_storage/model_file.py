@@ -191,6 +191,7 @@ class _Saver:
             "given_columns": trained.given_columns,
             "may_be_empty": trained.may_be_empty,
             "unseen_is_blank": trained.unseen_is_blank,
+            "weighs_rare_classes": trained.weighs_rare_classes,
             "classes": trained.classes.tolist(),
             "class_type": trained.classes.dtype.str,
             "prior": trained.prior,
@@ -277,6 +278,7 @@ class _Loader:
             settings=snapshot(settings),
             columns=columns,
             unseen_is_blank=saved.get("unseen_is_blank", bool),
+            weighs_rare_classes=saved.get("weighs_rare_classes", bool),
             given_columns=tuple(map(str, saved.get("given_columns", list))),
             schema=Schema.parse(settings["schema"]),
             tariff=make_tariff(

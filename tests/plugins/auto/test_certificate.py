@@ -79,6 +79,22 @@ def test_a_goal_that_is_not_certified_says_what_is_missing(n, gap, settings, mis
         assert (model.predict(X) == y).mean() > 0.65, "the best policy is kept"
 
 
+def test_the_cases_that_are_said_to_be_needed_are_more_than_there_are():
+    X, _ = world(96, gaps={"blood": 0})
+    y = np.where(np.arange(96) < 29, "sick", "well")
+    X["blood"] += 9 * (y == "sick")
+    shortfalls = []
+    for seed in range(6):
+        model = auto(None, min_recall={"sick": 0.8}, random_state=seed)
+        held = fitted_with_held_out(model, X, y)[1]
+        shortfalls += [] if len(held) else [model.summary()["shortfall"]]
+    assert shortfalls, "twice the 14 needed are there, but a random half may hold fewer"
+    for shortfall in shortfalls:
+        needed, wanted, there, held = map(int, re.findall(r"(?<= )\d+(?!\d|\.\d)", shortfall))
+        assert held < needed == 14
+        assert wanted > there == 29
+
+
 @pytest.mark.parametrize("method", [auto(), frugal(train_budget=3500)], ids=["auto", "frugal"])
 def test_held_out_values_take_no_part_in_ordering_or_fitting(method):
     X, y = world(600)
