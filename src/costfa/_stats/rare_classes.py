@@ -42,7 +42,7 @@ def balancing_costs(
         return None
     mistakes = 1 - np.eye(n_classes)
     labels = labels_under(mistakes * ratios[:, None])
-    unfound = [label for label in rare if not _is_found(label, truth, labels, weights)]
+    unfound = [label for label in rare.tolist() if not _is_found(label, truth, labels, weights)]
     if len(unfound) == len(rare):
         return None
     ratios[unfound] = 1
