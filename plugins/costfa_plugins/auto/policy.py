@@ -126,6 +126,23 @@ class StagedPolicy(Policy):
                 found.append(at)
         return Entries(stages, found)
 
+    # Testing for a protocol is slow beside a step, so each is tested once.
+    @cached_property
+    def _rule_labels(self) -> bool:
+        return isinstance(self.stopper.result, Labelling)
+
+    @cached_property
+    def _rule_routes(self) -> bool:
+        return isinstance(self.stopper.result, Routing)
+
+    @cached_property
+    def _stop_reason(self) -> Any:
+        return stop_reason(self.stopper)
+
+    @cached_property
+    def _prior_label(self) -> Indices:
+        return self.label(self.out_of_fold.prior[None])
+
     def decide(self, cases: Cases, /) -> None:
         self.skip_ahead(cases)
         self.follow(cases, cases.rows)
@@ -153,7 +170,7 @@ class StagedPolicy(Policy):
         if self.certificate is None:
             beyond_start = [j for j in self.entries.features if j not in stages[0]]
             has_extra[rows] = cases.known(rows, beyond_start).any(axis=1)
-        cases.answer(rows, prior.repeat(len(rows), axis=0), self.label(prior).repeat(len(rows)))
+        cases.answer(rows, prior.repeat(len(rows), axis=0), self._prior_label.repeat(len(rows)))
         failed: list[tuple[Features, Indices]] = []
         arrivals = self._buy(cases, [Move(0, rows, sorted(stages[0]))], failed)
         while arrivals:
@@ -169,7 +186,7 @@ class StagedPolicy(Policy):
 
     def label(self, proba: Floats) -> Indices:
         """Return the labels that the goal calls for."""
-        if isinstance(self.stopper.result, Labelling):
+        if self._rule_labels:
             return np.asarray(self.stopper.result.label(proba))
         if self.error_cost is None:
             return np.asarray(proba.argmax(axis=1))
@@ -193,7 +210,7 @@ class StagedPolicy(Policy):
         context, edges = StageContext(stage=stage, proba=proba, side=side), self.graph.onward[stage]
         if not edges:
             return np.full(len(proba), STOP)
-        if isinstance(self.stopper.result, Routing):
+        if self._rule_routes:
             return np.asarray(self.stopper.result.onward(context))
         return np.where(stopped(self.stopper, context), STOP, next(iter(edges)))
 
@@ -335,7 +352,7 @@ class StagedPolicy(Policy):
         return moves
 
     def _close(self, cases: Cases, stage: int, rows: Indices, proba: Floats) -> None:
-        rule, reason = self.stopper.result, stop_reason(self.stopper)
+        rule, reason = self.stopper.result, self._stop_reason
         cases.close(rows, reason)
         if self.graph.onward[stage]:
             return

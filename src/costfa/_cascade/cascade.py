@@ -80,6 +80,7 @@ class Cascade(Policy):
     def decide(self, cases: Cases, /) -> None:
         rows = cases.rows
         vote = Vote(len(rows), len(self.stages[0].model.prior)) if self.vote else None
+        reason = stop_reason(self.stopper)
         for number, stage in enumerate(self.stages):
             rows = cases.buy(rows, stage.adds)
             if not len(rows):
@@ -92,7 +93,7 @@ class Cascade(Policy):
             if cases.explaining and number + 1 < len(self.stages):
                 rule = f"A case stops when {stop_condition(self.stopper, number)}."
                 cases.note(self.stages[number + 1].adds, None, rule)
-            cases.close(rows.compress(stops), stop_reason(self.stopper))
+            cases.close(rows.compress(stops), reason)
             rows = rows.compress(~stops)
         cases.close(rows, "cost_cap" if self.capped else "no_more_features")
 
