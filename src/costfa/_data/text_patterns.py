@@ -3,6 +3,9 @@
 import re
 from collections.abc import Sequence
 
+import numpy as np
+
+from costfa._base.arrays import Floats
 from costfa._data.cells import fold
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -56,6 +59,14 @@ def date_among(texts: Sequence[str]) -> str | None:
     """Return an example, if most of some distinct texts are dates or times."""
     dates = list(filter(_DATE.fullmatch, sample := texts[:_SAMPLE]))
     return dates[0] if 2 * len(dates) > len(sample) else None
+
+
+def are_numeric_dates(values: Floats) -> bool:
+    """Say whether some whole numbers all read as dates, as 20240301 does."""
+    if not len(values) or values.min() < 1900_01_01 or values.max() > 2100_12_31:
+        return False
+    months, days = np.divmod(values % 1_00_00, 100)
+    return bool(((months >= 1) & (months <= 12) & (days >= 1) & (days <= 31)).all())
 
 
 def measurement_among(texts: Sequence[str]) -> str | None:

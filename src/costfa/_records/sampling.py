@@ -7,12 +7,13 @@ import attrs
 import numpy as np
 
 from costfa._base.arrays import Floats, Indices
-from costfa._base.messages import warn
+from costfa._base.messages import listing, warn
 from costfa._data.cells import is_blank
-from costfa._data.codebook import Coder
+from costfa._data.codebook import Coder, open_coders
 from costfa._data.labels import as_array
 from costfa._data.schema import Schema
 from costfa._data.table import Table
+from costfa._records.repeated_ids import INDEX, joined, joined_ids, repeated_ids
 from costfa._stats.copies import copies
 from costfa.errors import DataError
 
@@ -70,23 +71,26 @@ def with_copies(
     table: Table, names: Sequence[str], labels: Indices, groups: Indices | None
 ) -> tuple[Indices | None, Floats | None]:
     """Join each row's copies into its group. If that was needed, also return 1 over their count."""
-    from scipy.sparse import coo_array, csgraph
-
     found = copies(lambda: (table[name] for name in names if name in table.columns), labels)
+    if groups is None:
+        coders = open_coders(names, table, Schema())
+        if ids := repeated_ids(table, coders, labels, () if found is None else [INDEX]):
+            columns, groups = joined_ids(ids)
+            warn(
+                f"{listing(columns)} looks like an id that repeats, so the rows that share a value "
+                "are kept together. To group the rows otherwise, pass groups (--groups)."
+            )
     if found is None:
         return groups, None
-    if groups is not None:
-        n = len(labels)
-        links = coo_array((np.ones(n), (groups, n + found)), (2 * n, 2 * n))
-        joined = np.unique(csgraph.connected_components(links)[1][groups], return_inverse=True)[1]
-        if joined.max() == groups.max():
-            return groups, None
+    both = found if groups is None else joined(groups, found)
+    if groups is not None and both.max() == groups.max():
+        return groups, None
     warn(
         f"{len(found) - found.max() - 1:,} of the {len(found):,} cases are exact copies of others, "
         "as oversampling leaves. Each is kept with its original, and a certificate counts it once. "
         "To give some cases more say, remove the copies and use sample_weight or error_cost."
     )
-    return found if groups is None else joined, 1 / np.bincount(found)[found]
+    return both, 1 / np.bincount(found)[found]
 
 
 def are_enough(groups: Indices | None) -> bool:
