@@ -52,7 +52,7 @@ def frontier(
             if goal.refer_cost is not None:
                 line["referred"] = float(weights @ ~decided)
             lines.append(line)
-    return lines
+    return context.frontier(lines)
 
 
 def decision_rule(loss: Loss | None = None, error_cost: float = 0) -> Data:

@@ -97,7 +97,7 @@ def policy_for(context: TrainContext, engine: Engine, hold_out: HoldOut) -> Adap
     if not context.goal.certified:
         return AdaptivePolicy.of(engine, context.goal)
     gate, offers = context.gate, engine.offers
-    codes = engine.encoder.encode(gate.values(hold_out.rows, offers.features.tolist()))
+    codes = engine.encoder.encode(hold_out.values(offers.features.tolist()))
 
     @cache
     def paths(at: int) -> Paths:

@@ -122,13 +122,15 @@ class Trainer:
     def _certified(
         self, policy: StagedPolicy, evidence: Evidence, hold_out: HoldOut
     ) -> StagedPolicy:
-        gate, rows = self._context.gate, hold_out.rows
-        sides = policy.graph.sides(gate, rows)
+        sides = {
+            features: fork.side(hold_out.values([fork.feature])[:, 0])
+            for features, fork in policy.graph.forks.items()
+        }
 
         @cache
         def proba_at(stage: int) -> Floats:
             model = policy.models[policy.graph.stages[stage]]
-            return model.predict_proba(gate.values(rows, model.features))
+            return model.predict_proba(hold_out.values(model.features))
 
         def using(stopper: object) -> StagedPolicy:
             return attrs.evolve(policy, stopper=self._rule.made(stopper))

@@ -57,6 +57,7 @@ class Gatekeeper(Gate):
         seed: int = 0,
         retracing: bool = True,
         unavailable: Mask | None = None,
+        unordered: Mask | None = None,
     ) -> None:
         self.tariff = tariff
         self.rows = np.arange(len(table))
@@ -70,6 +71,9 @@ class Gatekeeper(Gate):
         # A resumed run replays the first one, so it must see the money as that run saw it:
         # `_asked` counts only what this run has asked for, and `_paid` is the real bill.
         self._asked = self._paid = Account(tariff, len(table))
+        # A table's values that were imputed for tests that nobody ordered are on no bill.
+        self._unordered = unordered
+        self._recorded = None if unordered is None else Account(tariff, len(table))
         # Until it buys something new, it is assumed to repeat that run and sees that run's
         # remaining budget. If it has diverged, its first new purchase may be refused.
         self.retracing = retracing and isinstance(resume, Purchases) and len(resume) > 0
@@ -151,6 +155,10 @@ class Gatekeeper(Gate):
             # A source's deliveries have been charged one by one, as they came.
             if self._supply is None or self._asked is not self._paid:
                 self._asked.charge(quote)
+            if self._recorded is not None and self._unordered is not None:
+                real = quote.wanted & ~self._unordered[quote.rows[:, None], quote.features]
+                own = self._recorded.quote(quote.rows, quote.features, real, quote.items)
+                self._recorded.charge(own)
             is_trip = self.live | (self.tariff.list_prices[list(quote.features)] > 0)
             is_trip |= self.tariff.delays(quote.features, quote.items)
             self.rounds[quote.rows] += quote.wanted @ is_trip
@@ -228,7 +236,7 @@ class Gatekeeper(Gate):
 
     def bill(self) -> Bill:
         """Return the bill so far, with what a resumed run had paid."""
-        return self._paid.bill(self._purchases() if self.live else None)
+        return (self._recorded or self._paid).bill(self._purchases() if self.live else None)
 
     @contextmanager
     def keeping_purchases(self) -> Iterator[None]:

@@ -165,7 +165,7 @@ class SubsetPolicy(Policy):
         return {
             "buys": chosen["buys"],
             "estimates": estimates,
-            "frontier": frontier if found else [],
+            "frontier": context.frontier(frontier) if found else [],
         }
 
     def describe(self, context: PolicyContext, /) -> str:

@@ -8,18 +8,20 @@ or imputed values the test takes an effective number of cases, and the bound is 
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from itertools import repeat
 from typing import Any, Generic, TypeAlias
 
 import attrs
 import numpy as np
 
-from costfa._base.arrays import Indices, Mask
+from costfa._base.arrays import Floats, Indices, Mask
 from costfa._base.messages import listing, warn
 from costfa._certify.candidates import Candidates
 from costfa._certify.constraints import Constraint, constraints_of, is_uninformative
 from costfa._contracts.policy import TrainContext
+from costfa._contracts.recorded import Readings, Recorded
 from costfa._goals.goals import Goal
 from costfa._goals.loss import REFERRED
 from costfa._stats.estimates import Proportion
@@ -34,6 +36,10 @@ _MOST_UNSUPPORTED = 0.01
 """Cases that no record stands for count as wrong, so a policy with more is not worth testing."""
 _MOST_REFERRED = 0.9
 """Past this share, referral is named as the reason that too few cases were tested."""
+_BOTH_READINGS = (
+    " The goal must hold under both readings of the blanks, so saying what they are may help: "
+    "see the schema's not_ordered."
+)
 _COPIES = (
     "It could not be certified, since many of the bought cases are exact copies of others. Remove "
     "the copies, or pass groups that put each with its original."
@@ -91,6 +97,27 @@ class HoldOut:
         """The goal to test."""
         return self._context.goal
 
+    def values(self, features: Sequence[int]) -> Floats:
+        """Return the values to try a policy on, a line for each of ``rows``.
+
+        If blanks have two readings, those lines are complete, and the same cases follow with their
+        blanks. A policy must pass on both.
+        """
+        if self._readings is None:
+            return self._context.gate.values(self.rows, features)
+        return self._readings.values(self.rows, features)
+
+    @property
+    def _readings(self) -> Readings | None:
+        recorded = self._context.recorded
+        return None if recorded is None else recorded.readings
+
+    @cached_property
+    def _selective(self) -> Recorded | None:
+        """The record, if imputed cases alone cannot be trusted to stand for complete ones."""
+        recorded = self._context.recorded
+        return recorded if recorded is not None and recorded.is_selective else None
+
     def at_most(self, size: float) -> "HoldOut":
         """Return as many of the cases as ``train_budget`` can spare, of the classes that count."""
         context, rows = self._context, self.rows
@@ -118,7 +145,9 @@ class HoldOut:
         if self._context.has_hidden_copies():
             return Verdict(kept, shortfall=_COPIES)
         passed, sizes = None, np.array(list(map(self._size, constraints)))
-        if self._context.recorded is not None:
+        if self._readings is not None:
+            self._readings.held_out = self.rows
+        if self._selective is not None:
             shares = [self._information(labels_of(point.policy)) for point in candidates.points]
             sizes = np.outer(shares, sizes)
         for point in candidates.in_order(sizes):
@@ -131,7 +160,7 @@ class HoldOut:
         return Verdict(kept, shortfall=self._why_not(candidates, labels_of(kept)))
 
     def _shares(self, given: Given) -> list[Proportion]:
-        """Measure each constraint. On imputed records, take the lower of two estimates."""
+        """Measure each constraint. On imputed records, take the lowest of the estimates."""
         context, rows, truth = self._context, self.rows, self._context.labels[self.rows]
         actions, bought = self._parts(given)
         weights, groups = context.weights_of(rows), context.groups_of(rows)
@@ -140,29 +169,47 @@ class HoldOut:
             succeeds = each.succeeds(truth, actions)
             counted = weights * each.among(truth, actions)
             found = Proportion.of(succeeds, counted, groups)
-            if context.recorded is not None:
-                inverse, unsupported = context.recorded.weights(rows, bought)
+            if self._selective is not None:
+                inverse, unsupported = self._selective.weights(rows, bought)
                 real = Proportion.of(succeeds & ~unsupported, counted * inverse, groups)
                 lower = float(np.fmin(found.value, real.value))
                 found = Proportion(lower, min(found.n_cases, real.n_cases))
+            if self._readings is not None:
+                own = self._with_blanks(given, self._readings)
+                counted = weights * each.among(truth, own)
+                other = Proportion.of(each.succeeds(truth, own), counted, groups)
+                found = max(found, other, key=lambda share: share.p_value_over(each.least))
             shares.append(found)
         return shares
+
+    def _with_blanks(self, given: Given, readings: Readings) -> Indices:
+        """Return the actions for the cases with their own blanks.
+
+        If the method has not tried them, a case that meets a blank counts as wrong.
+        """
+        actions = given[0] if isinstance(given, tuple) else given
+        if len(actions) > len(self.rows):
+            return actions[len(self.rows) :]
+        meets_blank = (self._parts(given)[1] & readings.empty[self.rows]).any(axis=1)
+        wrong = (self._context.labels[self.rows] + 1) % len(self._context.classes)
+        return np.where(meets_blank, wrong, actions)
 
     def _information(self, given: Given) -> float:
         """Return the share of the cases that old records leave to test a policy.
 
         It follows from what the policy buys, and not from whether its labels are right.
         """
-        assert self._context.recorded is not None
-        weights, unsupported = self._context.recorded.weights(self.rows, self._parts(given)[1])
+        assert self._selective is not None
+        weights, unsupported = self._selective.weights(self.rows, self._parts(given)[1])
         kish = float(weights.mean() ** 2 / (weights**2).mean())
         return kish if unsupported.mean() <= _MOST_UNSUPPORTED else 0.0
 
     def _parts(self, given: Given) -> tuple[Indices, Mask]:
         """Return the actions, and what was bought: everything, unless that is said."""
+        n_cases = len(self.rows)
         if isinstance(given, tuple):
-            return given
-        return given, np.ones((len(given), len(self._context.gate.names)), bool)
+            return given[0][:n_cases], given[1][:n_cases]
+        return given[:n_cases], np.ones((n_cases, len(self._context.gate.names)), bool)
 
     def _size(self, constraint: Constraint) -> float:
         """Return the effective number of cases that would count if every label were right."""
@@ -194,7 +241,9 @@ class HoldOut:
         lines += map(line.format_map, tests)
         if self.goal.refer_cost is not None:
             lines.append("These count only the cases that are not referred.")
-        if any(each is not None for each in (context.weights, context.groups, context.recorded)):
+        if self._readings is not None:
+            lines.append("It holds whether a blank was a test not ordered, or an empty result.")
+        if any(each is not None for each in (context.weights, context.groups, self._selective)):
             lines.append(
                 "The counts are of independent cases: fewer than the rows, to allow for groups, "
                 "weights and tests that were not ordered."
@@ -249,10 +298,10 @@ class HoldOut:
         if given is not None:
             tested = self._shares(given)
             reached = [t.value if t.n_cases else e for t, e in zip(tested, estimates, strict=True)]
-            if context.recorded is not None and min(reached) < 1:
+            if self._selective is not None and min(reached) < 1:
                 bought = self._parts(given)[1]
-                unsupported = context.recorded.weights(self.rows, bought)[1]
-                gaps = bought[unsupported].any(axis=0) & ~context.recorded.mask.all(axis=0)
+                unsupported = self._selective.weights(self.rows, bought)[1]
+                gaps = bought[unsupported].any(axis=0) & ~self._selective.mask.all(axis=0)
                 thin = [context.gate.names[j] for j in np.flatnonzero(gaps)]
         found = ", ".join(
             f"{each.name(context.classes)} {share:.3f} (asked: {each.least:g})"
@@ -277,5 +326,7 @@ class HoldOut:
         else:
             fewest = min(each.n_cases for each in tested)
             cause = f"That is too close to tell from {fewest:.0f} cases: more cases are needed."
+        if self._readings is not None and tested:
+            cause += _BOTH_READINGS
         opening = "It could not be certified. The best policy is kept"
         return f"{opening}; {where} it reaches {found}. {cause}"

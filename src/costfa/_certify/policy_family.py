@@ -71,8 +71,8 @@ class PolicyFamily(PolicySolver[P]):
     def certify(self, hold_out: HoldOut, labels_of: Callable[[P], Given]) -> Verdict[P]:
         """Return the policy for a certified goal, by fixed-sequence testing.
 
-        ``labels_of(policy)`` gives a policy's actions for the cases ``hold_out.rows``. Add a mask
-        of the features that they buy, or else only complete old records can certify.
+        ``labels_of(policy)`` gives a policy's actions for the lines of ``hold_out.values``. Add a
+        mask of the features that they buy, or else only complete old records can certify.
         """
         return hold_out.test(Candidates(self, hold_out.goal), labels_of)
 

@@ -43,7 +43,7 @@ class SchemaFlags:
 
     not_ordered: Annotated[
         list[str] | None,
-        Option(metavar="COL,...", help="Columns whose blanks were never ordered; all; or ''."),
+        Option(metavar="COL,...", help="Columns whose blanks were never ordered; all; or none."),
     ] = None
 
     def over(self, base: Any) -> dict[str, Any]:
@@ -59,7 +59,7 @@ class SchemaFlags:
                     schema[other] = [name for name in schema[other] if name not in names]
         if self.not_ordered is not None:
             names = [name for each in self.not_ordered for name in listed(each)]
-            schema["not_ordered"] = "all" if names == ["all"] else names
+            schema["not_ordered"] = {"all": "all", "none": []}.get(",".join(names), names)
         for each in self.missing or ():
             *columns, code = re.split(r"(?<![<>])=", each, maxsplit=1)
             for column in listed("".join(columns) or EVERY_COLUMN):

@@ -21,7 +21,6 @@ from costfa._data.cells import as_text
 from costfa._data.table import make_frame
 from costfa._estimators.labelled import LabelledCases
 from costfa._goals.error_costs import cost_columns
-from costfa._records.not_ordered import ASSUMPTION
 from costfa._report.text import as_csv, paragraph
 from costfa._settings.settings import SETTINGS
 from costfa._stats.estimates import Estimate, effective_cases
@@ -257,8 +256,7 @@ def compare(
             "the label of least expected error cost under their probabilities"
             + ("." if refer_cost is None else ", or refer it if that costs less.")
         )
-    if problem.is_imputed:
-        notes.append(f"{ASSUMPTION} The held-out cases are imputed too.")
+    notes += problem.notes
 
     cases = attrs.evolve(problem.cases, costs=costs, refer_cost=refer_cost)
     splits = splits_of(problem, folds, repeats, time, X)

@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from costfa._base.arrays import Floats, Mask
 from costfa._buying.masks import patterns
 from costfa._compare.contenders import Contender
+from costfa._compare.held_out import badness, readings
 from costfa._compare.splits import Split
 from costfa._contracts.cases import REASONS
 from costfa._data.cells import as_text
@@ -71,7 +72,7 @@ JobResults: TypeAlias = dict[tuple[str, str, int], FoldResult | str]
 
 def run_fold(contender: Contender, fold: int, split: Split, cases: LabelledCases) -> JobResults:
     """Fit each of a contender's settings on the other cases, and decide the fold's."""
-    old, new = cases.take(split.train), cases.take(split.test)
+    old, new = cases.take(split.train), None
     X, y = old.table, old.classes[old.truth]
     groups = old.groups if are_enough(old.groups) else None
     results: JobResults = {}
@@ -87,6 +88,7 @@ def run_fold(contender: Contender, fold: int, split: Split, cases: LabelledCases
                     else:
                         fitted = model = CostAwareClassifier(**contender.settings, **goal)
                         model.fit(X, y, sample_weight=old.weights, groups=groups)
+                    new = new or readings(cases, split.test, fitted._fitted().tariff, fold)
                     result = _decide(fitted, new, contender.is_labelled_by_costs(setting))
                     said = dict.fromkeys(str(each.message) for each in caught or ())
                     results[key] = attrs.evolve(result, warnings=tuple(said))
@@ -109,9 +111,13 @@ def fold_metrics(
     return found | {name: Estimate(bill) for name, bill in bills.items()}
 
 
-def _decide(model: Any, new: LabelledCases, by_costs: bool) -> FoldResult:
-    decisions = model.decide(new.table)
-    outcomes = new.outcomes(decisions, model.classes_, by_costs=by_costs)
+def _decide(model: Any, versions: Sequence[LabelledCases], by_costs: bool) -> FoldResult:
+    """Score a model on the version of the held-out cases on which it does worse."""
+    new, runs = versions[0], []
+    for each in versions:
+        decided = model.decide(each.table)
+        runs.append((decided, each.outcomes(decided, model.classes_, by_costs=by_costs)))
+    decisions, outcomes = max(runs, key=lambda run: badness(run[1]))
     weights, bill, training = outcomes.weights, decisions.bill, model.training_bill_
     test_cost = bill.total if new.weights is None else float(weights @ outcomes.price)
     paid = outcomes.bought & (model._fitted().tariff.list_prices > 0)

@@ -17,9 +17,16 @@ from costfa._data.table import as_table
 from costfa._estimators.labelled import LabelledCases
 from costfa._estimators.training import set_up
 from costfa._goals.goals import parse_goal
+from costfa._records.not_ordered import ASSUMPTION
 from costfa._records.sampling import case_weights, ignoring
 from costfa._runtime.features import price_list
 from costfa.errors import DataError, SettingError
+
+_BOTH_READINGS = (
+    "A priced blank may be a test that nobody ordered, or a result that came back empty. So no "
+    "model learnt from blanks, and each fold was scored twice: with its blanks imputed, and as it "
+    "is. The figures are those of the worse. The schema's not_ordered says what blanks mean."
+)
 
 
 @attrs.frozen(eq=False)
@@ -29,7 +36,7 @@ class Problem:
     cases: LabelledCases
     tariff: Tariff
     settings: Mapping[str, Any]
-    is_imputed: bool
+    notes: Sequence[str]
 
     @property
     def class_names(self) -> tuple[str, ...]:
@@ -48,8 +55,7 @@ def prepare_problem(
 ) -> Problem:
     """Check the data and the prices, and settle each column's type and the seed for all folds.
 
-    ``by_case`` has ``groups``, ``sample_weight`` and ``time``. Tests that were not ordered are
-    imputed here, so that the held-out cases can have whatever a policy orders.
+    ``by_case`` has ``groups``, ``sample_weight`` and ``time``.
     """
     schema = ignoring(Schema.parse(settings.get("schema")), *by_case.values())
     shared = {key: settings.get(key) for key in SHARED} | {"schema": schema.export() or None}
@@ -66,8 +72,6 @@ def prepare_problem(
     for coder in coders:
         coder.check(table[coder.name], table.place)
     categorical = frozenset(coder.name for coder in coders if coder.categorical)
-    if schema.not_ordered is not None:
-        shared["schema"] = attrs.evolve(schema, not_ordered=()).export()
     cases = LabelledCases(
         table=attrs.evolve(table, categorical=table.categorical | categorical, named=True),
         schema=Schema.parse(shared["schema"]),
@@ -77,7 +81,12 @@ def prepare_problem(
         groups=context.groups,
     )
     settled = {**settings, **shared, "prices": tariff.prices, "random_state": context.seed}
-    return Problem(cases, tariff, settled, is_imputed=context.recorded is not None)
+    notes = []
+    if setup.filled and setup.filled.gaps.unordered.any():
+        notes.append(f"{ASSUMPTION} The held-out cases are imputed too.")
+    if setup.filled and setup.filled.gaps.unclear.any():
+        notes.append(_BOTH_READINGS)
+    return Problem(cases, tariff, settled, notes)
 
 
 def check_shared(found: Sequence[Contender], settings: Mapping[str, Any], problem: Problem) -> None:
@@ -109,4 +118,6 @@ def check_contender(contender: Contender, problem: Problem) -> None:
         parse_goal(settings, problem.class_names)
         check_honoured(method, settings)
     _, one_of_each = np.unique(problem.cases.truth, return_index=True)
-    set_up(contender.settings, problem.cases.table.take(one_of_each), problem.cases.classes)
+    schema = attrs.evolve(problem.cases.schema, not_ordered=())  # So few cases cannot be imputed.
+    settings = {**contender.settings, "schema": schema}
+    set_up(settings, problem.cases.table.take(one_of_each), problem.cases.classes)

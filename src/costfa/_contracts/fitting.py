@@ -82,7 +82,7 @@ class Training:
     groups : ndarray of shape (cases,) or None
         Each case's group, from 0. Every split must keep a group together.
     recorded : Recorded or None
-        Which values are real, if the gate gives imputed ones for tests that were not ordered.
+        Which values are real, if the gate gives imputed ones in place of blanks.
     """
 
     gate: Gate
@@ -185,8 +185,8 @@ class Training:
         """Return what :meth:`fit` gives a learner. Classes with no case here are left out."""
         present = np.bincount(self.labels[rows], minlength=len(self.classes)) > 0
         folds, groups = _at(self.folds, rows), self.groups_of(rows)
-        if self.recorded is not None:  # The cases of a fold have lent each other values.
-            groups = _at(self.recorded.folds, rows)
+        if self.recorded is not None and self.recorded.folds is not None:
+            groups = self.recorded.folds[rows]  # The cases of a fold have lent each other values.
         if folds is None and groups is not None:
             folds = stratified_folds(self.labels[rows], _GROUPED_FOLDS, self.seed, groups)
         return LearnContext(

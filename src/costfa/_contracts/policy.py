@@ -16,6 +16,7 @@ from costfa._contracts.fitting import Training
 from costfa._contracts.rules import OrderItems, Rulebook
 from costfa._goals.goals import Goal
 from costfa._goals.loss import REFERRED, Loss
+from costfa._stats.correction import Correction
 from costfa._stats.metrics import summary_estimates
 from costfa._stats.outcomes import Outcomes
 from costfa.errors import SettingError
@@ -74,6 +75,7 @@ class PolicyContext:
     goal: Goal
     parts: Parts
     _restate: Callable[[Outcomes], Outcomes | None] = lambda outcomes: outcomes
+    _correction: Correction | None = None
 
     def named(self, features: Iterable[int]) -> tuple[str, ...]:
         """Return some features' names."""
@@ -95,12 +97,22 @@ class PolicyContext:
     def estimates(self, outcomes: Outcomes, n_options: int, n_chosen: int) -> dict[str, Any] | None:
         """Return a summary's ``estimates``, or None if the training records cannot support any.
 
-        They allow for imputed values, and for error costs that differ by case. The counts are as
-        for :meth:`Proportion.lower_bound`.
+        They allow for imputed values, for both readings of a blank, and for error costs that differ
+        by case. The counts are as for :meth:`Proportion.lower_bound`.
         """
         if (found := self._restate(outcomes)) is None:
             return None
-        return summary_estimates(found, self.goal, self.classes, n_options, n_chosen)
+        stated = summary_estimates(found, self.goal, self.classes, n_options, n_chosen)
+        if self._correction is None:
+            return stated
+        full_price = self.tariff.full_price
+        return self._correction.estimates(stated, found, self.goal, self.classes, full_price)
+
+    def frontier(self, lines: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+        """Return a summary's ``frontier``, with the same allowance for blanks as ``estimates``."""
+        if self._correction is None:
+            return [dict(line) for line in lines]
+        return [self._correction.frontier_line(line, self.tariff.full_price) for line in lines]
 
 
 class Policy(ABC):

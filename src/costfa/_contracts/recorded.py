@@ -5,6 +5,8 @@ weight: 1 over the share of its class whose records hold those values. This is s
 evaluation (von Kleist et al., arXiv 2312.03619), with propensities that depend on the class alone.
 """
 
+from collections.abc import Sequence
+
 import attrs
 import numpy as np
 
@@ -18,6 +20,34 @@ _LEAST_SHARE, _FEWEST_CASES = 0.05, 15
 test says. Lower limits trust more records, which are ever less like the rest of their class."""
 
 
+@attrs.define(eq=False)
+class Readings:
+    """The two ways in which new cases may come, if training could not tell what a blank means.
+
+    Attributes
+    ----------
+    complete : ndarray of shape (cases, features)
+        The encoded values, with the blanks imputed: they were tests that nobody ordered.
+    empty : ndarray of shape (cases, features)
+        Marks those blanks: they were results that came back empty.
+    finding : str or None
+        How the blanks depend on the label or on other values, if they clearly do.
+    held_out : ndarray or None
+        The cases that a certificate was tested on, once it has been.
+    """
+
+    complete: Floats
+    empty: Mask
+    finding: str | None
+    held_out: Indices | None = None
+
+    def values(self, rows: Indices, features: Sequence[int]) -> Floats:
+        """Return some cases' complete values, and below them the same with their blanks."""
+        cells = np.ix_(rows, np.array(features, np.intp))
+        complete = self.complete[cells]
+        return np.vstack([complete, np.where(self.empty[cells], np.nan, complete)])
+
+
 @attrs.frozen(eq=False)
 class Recorded:
     """Which training values are real, and not imputed.
@@ -27,12 +57,32 @@ class Recorded:
     mask : ndarray of shape (cases, features)
     labels : ndarray of shape (cases,)
     folds : ndarray of shape (cases,) or None
-        Those that were imputed apart. A saved model does not keep them.
+        Those that were imputed apart. It is None if too few values were imputed to matter.
+    readings : Readings or None
+        If some blanks are not known to be tests that nobody ordered.
     """
 
     mask: Mask
     labels: Indices
     folds: Indices | None = None
+    readings: Readings | None = None
+
+    @property
+    def is_selective(self) -> bool:
+        """Whether the cases that have a value may differ from those that lack it."""
+        readings = self.readings
+        if readings is None or readings.finding is not None:
+            return True
+        return bool((~self.mask & ~readings.empty).any())
+
+    def take(self, rows: Indices) -> "Recorded":
+        """Return the record of some cases, without the readings."""
+        folds = None if self.folds is None else self.folds[rows]
+        return Recorded(self.mask[rows], self.labels[rows], folds)
+
+    def kept(self) -> "Recorded":
+        """Return what a trained model keeps."""
+        return Recorded(self.mask, self.labels)
 
     def counts(self) -> tuple[Indices, Indices]:
         """Return each class's size, and its recorded values as classes by features."""

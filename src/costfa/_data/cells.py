@@ -4,11 +4,12 @@ import math
 import numbers
 import re
 import unicodedata
+from collections.abc import Sequence
 from decimal import Decimal
 
 import numpy as np
 
-from costfa._base.arrays import Cells
+from costfa._base.arrays import Cells, Mask
 
 BLANK_CATEGORIES = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "?"})
 """Text that stands for no value in any column of a file, in lower case."""
@@ -45,6 +46,12 @@ def is_blank(cell: object) -> bool:
     if isinstance(cell, float | np.floating | Decimal):
         return math.isnan(cell)
     return cell is None or type(cell).__name__ in ("NAType", "NaTType")
+
+
+def are_codes(blanks: Sequence[object]) -> Mask:
+    """Mark those of some blank cells that are blank only because a schema says so."""
+    is_plain = [is_blank(cell) or as_text(cell).lower() in BLANK_WORDS for cell in blanks]
+    return ~np.array(is_plain, bool)
 
 
 def as_number(cell: object) -> float | None:

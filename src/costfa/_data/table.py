@@ -9,7 +9,7 @@ import attrs
 import narwhals as nw
 import numpy as np
 
-from costfa._base.arrays import MAX_EXACT_INTEGER, Cells, Indices
+from costfa._base.arrays import MAX_EXACT_INTEGER, Cells, Indices, Mask
 from costfa._base.messages import listing, nearest
 from costfa._data.names import match_names
 from costfa.errors import DataError
@@ -42,6 +42,8 @@ class Table:
         That file's columns that were not read.
     index_names : tuple
         The name of each level of the pandas index, or None.
+    coded : mapping of str to ndarray
+        For some of a file's columns, marks the blanks that were a code such as "haemolysed".
     checked : bool
         Whether its columns have been searched for ids, dates and units, and have had the
         spellings of their categories merged.
@@ -59,6 +61,7 @@ class Table:
     declared: frozenset[str] = frozenset()
     index_names: tuple[object, ...] = ()
     checked: bool = False
+    coded: Mapping[str, Mask] = attrs.Factory(dict)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -118,6 +121,7 @@ class Table:
             n_cases=len(rows),
             index=None if self.index is None else self.index[rows],
             lines=None if self.lines is None else self.lines[rows],
+            coded={name: marks[rows] for name, marks in self.coded.items()},
         )
 
     def renamed(self, names: Sequence[str]) -> "Table":
@@ -128,6 +132,7 @@ class Table:
             columns={new[name]: cells for name, cells in self.columns.items()},
             categorical=frozenset(new[name] for name in self.categorical if name in new),
             declared=frozenset(new[name] for name in self.declared if name in new),
+            coded={new[name]: marks for name, marks in self.coded.items() if name in new},
         )
 
     def spelt_as(self, known: Iterable[str]) -> "Table":

@@ -20,6 +20,7 @@ from costfa._compose.parts import check_honoured, resolve
 from costfa._contracts.learning import WeightAware
 from costfa._contracts.policy import Policy
 from costfa._data.labels import label_fault
+from costfa._estimators.readings import corrected, within_budget
 from costfa._estimators.repricing import repriced
 from costfa._estimators.settings import snapshot, warn_of_changes
 from costfa._estimators.summary import describe, summary
@@ -51,6 +52,7 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         ``categorical``, ``numeric`` and ``ignore`` list columns. ``missing`` gives codes that mean
         a blank, and ``read_as`` numbers for text like ``"<0.01"``, for all columns or by column.
         ``not_ordered`` lists the columns whose blanks are tests that nobody ordered, or is "all".
+        With ``[]`` every blank is a real result. Without it, a model is safe under both readings.
     learner : part or scikit-learn classifier, optional
         Preprocessing belongs in here, where it sees only bought values.
     selector, calibrator, cost_model, stop_rule : part, optional
@@ -204,7 +206,7 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 warn(f"This model will work only in memory, and cannot be saved. {fault}")
 
         def finish(setup: Setup, policy: Fitted[Policy]) -> None:
-            self._set_fitted(as_trained(settings, setup, policy), setup.bill())
+            self._set_fitted(corrected(as_trained(settings, setup, policy), setup), setup.bill())
             self._warn_of_shortfall()
 
         sampling = {"sample_weight": sample_weight, "groups": groups}
@@ -351,7 +353,7 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _copy(self, trained: FittedModel, changes: Mapping[str, Any]) -> Self:
         other = copy.copy(self)
         other.set_params(**changes)
-        other._set_fitted(trained, self.training_bill_)
+        other._set_fitted(within_budget(trained), self.training_bill_)
         other._warn_of_shortfall()
         return other
 

@@ -18,6 +18,7 @@ from costfa._cascade.subset import SubsetMethod
 from costfa._contracts.policy import TrainContext
 from costfa._data.names import match_names
 from costfa._data.table import Table, as_table
+from costfa._estimators.readings import worse_accuracy
 from costfa._estimators.settings import snapshot, warn_of_changes
 from costfa._estimators.training import Setup, run_training
 from costfa._stats.estimates import Estimate
@@ -196,8 +197,7 @@ class CostAwareSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         d = len(gate.names)
         unranked = set(range(d)).difference(found.ranking)
         order = [*found.ranking, *sorted(unranked, key=lambda j: (gate.tariff.list_prices[j], j))]
-        goal, sizes = setup.context.goal, found.scores.sizes
-        by_size = {size: found.scores.accuracy(goal, at) for at, size in enumerate(sizes)}
+        by_size = _accuracies(setup.context, found)
         units = gate.tariff.quote(np.zeros((1, d), bool), order, np.ones((1, d), bool))
         self.feature_names_in_ = np.array(gate.names, object)
         self.n_features_in_ = d
@@ -218,6 +218,16 @@ class CostAwareSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
                 "No feature was selected: none fits the limits, or none is worth its price. "
                 "Raise budget, error_cost or the hard limits."
             )
+
+
+def _accuracies(context: TrainContext, found: PrefixSearch) -> dict[int, Estimate]:
+    """Return each prefix's accuracy by its length, under the worse reading of any blanks."""
+    learner, goal = context.parts.get("learner", SubsetMethod.learner), context.goal
+    return {
+        size: worse_accuracy(context, learner, found.rows, found.ranking[:size], goal)
+        or found.scores.accuracy(goal, at)
+        for at, size in enumerate(found.scores.sizes)
+    }
 
 
 def _search(context: TrainContext) -> PrefixSearch:

@@ -16,6 +16,7 @@ from costfa._estimators.rule_text import rules_text
 from costfa._goals.amounts import alike
 from costfa._goals.combining import given_goals
 from costfa._records import not_ordered
+from costfa._records.blanks import BOTH_READINGS
 from costfa._runtime.fitted_model import FittedModel
 from costfa._settings.settings import SETTINGS
 from costfa._stats.outcomes import Outcomes
@@ -98,7 +99,11 @@ def _common(trained: FittedModel, bill: Bill, book: Rulebook | None) -> dict[str
 
 
 def _caveats(trained: FittedModel) -> list[str]:
-    caveats = [] if trained.recorded is None else [not_ordered.ASSUMPTION]
+    caveats = []
+    if trained.unclear:
+        caveats.append(BOTH_READINGS.format(listing(trained.names[j] for j in trained.unclear)))
+    if trained.recorded is not None and (trained.schema.not_ordered or not trained.unclear):
+        caveats.append(not_ordered.ASSUMPTION)
     if trained.cost_columns and (costs := trained.goal.error_cost) is not None:
         caveats.append(
             f"Each case gets the policy for its own {listing(trained.cost_columns)}: the more that "
@@ -133,14 +138,16 @@ def _class_caveats(trained: FittedModel, weights: dict[str, float] | None) -> li
 
 
 def _context(trained: FittedModel) -> PolicyContext:
-    return attrs.evolve(trained.context(), restate=partial(_restated, trained))
+    restate = partial(_restated, trained)
+    return attrs.evolve(trained.context(), restate=restate, correction=trained.correction)
 
 
 def _restated(trained: FittedModel, typical: Outcomes) -> Outcomes | None:
     outcomes = _by_own_costs(trained) if trained.cost_columns else typical
     if outcomes is None or trained.recorded is None:
         return outcomes
-    return not_ordered.restated(outcomes, trained.recorded)
+    undeclared = trained.unclear if trained.schema.not_ordered is None else ()
+    return not_ordered.restated(outcomes, trained.recorded, undeclared)
 
 
 def _by_own_costs(trained: FittedModel) -> Outcomes | None:

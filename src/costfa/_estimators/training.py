@@ -1,7 +1,7 @@
 """Checking all that can be checked, and then running a method behind the gate."""
 
 import secrets
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
 import attrs
@@ -30,12 +30,14 @@ from costfa._goals.amounts import read_amounts, rounded, typical
 from costfa._goals.error_costs import cost_columns
 from costfa._goals.goals import parse_goal
 from costfa._prices.price_list import PriceList
-from costfa._records.not_ordered import filled_gate, filled_table, warn_of_telling_blanks
+from costfa._records.blanks import Filled, Gaps, check_blanks, filled
+from costfa._records.not_ordered import filled_gate
 from costfa._records.sampling import case_weights, group_numbers, ignoring, with_copies
-from costfa._runtime.drift import histograms
+from costfa._runtime.drift import Histogram, histograms
 from costfa._runtime.features import priced_features
 from costfa._runtime.fitted_model import FittedModel
 from costfa._settings.settings import Settings
+from costfa._stats.outcomes import Outcomes
 from costfa.errors import BudgetError, DataError, SettingError
 
 T = TypeVar("T")
@@ -48,7 +50,9 @@ class Setup:
     Attributes
     ----------
     table : Table
-        With any tests that were not ordered filled in, unless there is a source.
+        As it was given, with its blanks.
+    filled : Filled or None
+        The same with its gaps imputed, if it has any and there is no source.
     amounts : ndarray of shape (cases, columns)
         The values of the columns that ``error_cost`` names.
     kept : ndarray or None
@@ -62,6 +66,7 @@ class Setup:
     schema: Schema
     amounts: Floats
     kept: Mask | None
+    filled: Filled | None
 
     def bill(self) -> Bill:
         """Return the bill, with a line for every case that was given."""
@@ -111,16 +116,18 @@ def set_up(
     class_names, amounts = tuple(map(as_text, classes)), read_amounts(table, free, schema)
     goal = parse_goal(settings, class_names, typical(amounts))
     seed, tariff = _seed(settings.get("random_state")), make_tariff(prices, settings)
-    recorded = None
+    found = None
     if not live:
         grouped, once = with_copies(table, list(prices), labels, grouped)
         if once is not None and goal.certified:
             weights = once * (1 if weights is None else weights)
-        table, recorded = filled_table(table, schema, tariff, labels, grouped, class_names, seed)
-    coders = open_coders(list(prices), table, schema)
+        if gaps := Gaps.find(table, schema, tariff):
+            found = filled(gaps, labels, grouped, seed)
+            check_blanks(found, schema, class_names)
+    recorded = found.recorded if found else None
     gate = Gatekeeper(
-        table,
-        coders,
+        found.training if found else table,
+        found.gaps.coders if found else open_coders(list(prices), table, schema),
         tariff,
         source=supplier,
         ids=ids,
@@ -128,10 +135,9 @@ def set_up(
         budget=checked.train_budget,
         seed=seed,
         retracing=retracing,
+        unordered=found.gaps.unordered if found and found.gaps.unordered.any() else None,
     )
     n_groups = len(table) if grouped is None else int(grouped.max()) + 1
-    if not live and schema.not_ordered is None:
-        warn_of_telling_blanks(table, coders, tariff, labels, n_groups)
     context = TrainContext(
         gate=gate,
         labels=labels,
@@ -148,7 +154,7 @@ def set_up(
     learner = context.parts.given("learner")
     if learner and isinstance(learner.part, ChecksNames):
         learner.part.check_names(gate.names, class_names)
-    return Setup(context, gate, classes, table, schema, amounts, kept)
+    return Setup(context, gate, classes, table, schema, amounts, kept, found)
 
 
 def run_training(
@@ -209,6 +215,9 @@ def train_policy(context: TrainContext) -> Fitted[Policy]:
 def as_trained(settings: Mapping[str, Any], setup: Setup, policy: Fitted[Policy]) -> FittedModel:
     """Put a policy together with what the run has learnt of the features."""
     context, gate = setup.context, setup.gate
+    unclear = np.zeros(len(gate.names), bool)
+    if setup.filled is not None:
+        unclear = np.asarray(setup.filled.gaps.unclear.any(axis=0))
     trained = FittedModel(
         settings=snapshot(settings),
         columns=gate.columns(range(len(gate.names))),
@@ -217,16 +226,31 @@ def as_trained(settings: Mapping[str, Any], setup: Setup, policy: Fitted[Policy]
         tariff=gate.tariff,
         classes=setup.classes,
         prior=context.prior,
-        may_be_empty=gate.came_empty,
+        may_be_empty=gate.came_empty | unclear,
         policy=policy,
-        recorded=context.recorded,
+        recorded=context.recorded and context.recorded.kept(),
+        unclear=tuple(np.flatnonzero(unclear).tolist()),
         amounts=dict(
             zip(cost_columns(settings.get("error_cost")), rounded(setup.amounts).T, strict=True)
         ),
     )
     with Blame(policy):
         outcomes = policy.result.outcomes(trained.context())
-    return attrs.evolve(trained, histograms=tuple(histograms(context, outcomes)))
+    return attrs.evolve(trained, histograms=tuple(_histograms(setup, outcomes)))
+
+
+def _histograms(setup: Setup, outcomes: Outcomes | None) -> Iterator[Histogram | None]:
+    """Sum up the training values, so that neither reading of a blank raises an alarm."""
+    labels = setup.context.labels
+    for j, histogram in enumerate(histograms(setup.context, outcomes)):
+        if histogram is None or setup.filled is None or not setup.filled.gaps.unclear[:, j].any():
+            yield histogram
+        elif histogram.usual[-1] == 1:  # The model saw no value of it.
+            yield None
+        else:
+            blank = setup.filled.gaps.unclear[:, j]
+            by_class = np.bincount(labels, blank) / np.bincount(labels)
+            yield histogram.with_blanks(float(blank.mean()), float(by_class.max()))
 
 
 def _seed(random_state: Any) -> int:

@@ -5,7 +5,7 @@ import numpy as np
 
 from costfa._base.arrays import Mask
 from costfa._data.table import Table
-from costfa._records.not_ordered import declared
+from costfa._records.not_ordered import declared, never_ordered
 from costfa._runtime.batch import decide
 from costfa._runtime.fitted_model import FittedModel
 from costfa._runtime.input_warnings import InputWarnings
@@ -27,7 +27,10 @@ def lacking(trained: FittedModel, table: Table, absent: list[str]) -> dict[str, 
     unordered, filled, gaps = declared(trained.schema, trained.tariff), {}, {}
     for j, (name, column) in enumerate(zip(trained.names, trained.columns, strict=True)):
         if name in absent or j in unordered or not trained.may_be_empty[j]:
-            blank = trained.coders[j].fresh().blanks(table[name])
+            coder = trained.coders[j].fresh()
+            blank = coder.blanks(table[name])
+            if name not in absent and trained.may_be_empty[j]:
+                blank = never_ordered(table, coder, trained.schema)
             if blank.any():
                 stand_in = next(iter(column.categories), None) if column.categories else 1 / 3
                 gaps[j], filled[name] = blank, table[name].astype(object)

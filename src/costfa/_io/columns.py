@@ -10,9 +10,9 @@ import narwhals as nw
 import numpy as np
 import pyarrow as pa
 
-from costfa._base.arrays import Cells, Indices
+from costfa._base.arrays import Cells, Indices, Mask
 from costfa._base.messages import listing, warn
-from costfa._data.cells import BLANK_CATEGORIES, as_number, as_text, fold, is_blank
+from costfa._data.cells import BLANK_CATEGORIES, are_codes, as_number, as_text, fold, is_blank
 from costfa._data.codebook import Coder
 from costfa._data.number_formats import NumberFormat
 from costfa._data.raw_column import RawColumn, distinct
@@ -68,7 +68,14 @@ class SheetReader:
         worded = frozenset(name for name, each in columns.items() if each.dtype == object)
         declared = {name for name, categorical in sheet.categorical.items() if categorical}
         declared.update(request.text if sheet.verbatim else ())
-        return attrs.evolve(table, columns=columns, categorical=worded, declared=worded & declared)
+        coded = {
+            name: _coded(coder, cells[name], columns[name])
+            for name, coder in self._coders.items()
+            if name not in self._text and request.schema.rewrites(name)
+        }
+        return attrs.evolve(
+            table, columns=columns, categorical=worded, declared=worded & declared, coded=coded
+        )
 
     def _look(self, coder: Coder, cells: Any) -> RawColumn:
         """Show a coder its column, so that it has the evidence of its type and its mark."""
@@ -163,6 +170,15 @@ def _numbers(coder: Coder, cells: Any, raw: RawColumn, table: Table) -> Cells:
         if coder.format.mark != assumed and any(assumed in cell for cell in raw.cells):
             raw = split_text(cells, None)  # what looked like a decimal mark may part thousands
     return coder.read_numbers(raw, table.place)
+
+
+def _coded(coder: Coder, cells: Any, read: Cells) -> Mask:
+    """Mark the cells that were read as blanks because they hold a code for no value."""
+    coded = coder.blanks(read)
+    if coded.any():
+        values, codes = _distinct(cells.take(np.flatnonzero(coded)), coder.name)
+        coded[coded] = are_codes(values)[codes]
+    return coded
 
 
 def _declared_categories(texts: list[str | None], name: str, origin: str) -> list[str | None]:

@@ -15,6 +15,8 @@ from costfa._base.arrays import Floats, Indices, Mask, commonest
 _SWEEPS = 3  # more let the imputed values settle, and take longer
 _LEAF = 5  # donors: fewer follow the other columns closely, and reuse the same values
 _MOST_DONORS = 4000  # for one tree: more are closer, and slower
+_FEWEST_DONORS, _DONORS_A_GAP = 200, 10  # the same, where the imputing is quick
+_FEW_GAPS = 0.05  # up to this share of a column, quick imputing fits it in the last sweep alone
 _MOST_PREDICTORS = 24  # the best correlated: more find interactions, and take longer
 _MOST_CATEGORIES = 12  # told apart in a target: more are slower
 _SAME_PANEL = 0.9  # the share of one column's gaps that another must have, to be drawn with it
@@ -29,31 +31,43 @@ def donors(
     categorical: Mask,
     scarce: Mask,
     seed: int,
+    *,
+    quick: bool = False,
 ) -> Indices:
     """Return, for each cell, the case whose value it takes: its own unless it is a gap.
 
+    The cases of fold -1 are not imputed.
+
     Where a class's values are ``scarce``, as classes by features, donors come from every class, so
-    that no signal is invented.
+    that no signal is invented. With ``quick``, the work follows the number of gaps. A run with a
+    source is not quick, since a stored study must repeat its course.
     """
     rng, (n, width) = np.random.default_rng([seed, 11]), values.shape
-    ranks = np.column_stack([_normalised_ranks(column) for column in values.T])
+    ranks = np.column_stack([normalised_ranks(column) for column in values.T])
     taken = np.tile(np.arange(n, dtype=np.int32)[:, None], width)
     order = [j for j in np.argsort(gaps.sum(axis=0), kind="stable") if 0 < gaps[:, j].sum() < n]
     # A panel's columns are drawn in turn without each other's last draws (blocked Gibbs sampling).
     mates = {j: gaps[gaps[:, j]].mean(axis=0) >= _SAME_PANEL for j in order}
-    cells = np.unique([labels, folds], axis=1).T.tolist()
+    cells = np.unique(np.array([labels, folds])[:, folds >= 0], axis=1).T.tolist()
     members = [(c, np.flatnonzero((labels == c) & (folds == fold))) for c, fold in cells]
     usable = np.asarray(~gaps.any(axis=0))
-    for _ in range(_SWEEPS):
+    is_sparse = quick & (gaps.mean(axis=0) <= _FEW_GAPS)
+    for sweep in range(_SWEEPS):
         for at, j in enumerate(order):
             later = np.isin(np.arange(width), order[at:])
             others = np.flatnonzero(usable & ~(later & mates[j]))
+            if is_sparse[j] and sweep < _SWEEPS - 1:
+                if sweep:
+                    continue
+                others = others[:0]  # A random draw is enough to start from.
             for label, own in members:
                 if len(wanting := own[gaps[own, j]]):
                     alike = ~gaps[:, j] & ((labels == label) | scarce[label, j])
                     pool = np.flatnonzero(alike & (folds == folds[own[0]]))
                     pool = pool if len(pool) else np.flatnonzero(alike)
                     pool = rng.permutation(pool)[:_MOST_DONORS]
+                    if quick:
+                        pool = pool[: max(_FEWEST_DONORS, _DONORS_A_GAP * len(wanting))]
                     target = _indicators(ranks[pool, j]) if categorical[j] else ranks[pool, j, None]
                     known, new = (ranks[np.ix_(rows, others)] for rows in (pool, wanting))
                     taken[wanting, j] = drawn = pool[_matched(known, target, new, rng)]
@@ -83,7 +97,7 @@ def _matched(known: Floats, target: Floats, new: Floats, rng: np.random.Generato
     return np.asarray(order[rng.integers(first, last)])
 
 
-def _normalised_ranks(column: Floats) -> Floats:
+def normalised_ranks(column: Floats) -> Floats:
     """Return mid-ranks from 0 to 1. A blank comes below them all."""
     known = np.sort(column[~np.isnan(column)])
     middle = np.searchsorted(known, column) + np.searchsorted(known, column, "right")

@@ -15,7 +15,7 @@ from costfa._data.codebook import Coder
 from costfa._data.labels import case_ids
 from costfa._data.table import Table, as_table
 from costfa._goals.amounts import alike, read_amounts
-from costfa._records.not_ordered import declared
+from costfa._records.not_ordered import declared, never_ordered
 from costfa._runtime.decisions import Decisions
 from costfa._runtime.drift import Drift
 from costfa._runtime.features import matched, named
@@ -103,7 +103,7 @@ def not_recorded(model: FittedModel, table: Table, tariff: ExactTariff) -> Mask:
         return absent
     absent = np.tile(absent, (len(table), 1))
     for j in unordered:
-        absent[:, j] |= model.coders[j].fresh().blanks(table[model.names[j]])
+        absent[:, j] |= never_ordered(table, model.coders[j].fresh(), model.schema)
     return absent
 
 

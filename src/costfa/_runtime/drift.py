@@ -61,6 +61,16 @@ class Histogram:
     share: float | None = None
     selected: "Histogram | None" = None
 
+    def with_blanks(self, usual: float, most: float) -> "Histogram":
+        """Return a histogram that fits both complete cases, and those with a share of blanks."""
+        scale = 1 / max(1 - self.usual[-1], 1e-4)
+        return attrs.evolve(
+            self,
+            usual=np.append(self.usual[:-1] * scale, usual).clip(0, 1).round(4),
+            most=np.append(self.most[:-1] * scale, most).clip(0, 1).round(4),
+            selected=self.selected and self.selected.with_blanks(1, 1),
+        )
+
     def counts(self, values: Floats, column: Column) -> Indices:
         """Count the values in each bin, and then in those of ``rest`` and ``selected``."""
         counts = np.bincount(_bins(values, self.edges, column), minlength=len(self.usual))

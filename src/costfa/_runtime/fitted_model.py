@@ -24,6 +24,7 @@ from costfa._goals.amounts import typical
 from costfa._goals.error_costs import ErrorCosts, cost_columns
 from costfa._goals.goals import Goal, parse_goal
 from costfa._runtime.drift import Histogram
+from costfa._stats.correction import Correction
 from costfa.errors import DataError
 
 _MOST_POLICIES = 1024
@@ -42,6 +43,10 @@ class FittedModel:
         False for a model saved by 0.2 or before, which must take an empty goal as it did.
     recorded : Recorded or None
         Which training values were real, if any were imputed.
+    unclear : tuple of int
+        The features whose training blanks had two readings.
+    correction : Correction or None
+        From the policy's estimates to those of the worse reading.
     amounts : mapping of str to ndarray
         The training cases' rounded values of the columns that ``error_cost`` named.
     histograms : tuple or None
@@ -64,6 +69,8 @@ class FittedModel:
     unseen_is_blank: bool = True
     weighs_rare_classes: bool = True
     recorded: Recorded | None = None
+    unclear: tuple[int, ...] = ()
+    correction: Correction | None = None
     amounts: Mapping[str, Floats] = attrs.Factory(dict)
     histograms: tuple[Histogram | None, ...] | None = None
     first_prices: Floats | None = None

@@ -36,6 +36,7 @@ from costfa._estimators.training import make_tariff
 from costfa._prices.price_list import PriceList
 from costfa._runtime.drift import Histogram
 from costfa._runtime.fitted_model import FittedModel
+from costfa._stats.correction import Correction
 from costfa._storage.archive import Reader, Writer
 from costfa._storage.migrations import FORMAT_VERSION, migrate
 from costfa.errors import ModelFileError, PluginError, SettingError
@@ -209,6 +210,8 @@ class _Saver:
                 "mask": np.packbits(trained.recorded.mask, axis=1),
                 "labels": trained.recorded.labels.astype(np.int16),
             },
+            "unclear": trained.unclear,
+            "correction": trained.correction and trained.correction.export(),
             "amounts": dict(trained.amounts),
             "histograms": trained.histograms and [h and h.export() for h in trained.histograms],
             "first_prices": trained.first_prices,
@@ -289,6 +292,8 @@ class _Loader:
             may_be_empty=saved.mask("may_be_empty", [n_features]),
             policy=policy,
             recorded=_recorded(saved.nested("recorded")) if saved.has("recorded") else None,
+            unclear=tuple(saved.indices("unclear", [None], n_features).tolist()),
+            correction=_correction(saved),
             amounts={name: amounts.floats(name, [None]) for name in amounts.state},
             histograms=_histograms(saved, columns) if saved.has("histograms") else None,
             first_prices=first_prices,
@@ -323,6 +328,10 @@ def _migrated(saved: Saved, factory: object) -> Saved:
         state = migrations[saved.version](saved.state)
         saved = attrs.evolve(saved, state=state, version=saved.version + 1)
     return saved
+
+
+def _correction(saved: Saved) -> Correction | None:
+    return Correction.restore(saved.nested("correction")) if saved.has("correction") else None
 
 
 def _recorded(saved: Saved) -> Recorded:

@@ -21,6 +21,7 @@ from costfa._estimators.classifier import CostAwareClassifier
 from costfa._estimators.training import set_up
 from costfa._goals.amounts import read_amounts
 from costfa._goals.error_costs import cost_columns
+from costfa._records.not_ordered import partly_on_file
 from costfa._runtime.features import matched
 from costfa._runtime.fitted_model import FittedModel
 from costfa._settings.settings import DEFAULTS
@@ -78,7 +79,10 @@ def create_to_train(
         prices=prices,
         settings=settings,
     )
-    _write(folder, inputs, _restricted(setup.schema, set(prices)), budget, None)
+    schema = setup.schema
+    if schema.not_ordered is None and (partial := partly_on_file(context, schema)):
+        schema = attrs.evolve(schema, not_ordered=tuple(setup.gate.names[j] for j in partial))
+    _write(folder, inputs, _restricted(schema, set(prices)), budget, None)
 
 
 def create_to_decide(

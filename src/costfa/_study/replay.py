@@ -14,7 +14,9 @@ from costfa._base.arrays import Cells
 from costfa._base.atomic import replacing
 from costfa._buying.records import Delivery, Purchases
 from costfa._buying.sources import Order, RoundNeededError, Source
+from costfa._data.cells import is_blank
 from costfa._data.schema import Schema
+from costfa._data.table import Table
 from costfa._estimators.classifier import CostAwareClassifier
 from costfa._estimators.settings import meets_given_goal
 from costfa._io.csv_output import csv_bytes
@@ -97,6 +99,9 @@ def run(
                 trained = model._fitted().reading(schema)
                 result = decide(trained, inputs.table, source, ids, purchases, interrupted=False)
             else:
+                if schema.not_ordered is None and _has_partial_columns(inputs.table):
+                    # What to impute was settled when the study was made, so its course is fixed.
+                    schema = attrs.evolve(schema, not_ordered=())
                 result = CostAwareClassifier(
                     inputs.prices,
                     schema=schema.export() or None,
@@ -106,6 +111,10 @@ def run(
         except RoundNeededError as need:
             orders = need.orders
     return ReplayResult(orders, result, list(dict.fromkeys(str(each.message) for each in caught)))
+
+
+def _has_partial_columns(table: Table) -> bool:
+    return any(0 < sum(map(is_blank, cells)) < len(table) for cells in table.columns.values())
 
 
 def write_result(result: CostAwareClassifier | Decisions, path: Path) -> str | None:

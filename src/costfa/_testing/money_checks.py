@@ -28,10 +28,11 @@ def honours_real_settings(rig: Rig) -> None:
 def ignores_values_that_it_did_not_buy(rig: Rig) -> None:
     """Rule 1."""
     (table, labels), new = rig.training, rig.new
-    short = rig.classifier(train_budget=_short_budget(rig)).fit(table, labels)
-    for first in (rig.fitted, short):
+    schema = {"not_ordered": ()}  # Imputing a blank would read the whole table.
+    for budget in (rig.settings.get("train_budget"), _short_budget(rig)):
+        first = rig.classifier(train_budget=budget, schema=schema).fit(table, labels)
         bill, decided = first.training_bill_, first.decide(new)
-        second = rig.classifier(train_budget=first.train_budget)
+        second = rig.classifier(train_budget=budget, schema=schema)
         second.fit(replaced(table, ~bill.bought), labels)
         fault = "Values that it did not buy were changed"
         alike = np.array_equal(bill.bought, second.training_bill_.bought)
