@@ -118,6 +118,46 @@ def test_a_select_in_the_databases_order_trains_and_decides_as_the_table_does(id
     assert_same_decisions(decisions, cfa(PRICES).fit(table, Y).decide(table))
 
 
+@pytest.fixture
+def database():
+    """The cases of ``table_of("numbers")``, stored in an order that is not that of their ids."""
+    with closing(sqlite3.connect(":memory:")) as db:
+        db.execute("CREATE TABLE lab (id, tsh, scan)")
+        db.executemany("INSERT INTO lab VALUES (?, ?, ?)", table_of("numbers").itertuples())
+        yield db
+
+
+def select(columns, cases):
+    return f"SELECT {columns} FROM lab WHERE id IN ({','.join(map(str, cases))})"
+
+
+def test_a_cursor_must_carry_ids(database):
+    with pytest.raises(SourceError, match="cursor without ids") as caught:
+        bought(table_of("numbers"), lambda cases, _: database.execute(select("tsh, scan", cases)))
+    assert caught.value.purchases.total == 0
+
+
+def test_a_cursors_columns_are_matched_by_name(database):
+    columns = "scan, id, tsh"
+    assert bought(table_of("numbers"), lambda ids, _: database.execute(select(columns, ids))).total
+
+
+@pytest.mark.parametrize(("columns", "calls"), [("tsh, scan", N), ("id, tsh, scan", 2)])
+@pytest.mark.parametrize("form", ["rows", "frame", "list"])
+def test_fetched_rows_are_asked_for_singly_unless_they_carry_ids(form, columns, calls, database):
+    sources = {
+        "rows": lambda cases, _: database.execute(select(columns, cases)).fetchall(),
+        "frame": lambda cases, _: pd.read_sql(select(columns, cases), database),
+        "list": lambda cases, _: list(
+            database.execute(f"SELECT {columns} FROM lab WHERE id IN ({','.join(map(str, cases))})")
+        ),
+    }
+    queries = []
+    database.set_trace_callback(queries.append)
+    assert bought(table_of("numbers"), sources[form]).total == 12 * N
+    assert len(queries) == calls
+
+
 @pytest.mark.parametrize(
     "form",
     [

@@ -71,13 +71,13 @@ def test_status_shows_the_money_what_is_pending_and_what_to_do(run):
 
 def test_the_flags_that_a_refusal_shows_mend_it(run):
     run("order")
-    Path("lab.csv").write_text("patient,feature,value\n007,tsh,<0.01\n7,tsh,QNS\n")
+    Path("lab.csv").write_text("patient,feature,value\n007,tsh,trace\n7,tsh,QNS\n")
     refused = run("ingest", "lab.csv")
     assert refused.code == 2
-    assert "--read-as '<0.01=NUMBER'" in refused.err
-    assert run("ingest", "lab.csv", "--read-as", "<0.01=0.005", "--missing", "QNS").code == 0
+    assert "--read-as 'trace=NUMBER'" in refused.err
+    assert run("ingest", "lab.csv", "--read-as", "trace=0.005", "--missing", "QNS").code == 0
     got = [(r["value"], r["as_written"], r["state"]) for r in rows(run("export").out)[:3:2]]
-    assert got == [("0.005", "<0.01", "delivered"), ("", "QNS", "empty")]
+    assert got == [("0.005", "trace", "delivered"), ("", "QNS", "empty")]
 
 
 def test_cancel_correct_and_budget(run):

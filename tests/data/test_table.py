@@ -2,6 +2,8 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
@@ -50,3 +52,28 @@ def test_it_can_be_the_price_list(table, tmp_path):
     prices = costfa.read_table(tmp_path / "prices.csv")
     classifier = costfa.CostAwareClassifier(prices, method="single-all").fit(table, Y)
     assert classifier.training_bill_.total == len(Y) * sum(PRICES.values())
+
+
+def fitted():
+    return costfa.CostAwareClassifier(PRICES, method="single-all", learner="naive-bayes")
+
+
+def unreadable_frames():
+    """Yield the cases with a column "extra" that is repeated, or that Python cannot hold."""
+    arrow, ones = pa.Table.from_pandas(X), [np.ones(len(X))]
+    until = np.full(len(X), np.datetime64("10000-01-01", "s"))
+    yield arrow.append_column("extra", ones).append_column("extra", ones)
+    yield pd.concat([X, *[pd.Series(ones[0], name="extra")] * 2], axis="columns")
+    yield (dated := arrow.append_column("extra", [until]))
+    yield dated.to_batches()[0]
+    yield pl.from_arrow(dated)
+    yield dated.to_pandas(types_mapper=pd.ArrowDtype)
+
+
+def test_a_column_that_cannot_be_read_matters_only_if_it_is_used():
+    expected = fitted().fit(X, Y).predict_proba(X)
+    for frame in unreadable_frames():
+        model = fitted().set_params(schema={"ignore": ["extra"]}).fit(frame, Y)
+        np.testing.assert_allclose(model.predict_proba(frame), expected)
+        with pytest.raises(DataError, match="'extra'"):
+            fitted().set_params(prices=PRICES | {"extra": 1}).fit(frame, Y)

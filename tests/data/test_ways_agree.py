@@ -25,12 +25,15 @@ FORMATS = [
     ("${:,.2f}".format, {"qns": None, " 12 ": 12}),
     (lambda n: f"{n:_.1f}".replace(".", ",").replace("_", "."), {"<0,01": 0.005, "-9,5": None}),
     ("{:.4e}".format, {"null": None, "true": 1}),
+    ("{:.1f}".format, {"< 0.010": 0.005, "<900": 899.91, ">=3500.5": 3500.85005, "≤5": 4.9995}),
 ]
 STRAYS = ["high", "#DIV/0!", "1e999", "12 mg"]
 WORDS = {
     "spellings": ["east", "east", "East", "WEST", "west", "west", "west.", "QNS"],
     "genotypes": ["AA", "Aa", "aa"],
     "grades": ["1", "2", "2", "2.0", "3+", "3+"],
+    "bands": ["<40", "40-60", ">60"],
+    "halves": ["<40", ">=40"],
     "codes": ["007", "070", "700"],
     "dates": ["2024-01-05", "2024-02-06"],
     "ids": [f"P{n}" for n in range(N)],
@@ -117,7 +120,7 @@ def test_words_train_alike(seed, kind, tmp_path):
         assert len(first[1]) == (kind in ("spellings", "grades"))
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(len(FORMATS)))
 def test_numbers_train_alike(seed, tmp_path):
     cells, values = numbers(random.Random(seed), seed)
     plain = values[:, None]
@@ -160,7 +163,7 @@ def deciders(fitted, cells, folder, command):
     ]
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(len(FORMATS)))
 def test_new_numbers_are_decided_alike(seed, tmp_path, command):
     cells, values = numbers(random.Random(seed), seed)
     fitted = model().fit(values[:, None], LABELS)

@@ -30,7 +30,7 @@ def test_one_padded_number_among_many_is_a_number(column):
 
 
 @pytest.mark.parametrize("n", [3, 40, 30_000])
-@pytest.mark.parametrize("word", ["high", "inf", "1e999", "<0.01", "12 mg", "10²", "1.2.3", "-"])
+@pytest.mark.parametrize("word", ["high", "inf", "1e999", "<LOD", "12 mg", "10²", "1.2.3", "-"])
 def test_a_stray_word_is_named_with_its_line(n, word, column):
     with pytest.raises(DataError, match=rf"line {n + 2}: 'x' holds numbers") as caught:
         column([*range(n), word])
@@ -39,8 +39,8 @@ def test_a_stray_word_is_named_with_its_line(n, word, column):
 
 
 def test_a_word_in_most_cells_does_not_make_measurements_categories(column):
-    with pytest.raises(DataError, match=r"line 2: .*'<0\.01'"):
-        column(["<0.01"] * 60 + [n / 8 for n in range(30)])
+    with pytest.raises(DataError, match=r"line 2: .*'trace'"):
+        column(["trace"] * 60 + [n / 8 for n in range(30)])
 
 
 def test_grades_are_categories(column):
@@ -146,7 +146,7 @@ def test_one_number_far_down_proves_the_mark_of_all_the_others(column):
 
 
 def test_one_error_lists_every_word_that_cannot_be_read(column):
-    with pytest.raises(DataError, match=r"line 32: .* is 'QNS'.* either: 'high', 'low'\."):
+    with pytest.raises(DataError, match=r"line 32: .* is 'QNS'.* either: 'high', 'low' in 'x'\."):
         column([*range(30), "QNS", "low", "QNS", "high"])
 
 
@@ -180,6 +180,21 @@ def test_chunks_come_before_the_file_is_read_to_its_end(save):
 def test_a_streamed_line_of_totals_is_no_case(size, save):
     chunks = read_chunks(save("id,x\na,1\nb,2\nc,4\nTotal,7\n"), Request(text=["id"]), size)
     assert [case for chunk in chunks for case in chunk["id"]] == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("size", [2, 10])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,x,z\na,1,1.004\nb,2,2\nc,4,3\nTotal,7,6\n",
+        "z;x;id\n1,5;1;a\n2;2;b\n3;4;c\n6,5;7;TOTAL:\n",
+        "x,z\n1,1\n2,2\n4,3\nTotal,6\n",
+    ],
+)
+def test_a_line_of_totals_is_no_case_whichever_column_names_it(text, size, save):
+    chunks = read_chunks(save(text), Request(only=["x", "z"]), size)
+    assert [x for chunk in chunks for x in chunk["x"]] == [1, 2, 4]
+    assert read_table(save(text), only=["x", "z"])["x"].tolist() == [1, 2, 4]
 
 
 def test_a_last_line_named_total_that_does_not_add_up_is_a_case(save):

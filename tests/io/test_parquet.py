@@ -2,6 +2,8 @@ import datetime
 import math
 from decimal import Decimal
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -71,3 +73,18 @@ def test_the_number_of_values_is_limited(parquet, monkeypatch):
     monkeypatch.setattr(limits, "MAX_PARQUET_CELLS", 3)
     with pytest.raises(DataError, match="more than 3 values"):
         read_table(parquet(x=[1, 2], y=[3, 4]))
+
+
+@pytest.mark.parametrize("options", [{}, {"text": ["id"]}])
+def test_ids_that_pandas_stored_as_a_range_are_read(options, tmp_path):
+    frame = pd.DataFrame({"x": [1.5, 2.5, 4]}, pd.RangeIndex(100, 106, 2, name="id"))
+    frame.to_parquet(path := tmp_path / "cases.parquet")
+    assert list(map(int, read_table(path, **options)["id"])) == [100, 102, 104]
+    assert read_cases(path, id_column="ID").ids.tolist() == ["100", "102", "104"]
+    assert read_cases(path, expected=["x"]).table.names == ("x",)
+
+
+def test_an_ignored_column_may_hold_the_year_10000(tmp_path):
+    until = np.array(["10000-01-01", "2020-01-01"], "datetime64[s]")
+    pq.write_table(pa.table({"x": [1.5, 2], "until": until}), path := tmp_path / "cases.parquet")
+    assert read_table(path, schema={"ignore": ["until"]})["x"].tolist() == [1.5, 2]

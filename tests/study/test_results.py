@@ -61,7 +61,7 @@ def test_the_same_file_twice_changes_nothing(study, tell):
         (",tsh,1", "there is no id"),
         ("00003,tshh,1", "Did you mean 'tsh'"),
         ("00003,age,1", "on file. It was not ordered"),
-        ("00003,tsh,<0.01", "--read-as '<0.01=NUMBER'"),
+        ("00003,tsh,trace", "--read-as 'trace=NUMBER'"),
         ("00003,tsh,QNS", "--missing 'QNS'"),
         ("00003,tsh,1e999", "this value is '1e999'"),
     ],
@@ -90,11 +90,35 @@ def test_one_message_names_every_fault(tell):
 
 
 @pytest.mark.parametrize(
-    "values", [["QNS"] * 8, ["<0.01"] * 8, ["odd"], ["1", *["odd"] * 7], ["pos"] * 7 + ["QNS"]]
+    "values", [["QNS"] * 8, ["<LOD"] * 8, ["odd"], ["1", *["odd"] * 7], ["pos"] * 7 + ["QNS"]]
 )
 def test_words_never_silently_turn_a_column_into_categories(tell, values):
     with pytest.raises(DataError, match=r"not known to hold categories.*--categorical 'tsh'"):
         tell("".join(f"{n:05},tsh,{value}\n" for n, value in enumerate(values)))
+
+
+def test_limits_are_numbers_and_keep_their_text(study, tell):
+    tell("00001;tsh;<0,01\n00002;tsh;≥ 500\n", header="id;feature;value\n")
+    assert list(known(study).values()) == ["0.009999", "500.05"]
+    with pytest.warns(CostfaWarning, match="changes how 1 earlier result"):
+        tell("", schema={"read_as": {"<*": 0}})
+    assert list(map(float, known(study).values())) == [0, 500.05]
+
+
+def test_bands_are_categories(study, tell):
+    bands = ["<40", "40-60", "<40", "40-60", "<40"]
+    with pytest.warns(CostfaWarning, match="taken to hold categories: '40-60', '<40'"):
+        tell("".join(f"{n:05},tsh,{band}\n" for n, band in enumerate(bands)))
+    with pytest.warns(CostfaWarning, match="new to it: '>60'"):
+        tell("00009,tsh,>60\n")
+    assert list(known(study).values()) == [*bands, ">60"]
+
+
+def test_one_message_names_every_unreadable_value(tell):
+    tell("00020,tsh,1\n")
+    with pytest.raises(DataError) as caught:
+        tell("".join(f"{n:05},tsh,flag{n}\n" for n in range(15)))
+    assert all(f"'flag{n}'" in str(caught.value) for n in range(15))
 
 
 def test_a_column_of_words_becomes_categories_with_a_warning_and_can_be_turned_back(study, tell):

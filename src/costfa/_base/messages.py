@@ -10,11 +10,11 @@ from costfa.errors import CostfaWarning
 _MOST_LISTED = 12
 
 
-def listing(names: Iterable[object]) -> str:
+def listing(names: Iterable[object], most: int = _MOST_LISTED) -> str:
     """Quote some names, cutting a long list short."""
     every = list(names)
-    more = len(every) - _MOST_LISTED
-    quoted = ", ".join(repr(str(name)) for name in every[:_MOST_LISTED])
+    more = len(every) - most
+    quoted = ", ".join(repr(str(name)) for name in every[:most])
     return quoted + (f" and {more} more" if more > 0 else "")
 
 

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from costfa._base.arrays import Cells, Floats, Indices, Mask
-from costfa._data.codebook import Coder
+from costfa._data.codebook import Coder, Place
+from costfa._data.refusals import Refusals, UnreadableError
 from costfa._data.table import Table
 from costfa.errors import PluginError
 
@@ -59,7 +60,7 @@ class Known:
         """Take in all that the table holds."""
         for feature, coder in enumerate(self._coders):
             if coder.name in self._table.columns:
-                values = coder.encode(self._table[coder.name], self._table.place)
+                values = self._encode(feature, self._table[coder.name], self._table.place)
                 self._values[feature] = values.copy()
                 self._known[feature] = ~np.isnan(values)
 
@@ -69,7 +70,7 @@ class Known:
 
     def take_bought(self, rows: Indices, feature: int, cells: Cells) -> None:
         """Take in one feature's bought values. The rows are sorted, and none comes twice."""
-        values = self._coders[feature].encode(cells, lambda at: self._table.place(rows[at]))
+        values = self._encode(feature, cells, lambda at: self._table.place(rows[at]))
         if len(rows) == len(self._table):
             self._values[feature] = values
         else:
@@ -78,3 +79,15 @@ class Known:
             self._values[feature][rows] = values
         self._known[feature][rows] = True
         self.came_empty[feature] |= np.isnan(values).any()
+
+    def _encode(self, feature: int, cells: Cells, place: Place) -> Floats:
+        """Encode some cells. If one is unreadable, the error lists all such in the table."""
+        try:
+            return self._coders[feature].encode(cells, place)
+        except UnreadableError as error:
+            refusals = Refusals(error)
+        for coder in self._coders:
+            if coder.categorical is False and coder.name in self._table.columns:
+                with refusals.gathering():
+                    coder.read_numbers(self._table[coder.name], self._table.place)
+        raise refusals.error()

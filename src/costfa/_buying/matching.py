@@ -12,6 +12,7 @@ import numpy as np
 from costfa._base.arrays import Cells, Indices, Mask
 from costfa._base.messages import listing
 from costfa._buying.answer_forms import ABSENT, answer_table
+from costfa._buying.databases import CursorRows
 from costfa._data.cells import as_text, is_blank
 from costfa._data.table import Table
 from costfa._data.text_patterns import ID_NAME
@@ -34,6 +35,7 @@ class Matched(NamedTuple):
     declared: Collection[str]
     faults: list[str]
     presumed: int
+    has_ids: bool
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -91,10 +93,15 @@ class Matcher:
             table = table.renamed(["", *features][-len(table.names) :])
         table = table.spelt_as([*features, *self._features.intersection(table.names)])
         key = self._best_key(table, ids)
+        if key is None and isinstance(answer, CursorRows):
+            raise DataError(
+                "It returned a cursor without ids, and a database gives its rows in any order. "
+                "Select the id too, as in SELECT id, tsh FROM ..."
+            )
         if key is None and (len(table) != len(ids) or (not table.named and "" in table.columns)):
             raise DataError(f"{shape_fault} No column or index shows whose rows those are.")
         present = np.array([name in table.columns for name in features])
-        cells = [table.columns.get(name, np.full(len(table), np.nan)) for name in features]
+        cells = [table[n] if n in table.columns else np.full(len(table), np.nan) for n in features]
         rows, faults = (np.arange(len(ids)), []) if key is None else _rows(key, ids, cells)
         if len(table) != len(ids):
             faults.insert(0, shape_fault)
@@ -107,7 +114,7 @@ class Matcher:
                 faults.append(f"Its {name!r} lacks {listing(ids[gaps])}.")
                 came &= ~gaps
         presumed = len(table) if key and key.name is None and _counts_up(key) else 0
-        return Matched(columns, delivered, table.declared, faults, presumed)
+        return Matched(columns, delivered, table.declared, faults, presumed, key is not None)
 
     def _best_key(self, table: Table, ids: Cells) -> _Key | None:
         ranks = {key: rank for key in self._keys(table, ids) if (rank := self._rank(key, ids))}

@@ -8,6 +8,7 @@ import attrs
 
 from costfa._base.arrays import Cells, Floats
 from costfa._base.messages import listing
+from costfa._buying.databases import CursorRows, queries_database
 from costfa.errors import CostfaError, SettingError, SourceError
 
 
@@ -49,6 +50,11 @@ class RoundNeededError(CostfaError):
 class Source(ABC):
     """Fills a round's orders."""
 
+    @property
+    def may_reorder(self) -> bool:
+        """Whether an answer without ids is likely to be in another order than the one asked."""
+        return False
+
     @abstractmethod
     def fetch(self, orders: Sequence[Order]) -> Iterator[Any]:
         """Yield each order's answer. The values in it are paid for."""
@@ -72,11 +78,18 @@ class FunctionSource(Source):
 
     function: Callable[[Cells, list[str]], Any]
 
+    @property
+    def may_reorder(self) -> bool:
+        return queries_database(self.function)
+
     def fetch(self, orders: Sequence[Order]) -> Iterator[Any]:
         for order in orders:
             try:
                 answer = self.function(order.ids.copy(), list(order.asked))
-                if isinstance(answer, Iterator):  # a generator or a cursor may fail as it is read
+                # A cursor or a generator may fail as it is read.
+                if hasattr(type(answer), "fetchall"):
+                    answer = CursorRows.fetch(answer, list(order.asked))
+                elif isinstance(answer, Iterator):
                     answer = list(answer)
             except Exception as error:
                 raise SourceError(

@@ -1,6 +1,7 @@
 """Filling the gate's purchases from a source."""
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 
 import attrs
 import numpy as np
@@ -14,7 +15,19 @@ from costfa._buying.records import Purchases
 from costfa._buying.sources import Order, Source
 from costfa._buying.stock import Stock
 from costfa._data.codebook import Coder
+from costfa._data.refusals import Refusals
 from costfa.errors import DataError, SettingError, SourceError
+
+
+@contextmanager
+def _failing_as_source(order: Order) -> Iterator[None]:
+    try:
+        yield
+    except DataError as error:
+        raise SourceError(
+            f"The source was asked for {order}. {error} Every value that could be matched "
+            "to its case is kept and billed: pass this error's purchases as resume."
+        ) from error
 
 
 class Supply:
@@ -29,6 +42,8 @@ class Supply:
         tariff: ExactTariff,
     ) -> None:
         self._source = source
+        self._may_reorder = source.may_reorder
+        self._come_with_ids: set[tuple[int, ...]] = set()
         self._coders = coders
         self._tariff = tariff
         self.stock = Stock(ids, [coder.name for coder in coders])
@@ -65,26 +80,43 @@ class Supply:
         parts = [part for quote in quotes for part in self._by_pattern(quote)]
         if not parts:
             return
-        orders = [
-            Order(
-                self.stock.ids[part.rows],
-                tuple(self._coders[j].name for j in part.features),
-                self._tariff.money(part.units),
-                tuple(self._item_name(part, j) for j in part.features),
-                tuple(self._coders[j].name for j in part.repeated),
-            )
-            for part in parts
-        ]
-        for part, order, answer in zip(parts, orders, self._source.fetch(orders), strict=True):
-            try:
-                self._receive(part, order, answer, account)
-            except DataError as error:
-                raise SourceError(
-                    f"The source was asked for {order}. {error} Every value that could be matched "
-                    "to its case is kept and billed: pass this error's purchases as resume."
-                ) from error
+        if self._may_reorder:
+            for part in parts:
+                with _failing_as_source(self._order(part)):
+                    self._fetch_by_case(part, account)
+                    self._check(part)
+        else:
+            orders = [self._order(part) for part in parts]
+            for part, order, answer in zip(parts, orders, self._source.fetch(orders), strict=True):
+                with _failing_as_source(order):
+                    self._receive(part, order, answer, account)
+                    self._check(part)
         if self.stock.presumed and self._drop_shifted(parts):
             self.fetch(quotes, account)
+
+    def _fetch_by_case(self, part: Quote, account: Account) -> None:
+        """Ask for one case at a time, until an answer shows that it carries ids."""
+        start = 0
+        while start < len(part.rows):
+            stop = len(part.rows) if part.features in self._come_with_ids else start + 1
+            some = slice(start, stop)
+            piece = attrs.evolve(
+                part, rows=part.rows[some], wanted=part.wanted[some], units=part.units[some]
+            )
+            order = self._order(piece)
+            (answer,) = self._source.fetch([order])
+            if self._receive(piece, order, answer, account):
+                self._come_with_ids.add(part.features)
+            start = stop
+
+    def _order(self, part: Quote) -> Order:
+        return Order(
+            self.stock.ids[part.rows],
+            tuple(self._coders[j].name for j in part.features),
+            self._tariff.money(part.units),
+            tuple(self._item_name(part, j) for j in part.features),
+            tuple(self._coders[j].name for j in part.repeated),
+        )
 
     def _drop_shifted(self, parts: Sequence[Quote]) -> bool:
         """Test the rows that were presumed to be in place, now that the rest have come.
@@ -106,10 +138,10 @@ class Supply:
                     stock.held[rows, feature] = False
         return dropped
 
-    def _receive(self, part: Quote, order: Order, answer: object, account: Account) -> None:
-        """Keep and bill what an answer delivers, and only then raise its faults."""
+    def _receive(self, part: Quote, order: Order, answer: object, account: Account) -> bool:
+        """Keep and bill what an answer delivers, then raise its faults. Say if it had ids."""
         matched = self._matcher.match(answer, order.ids, order.asked)
-        columns, came, declared, faults, presumed = matched
+        columns, came, declared, faults, presumed, has_ids = matched
         columns, came = columns[: len(part.features)], came[:, : len(part.features)]
         # A group's fee, or a panel's price, falls on a value that came.
         paid = part if came.all() else account.quote(part.rows, part.features, came, part.items)
@@ -124,8 +156,16 @@ class Supply:
                     self.stock.presumed[feature] = part.rows[:presumed]
         if faults:
             raise DataError(" ".join([*faults, "Return one row a case, with None for no value."]))
-        for feature, cells in zip(part.features, columns, strict=True):
-            self._coders[feature].check(cells, lambda at: f"Its answer for case {order.ids[at]}")
+        return has_ids
+
+    def _check(self, part: Quote) -> None:
+        """Refuse the delivered values that cannot be read."""
+        refusals, ids = Refusals(), self.stock.ids[part.rows]
+        for feature in part.features:
+            cells = self.stock.take(part.rows, feature)
+            with refusals.gathering():
+                self._coders[feature].check(cells, lambda at: f"Its answer for case {ids[at]}")
+        refusals.raise_if_any()
 
     def _item_name(self, part: Quote, feature: int) -> str:
         return part.items[feature].name if part.items else self._coders[feature].name

@@ -8,12 +8,25 @@ import numpy as np
 
 from costfa._base.arrays import Cells
 from costfa._base.messages import warn
-from costfa._data.cells import as_number, fold
+from costfa._data.cells import as_number, as_text, fold
 
 _GENOTYPE = re.compile(r"([a-z])\1", re.IGNORECASE)
 _WHOLE = re.compile(r"(-?[0-9]+)[.,]0{1,2}")
 _DECIMAL = re.compile(r"-?[0-9]+\.[0-9]+")
+_LONG_DECIMAL = re.compile(r"(?=.{11})-?[0-9]{1,7}\.[0-9]+")
 _MOST_MERGES_NAMED = 5
+
+
+def without_float32_error(text: str) -> str:
+    """Return 1.005 for 1.0049999952316284, which is that number in float32; else the text."""
+    if _LONG_DECIMAL.fullmatch(text) and float(np.float32(text)) == float(text):
+        return str(np.float32(text))
+    return text
+
+
+def category_text(cell: object) -> str:
+    """Return a value as a category, whatever type of float held it."""
+    return cell.strip() if isinstance(cell, str) else without_float32_error(as_text(cell))
 
 
 def variant_key(text: str) -> str:
@@ -21,7 +34,7 @@ def variant_key(text: str) -> str:
     if _GENOTYPE.fullmatch(text):  # in AA, Aa and aa, the case is the meaning
         return text
     whole = _WHOLE.fullmatch(text)
-    return whole[1] if whole else fold(text)
+    return whole[1] if whole else fold(without_float32_error(text))
 
 
 class Spellings:
@@ -99,6 +112,7 @@ def merge_warning(name: str, merges: Mapping[str, str]) -> str:
 
 def matching_key(text: str) -> str:
     """Return the form in which a new case's text is looked up among a model's categories."""
+    text = without_float32_error(text)
     return text.rstrip("0").rstrip(".") if _DECIMAL.fullmatch(text) else fold(text)
 
 

@@ -14,17 +14,21 @@ import numpy as np
 
 from costfa._base import limits
 from costfa._base.arrays import Cells, Floats, Indices, Mask
-from costfa._base.messages import listing, warn
+from costfa._base.messages import warn
 from costfa._data.categories import (
     Spellings,
+    category_text,
     commonest_first,
     is_reformatted_code,
     matching_key,
     merge_warning,
+    without_float32_error,
 )
 from costfa._data.cells import BLANK_CATEGORIES, Tally, as_number, as_text, fold, is_blank
-from costfa._data.number_formats import NumberFormat, Spelling, parse_number
+from costfa._data.censored import are_bands, declared_limit, just_beyond, parse_result
+from costfa._data.number_formats import NumberFormat, Spelling
 from costfa._data.raw_column import RawColumn, distinct
+from costfa._data.refusals import UnreadableError
 from costfa._data.schema import Schema
 from costfa._data.table import Table
 from costfa._data.text_patterns import (
@@ -132,12 +136,12 @@ class Coder:
         """Do as :meth:`encode` for one value of a trained model, without the cost of arrays."""
         if self.categorical:
             return self._code(cell)
-        spelling = parse_number(cell) if isinstance(cell, str) else None
+        spelling = parse_result(cell) if isinstance(cell, str) else None
         if spelling:
             self.format.settle([spelling])
         number = self.number(cell, spelling)
         if math.isinf(number):
-            raise DataError(f"this case: {self.refusal(cell)}")
+            raise UnreadableError(f"this case: {self.refusal(cell)}", {self.name: [_shown(cell)]})
         return number
 
     def check(self, cells: Cells, place: Place) -> None:
@@ -147,6 +151,12 @@ class Coder:
         for earlier in self._evidence:
             self.read_numbers(earlier, lambda _: "An earlier answer of the source")
         self.read_numbers(cells, place)
+        if self.categorical:
+            raise DataError(
+                f"{self.name!r} was taken for categories, since its first values were all limits "
+                "such as '<1' and '>5', but now it has numbers. Say which it holds, with "
+                f"schema={{'numeric': [{self.name!r}]}} or 'categorical'."
+            )
 
     def unreadable(self, cells: Cells) -> Mask:
         """Mark the values that :meth:`encode` would refuse, or would take for false categories."""
@@ -167,6 +177,10 @@ class Coder:
         values, codes = distinct(cells, self.name)
         return np.array([self.is_blank(cell) for cell in values], bool)[codes]
 
+    def has_rule(self, cell: object) -> bool:
+        """Say whether the schema says what a cell stands for."""
+        return self._rewritten(cell) is not cell
+
     def _rewritten(self, cell: object) -> object:
         """Return what the schema says that a cell stands for, or else the cell itself."""
         if not self._rewrites:
@@ -177,9 +191,8 @@ class Coder:
         number = as_number(cell)
         if number is not None:
             return self._numeric_rewrites.get(number, cell)
-        if "," in text and parse_number(text) is None:  # "<0,01" is the declared "<0.01"
-            return self._rewrites.get(text.replace(",", "."), cell)
-        return cell
+        code = declared_limit(text, self._rewrites)
+        return cell if code is None else self._rewrites[code]
 
     # Numbers or categories
 
@@ -204,10 +217,19 @@ class Coder:
     def _tally(self, raw: RawColumn) -> Tally:
         tally = Tally(raw.plain)
         counts = np.bincount(raw.codes, minlength=len(raw.cells)).tolist()
+        censored = []
         for (given, spelling), count in zip(raw.parsed(), counts, strict=True):
             cell = self._rewritten(given)
-            number = float(spelling.plain(None)) if spelling and cell is given else as_number(cell)
-            tally.add(cell, number, count)
+            if spelling is None or cell is not given:
+                tally.add(cell, as_number(cell), count)
+            elif spelling.bound:
+                censored.append((cell, spelling, count))
+            else:
+                tally.add(cell, float(spelling.plain(None)), count)
+        signs = [spelling.bound for _, spelling, _ in censored]
+        bands = are_bands(signs, tally.words, among_numbers=tally.has_numbers)
+        for cell, spelling, count in censored:
+            tally.add(cell, None if bands else float(spelling.plain(None)), count)
         return tally
 
     # Numbers
@@ -217,7 +239,7 @@ class Coder:
         if not self.categorical:
             parsed = RawColumn.of(cells, self.name).parsed()
             self.format.settle(
-                spelling for cell, spelling in parsed if spelling and self._rewritten(cell) is cell
+                spelling for cell, spelling in parsed if spelling and not self.has_rule(cell)
             )
 
     def read_numbers(self, cells: Cells | RawColumn, place: Place) -> Floats:
@@ -228,11 +250,12 @@ class Coder:
         if not bad.any():
             return numbers
         row = int(bad.argmax())
-        message = f"{place(row)}: {self.refusal(raw.cell(row))}"
+        first = raw.cell(row)
         texts = {_shown(raw.cells[code]) for code in np.unique(raw.codes[bad[raw.rows]])}
-        if others := sorted(texts - {_shown(raw.cell(row))}):
-            message += f" These cannot be read either: {listing(others)}."
-        raise DataError(message)
+        others = sorted(texts - {_shown(first)})
+        raise UnreadableError(
+            f"{place(row)}: {self.refusal(first)}", {self.name: [_shown(first), *others]}
+        )
 
     def numbers(self, cells: Cells | RawColumn) -> Floats:
         """Read values as numbers: NaN for a blank, and infinity for what is no number."""
@@ -252,16 +275,18 @@ class Coder:
         rewritten = self._rewritten(cell)
         if spelling is None or rewritten is not cell:
             number = as_number(rewritten)
-            return _UNREADABLE if number is None else number
+            return _plain_limit(cell) if number is None else number
         if self.format.fault(spelling):
             return _UNREADABLE
         number = float(self.format.plain(spelling))
+        if spelling.bound:
+            return just_beyond(spelling.bound, number)
         return self._numeric_rewrites.get(number, number)
 
     def refusal(self, cell: object) -> str:
         """Say why a value is not read as a number, and what to do about it."""
         name, text = self.name, _shown(cell)
-        spelling = parse_number(text)
+        spelling = parse_result(text)
         if spelling and (fault := self.format.fault(spelling)):
             return f"{name!r} is {text!r}, {fault}"
         return (
@@ -292,7 +317,7 @@ class Coder:
         """Refuse text such as #DIV/0! among some distinct cells, unless the schema names it."""
         for at, cell in enumerate(cells):
             is_error = isinstance(cell, str) and FORMULA_ERROR.fullmatch(cell)
-            if is_error and self._rewritten(cell) is cell:
+            if is_error and not self.has_rule(cell):
                 raise DataError(
                     f"{place(int(np.argmax(codes == at)))}: {self.name!r} is {cell!r}, which is a "
                     "formula's error and no value. Correct it, or declare it a blank with "
@@ -309,7 +334,7 @@ class Coder:
             given = [cell for cell in values if not self.is_blank(cell)]
             self._all_text &= all(isinstance(cell, str) for cell in given)
             # Sorted, so that the codes do not depend on the order of the cases.
-            self._learn(sorted(map(as_text, given)))
+            self._learn(sorted(map(category_text, given)))
             check_category_count(self.name, len(self._codes))
         return np.array([self._code(cell) for cell in values], np.float64)[codes]
 
@@ -324,6 +349,8 @@ class Coder:
         if self.is_blank(cell):
             return math.nan
         text = as_text(cell)
+        if text not in self._codes:
+            text = without_float32_error(text)
         code = self._codes.get(text)
         as_written = self.declared and isinstance(cell, str)
         if code is None and (not as_written or is_reformatted_code(text, self._codes)):
@@ -331,6 +358,14 @@ class Coder:
         if code is None and text.lower() not in BLANK_CATEGORIES:
             self.unseen.add(text)
         return self._unseen_code if code is None else float(code)
+
+
+def _plain_limit(cell: object) -> float:
+    """Read text such as <0.01, whose limit has a decimal point if it has any mark."""
+    spelling = parse_result(cell) if isinstance(cell, str) else None
+    if spelling is None or not spelling.bound or spelling.point is None:
+        return _UNREADABLE
+    return just_beyond(spelling.bound, float(spelling.point))
 
 
 def _shown(cell: Any) -> str:
@@ -359,6 +394,6 @@ def open_coders(names: Sequence[str], table: Table, schema: Schema) -> list[Code
             coder.categorical = name in table.categorical or coder.guess_type(table[name])
         if coder.categorical and name in table.columns:
             cells = distinct(table[name], name)[0]
-            coder.spellings = Spellings(as_text(c) for c in cells if not coder.is_blank(c))
+            coder.spellings = Spellings(category_text(c) for c in cells if not coder.is_blank(c))
         coders.append(coder)
     return coders

@@ -35,11 +35,15 @@ _WITH_POINT, _WITH_COMMA = _digits(".", ","), _digits(",", ".")
 
 
 class Spelling(NamedTuple):
-    """A number in plain form under each decimal mark; None where that mark makes no sense of it."""
+    """A number in plain form under each decimal mark; None where that mark makes no sense of it.
+
+    ``bound`` is the sign of a result such as ``<0.01``, whose limit the number is.
+    """
 
     point: str | None
     comma: str | None
     currency: str | None = None
+    bound: str = ""
 
     @property
     def mark(self) -> str | None:

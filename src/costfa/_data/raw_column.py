@@ -8,7 +8,8 @@ import attrs
 import numpy as np
 
 from costfa._base.arrays import Cells, Indices
-from costfa._data.number_formats import Spelling, parse_number
+from costfa._data.censored import parse_result
+from costfa._data.number_formats import Spelling
 from costfa.errors import DataError
 
 _NO_ROWS = np.empty(0, np.intp)
@@ -51,7 +52,7 @@ class RawColumn:
     @cached_property
     def spellings(self) -> list[Spelling | None]:
         """For each of ``cells``, the number that it spells if it is text."""
-        return [parse_number(cell) if isinstance(cell, str) else None for cell in self.cells]
+        return [parse_result(cell) if isinstance(cell, str) else None for cell in self.cells]
 
     def parsed(self) -> Iterator[tuple[Any, Spelling | None]]:
         """Yield each of ``cells`` with its spelling."""

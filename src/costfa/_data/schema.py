@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 import attrs
+import numpy as np
 
 from costfa._base.messages import nearest
 from costfa._data.cells import as_number, as_text, fold
@@ -99,11 +100,16 @@ class Schema:
 
     def numeric_rewrites(self, column: str) -> dict[float, float]:
         """Map those of a column's codes that are numbers to their number, or to NaN for a blank."""
-        return {
-            number: math.nan if reading is None else reading
-            for code, reading in self.rewrites(column).items()
-            if (number := as_number(code)) is not None and not math.isnan(number)
-        }
+        found = {}
+        for code, reading in self.rewrites(column).items():
+            number = as_number(code)
+            if number is None or math.isnan(number):
+                continue
+            found[number] = math.nan if reading is None else reading
+            if math.isfinite(number) and not number.is_integer():
+                # What -999.9 is once a float32 column has been widened.
+                found.setdefault(float(np.float32(number)), found[number])
+        return found
 
     def export(self) -> dict[str, Any]:
         """Return the plain form that :meth:`parse` reads."""

@@ -1,8 +1,8 @@
 """Named columns of cases, taken from any frame or array."""
 
 import numbers
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter, deque
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, overload
 
 import attrs
@@ -11,8 +11,12 @@ import numpy as np
 
 from costfa._base.arrays import MAX_EXACT_INTEGER, Cells, Indices, Mask
 from costfa._base.messages import listing, nearest
+from costfa._data.cells import as_number
 from costfa._data.names import match_names
+from costfa._data.totals import adds_up, names_total
 from costfa.errors import DataError
+
+_OUT_OF_PYTHONS_RANGE = (OverflowError, ValueError, NotImplementedError)  # as for the year 10000
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -42,6 +46,10 @@ class Table:
         That file's columns that were not read.
     index_names : tuple
         The name of each level of the pandas index, or None.
+    faults : mapping of str to str
+        Why some of a frame's columns cannot be read. That is an error only if one is used.
+    had_total : bool
+        Whether the frame's last row was a row of sums, and was left out.
     coded : mapping of str to ndarray
         For some of a file's columns, marks the blanks that were a code such as "haemolysed".
     checked : bool
@@ -62,6 +70,8 @@ class Table:
     index_names: tuple[object, ...] = ()
     checked: bool = False
     coded: Mapping[str, Mask] = attrs.Factory(dict)
+    faults: Mapping[str, str] = attrs.Factory(dict)
+    had_total: bool = False
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -96,20 +106,22 @@ class Table:
             key = key[0]
         if isinstance(key, slice) or (np.ndim(key) == 1 and np.asarray(key).dtype.kind in "biu"):
             return self.take(np.arange(len(self))[key])
-        return self._column(key)
+        self._require(key)
+        if key in self.faults:
+            raise DataError(self.faults[key])
+        return self.columns[key]
 
-    def _column(self, name: str) -> Cells:
+    def _require(self, name: str) -> None:
         if not isinstance(name, str) or name not in self.columns:
             others = [other for other in (*self.names, *self.unread) if other != name]
             raise DataError(
                 f"{self.origin or 'The table'} has no column {name!r}. {nearest(name, others)}"
             )
-        return self.columns[name]
 
     def drop(self, *names: str) -> "Table":
         """Return the table without some columns."""
         for name in names:
-            self._column(name)
+            self._require(name)
         kept = {name: cells for name, cells in self.columns.items() if name not in names}
         return attrs.evolve(self, columns=kept)
 
@@ -119,6 +131,7 @@ class Table:
             self,
             columns={name: cells[rows] for name, cells in self.columns.items()},
             n_cases=len(rows),
+            had_total=False,
             index=None if self.index is None else self.index[rows],
             lines=None if self.lines is None else self.lines[rows],
             coded={name: marks[rows] for name, marks in self.coded.items()},
@@ -133,6 +146,7 @@ class Table:
             categorical=frozenset(new[name] for name in self.categorical if name in new),
             declared=frozenset(new[name] for name in self.declared if name in new),
             coded={new[name]: marks for name, marks in self.coded.items() if name in new},
+            faults={new[name]: fault for name, fault in self.faults.items() if name in new},
         )
 
     def spelt_as(self, known: Iterable[str]) -> "Table":
@@ -143,6 +157,11 @@ class Table:
                 alike = [old for old, new in zip(self.names, names, strict=True) if new == name]
                 raise DataError(f"The columns {listing(alike)} both name {name!r}. Keep one.")
         return self if tuple(names) == self.names else self.renamed(names)
+
+    def without_total(self, by_row: Cells) -> Cells:
+        """Return an array that was given beside the frame, without its entry for a row of sums."""
+        is_longer = by_row.shape[:1] == (len(self) + 1,)
+        return by_row[:-1] if self.had_total and is_longer else by_row
 
     def place(self, row: int) -> str:
         """Say where a case is, for a message."""
@@ -156,18 +175,55 @@ def column_name(key: object) -> str:
     return f"x{key}" if isinstance(key, numbers.Integral) else str(key)
 
 
-def as_table(data: Any) -> Table:
-    """Take the columns of a pandas, polars or Arrow frame, or of a 2-D array."""
+def as_table(data: Any, ids: Any = None) -> Table:
+    """Take the columns of a pandas, polars or Arrow frame, or of a 2-D array.
+
+    A last row of sums is left out, if one of its cells, its index or the last of ``ids`` names it.
+    """
     if isinstance(data, Table):
         return data
+    table = _from_any(data)
+    if len(table) < 3:
+        return table
+    row = {name: cells[-1] for name, cells in table.columns.items()}
+    names = list(row.values())
+    if table.index is not None:
+        names.append(table.index[-1])
+    if isinstance(ids, Collection) and getattr(ids, "ndim", 1) == 1:
+        names += deque(ids, maxlen=1)
+    if names_total(names) and adds_up(row, _sums(table[:-1])):
+        return attrs.evolve(table[:-1], had_total=True)
+    return table
+
+
+def _sums(table: Table) -> dict[str, float]:
+    sums = {}
+    for name, cells in table.columns.items():
+        numbers = list(map(as_number, cells)) if cells.dtype == object else cells
+        if cells.dtype != object or None not in numbers:
+            sums[name] = float(np.nansum(np.array(numbers, float)))
+    return sums
+
+
+def _from_any(data: Any) -> Table:
     if nw.dependencies.is_pandas_dataframe(data):
         return _from_pandas(data)
     if type(data).__name__ == "RecordBatch":
-        return _from_frame(nw.from_arrow(data, backend="pyarrow"))
+        import pyarrow as pa
+
+        data = pa.Table.from_batches([data])
+    if nw.dependencies.is_pyarrow_table(data):
+        names = data.column_names
+        return _from_frame(nw.from_native(data.select(_firsts(names)), eager_only=True), names)
     frame = nw.from_native(data, eager_only=True, pass_through=True)
     if isinstance(frame, nw.DataFrame):
-        return _from_frame(frame)
+        return _from_frame(frame, frame.columns)
     return _from_array(data)
+
+
+def _firsts(names: Sequence[str]) -> list[int]:
+    """Return where each name first stands."""
+    return sorted({name: at for at, name in reversed(list(enumerate(names)))}.values())
 
 
 def make_frame(columns: Mapping[str, Any], library: str | None) -> Any:
@@ -182,9 +238,10 @@ def make_frame(columns: Mapping[str, Any], library: str | None) -> Any:
 
 def _from_pandas(data: Any) -> Table:
     names = [column_name(key) for key in data.columns]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise DataError(f"The table repeats the column {listing(repeated)}. Rename or drop one.")
-    table = _from_frame(nw.from_native(data.set_axis(names, axis="columns"), eager_only=True))
+    frame = data.set_axis(names, axis="columns")
+    if len(set(names)) < len(names):
+        frame = frame.iloc[:, _firsts(names)]
+    table = _from_frame(nw.from_native(frame, eager_only=True), names)
     named = not all(isinstance(key, numbers.Integral) for key in data.columns)
     by_position = names == [column_name(j) for j in range(len(names))]
     return attrs.evolve(
@@ -207,17 +264,27 @@ def series_cells(series: nw.Series[Any]) -> Cells:
     return np.fromiter(series.to_list(), dtype=object, count=len(series))
 
 
-def _from_frame(frame: nw.DataFrame[Any]) -> Table:
+def _from_frame(frame: nw.DataFrame[Any], given_names: Sequence[str]) -> Table:
     columns: dict[str, Cells] = {}
     categorical = set()
+    faults = {
+        name: f"The table repeats the column {name!r}. Rename or drop one."
+        for name, count in Counter(given_names).items()
+        if count > 1
+    }
     for name, dtype in frame.schema.items():
-        columns[name] = series_cells(frame[name])
+        try:
+            columns[name] = series_cells(frame[name])
+        except _OUT_OF_PYTHONS_RANGE as error:
+            columns[name] = np.full(len(frame), np.nan)
+            faults[name] = (
+                f"{name!r} holds a value that Python cannot hold ({error}). Turn the column into "
+                f"numbers, or leave it out with schema={{'ignore': [{name!r}]}}."
+            )
         if dtype in (nw.Categorical, nw.Enum):
             categorical.add(name)
-    declared = frozenset(categorical)
-    return Table(
-        columns, len(frame), declared, declared=declared, library=frame.implementation.value
-    )
+    declared, library = frozenset(categorical), frame.implementation.value
+    return Table(columns, len(frame), declared, declared=declared, library=library, faults=faults)
 
 
 def _from_array(data: Any) -> Table:

@@ -16,13 +16,13 @@ from costfa._data.cells import BLANK_CATEGORIES, are_codes, as_number, as_text, 
 from costfa._data.codebook import Coder
 from costfa._data.number_formats import NumberFormat
 from costfa._data.raw_column import RawColumn, distinct
+from costfa._data.refusals import Refusals
 from costfa._data.table import Table, series_cells
 from costfa._io.plain_numbers import distinct_text, likelier_mark, split_text
 from costfa._io.request import Request
 from costfa._io.sheet import Block, Sheet
 from costfa.errors import DataError
 
-_BOUND = re.compile(r"\s*([<>]=?|[≤≥]|)\s*(.*)", re.DOTALL)
 _DECIMAL_COMMA = re.compile(r"-?[0-9]+,[0-9]+")
 _WHOLE_WITH_COMMA = re.compile(r"-?(?:0|[1-9][0-9]*),00?")
 _ZERO_FRACTION = re.compile(r"(-?(?:0|[1-9][0-9]*))(?:\.0+)?")
@@ -55,16 +55,18 @@ class SheetReader:
             if name not in self._text and not coder.categorical:
                 numeric[name] = self._look(coder, cells[name])
         self._suggest_marks()
-        columns = {}
+        columns, refusals = {}, Refusals()
         for name, coder in self._coders.items():
             if name in self._text:
                 columns[name] = self._as_written(coder, cells[name], table)
             elif request.mixed:
-                columns[name] = self._with_plain_numbers(coder, cells[name], numeric[name], table)
+                columns[name] = self._with_plain_numbers(coder, numeric[name], table)
             elif coder.categorical:
                 columns[name] = self._categories(coder, cells[name], table)
             else:
-                columns[name] = _numbers(coder, cells[name], numeric.pop(name), table)
+                with refusals.gathering():
+                    columns[name] = _numbers(coder, cells[name], numeric.pop(name), table)
+        refusals.raise_if_any()
         worded = frozenset(name for name, each in columns.items() if each.dtype == object)
         declared = {name for name, categorical in sheet.categorical.items() if categorical}
         declared.update(request.text if sheet.verbatim else ())
@@ -81,8 +83,7 @@ class SheetReader:
         """Show a coder its column, so that it has the evidence of its type and its mark."""
         if self._request.mixed:
             values, codes = _distinct(cells, coder.name)
-            unbounded = [_split_bound(cell)[1] for cell in values]
-            raw = RawColumn(np.full(len(codes), np.nan), np.arange(len(codes)), unbounded, codes)
+            raw = RawColumn(np.full(len(codes), np.nan), np.arange(len(codes)), values, codes)
         elif isinstance(cells, np.ndarray):
             raw = RawColumn.of(cells, coder.name)
         else:
@@ -113,17 +114,17 @@ class SheetReader:
             coder.refuse_formula_errors(texts, codes, table.place)
         return np.array(texts, object)[codes]
 
-    def _with_plain_numbers(self, coder: Coder, cells: Any, raw: RawColumn, table: Table) -> Cells:
+    def _with_plain_numbers(self, coder: Coder, raw: RawColumn, table: Table) -> Cells:
         """Return text in which 1.234,5 has become 1234.5, and <0,01 has become <0.01."""
         known = self._request.categories.get(coder.name) or ()
         texts = []
-        for at, cell in enumerate(_distinct(cells, coder.name)[0]):
-            text, spelling = _text(cell), raw.spellings[at]
+        for at, (cell, spelling) in enumerate(raw.parsed()):
+            text = _text(cell)
             if spelling and text not in known:
                 if fault := coder.format.fault(spelling):
                     place = table.place(int(np.argmax(raw.codes == at)))
                     raise DataError(f"{place}: {coder.name!r} is {text!r}, {fault}")
-                text = _split_bound(cell)[0] + coder.format.plain(spelling)
+                text = spelling.bound + coder.format.plain(spelling)
             texts.append(text)
         return np.array(texts, object)[raw.codes]
 
@@ -215,9 +216,3 @@ def _distinct(cells: Any, name: str) -> tuple[list[Any], Indices]:
 
 def _text(cell: object) -> str | None:
     return None if is_blank(cell) else as_text(cell)
-
-
-def _split_bound(cell: Any) -> tuple[str, Any]:
-    """Part a lab's "<0,01" into its sign and its number."""
-    found = _BOUND.fullmatch(cell) if isinstance(cell, str) else None
-    return (found[1], found[2]) if found else ("", cell)

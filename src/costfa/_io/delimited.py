@@ -11,6 +11,7 @@ import numpy as np
 
 from costfa._base import limits
 from costfa._data.number_formats import parse_number
+from costfa._data.totals import names_total
 from costfa._io.header import SAMPLE_ROWS, Header, find_header, too_wide
 from costfa._io.request import Request, count_known
 from costfa._io.sheet import BLOCK_ROWS, Block, Row, Sheet, row_blocks, text_array
@@ -55,7 +56,8 @@ def _blocks(
             yield from row_blocks(header.fitted(rows, request), wanted)
             return
         packed = {at: text_array(columns[at]) for at in wanted}
-        yield Block(np.arange(line, line + len(batch)), packed)
+        is_named_total = names_total(column[-1] for column in columns)
+        yield Block(np.arange(line, line + len(batch)), packed, is_named_total)
         line += len(batch)
 
 

@@ -10,6 +10,7 @@ import attrs
 from costfa._base import limits
 from costfa._base.messages import warn
 from costfa._data.cells import BLANK_WORDS, fold
+from costfa._data.censored import parse_result
 from costfa._data.names import match_names, name_key
 from costfa._data.number_formats import parse_number
 from costfa._data.schema import EVERY_COLUMN
@@ -216,7 +217,7 @@ def _refuse_unclear_title(origin: str, rows: Sequence[Row], request: Request) ->
     (first_line, first), *below = [(line, "".join(cells).strip()) for line, cells in rows]
     values = {*BLANK_WORDS, *request.schema.rewrites(EVERY_COLUMN)}
     below = [(line, text) for line, text in below if fold(text) not in values]
-    words = [(line, text) for line, text in below if parse_number(text) is None]
+    words = [(line, text) for line, text in below if parse_result(text) is None]
     if words and words == below[: len(words)] and len(below) > 2 * len(words):
         line, text = words[-1]
         raise DataError(

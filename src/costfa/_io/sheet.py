@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from costfa._base.arrays import Indices
+from costfa._data.totals import names_total
 
 Row: TypeAlias = tuple[int, list[str]]
 """A line's number and its cells."""
@@ -28,20 +29,29 @@ class Block:
     columns : mapping of int to array
         The columns that are read, by their place in the file. Each is an Arrow array, or a NumPy
         array of objects where a column may mix numbers and text.
+    ends_in_total : bool
+        Whether the last row has a heading such as Total, in any column of the file.
     """
 
     lines: Indices
     columns: Mapping[int, Any]
+    ends_in_total: bool = False
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def __getitem__(self, rows: slice) -> "Block":
-        return Block(self.lines[rows], {at: cells[rows] for at, cells in self.columns.items()})
+        columns = {at: cells[rows] for at, cells in self.columns.items()}
+        return Block(self.lines[rows], columns, self.ends_in_total and rows.stop is None)
 
     def column(self, at: int) -> Any:
         """Return the column at a place in the file."""
         return self.columns[at] if len(self) else text_array([])
+
+    def last_cell(self, at: int) -> object:
+        """Return the last row's cell at a place in the file."""
+        cells = self.columns[at]
+        return cells[-1] if isinstance(cells, np.ndarray) else cells[-1].as_py()
 
     @classmethod
     def joined(cls, blocks: Iterable["Block"]) -> "Block":
@@ -56,7 +66,8 @@ class Block:
                 columns[at] = np.concatenate(parts)
             else:
                 columns[at] = pa.concat_arrays(parts)
-        return cls(np.concatenate([block.lines for block in blocks]), columns)
+        lines = np.concatenate([block.lines for block in blocks])
+        return cls(lines, columns, blocks[-1].ends_in_total)
 
 
 @attrs.frozen
@@ -97,4 +108,5 @@ def row_blocks(
     while batch := list(itertools.islice(rows, BLOCK_ROWS)):
         lines, cells = zip(*batch, strict=True)
         columns = list(zip(*cells, strict=True))
-        yield Block(np.array(lines, np.intp), {at: pack(columns[at]) for at in wanted})
+        packed = {at: pack(columns[at]) for at in wanted}
+        yield Block(np.array(lines, np.intp), packed, names_total(cells[-1]))

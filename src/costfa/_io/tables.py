@@ -1,6 +1,5 @@
 """Reading a file as one table, or as a stream of them."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -10,12 +9,13 @@ from costfa._base.messages import warn
 from costfa._data.schema import Schema
 from costfa._data.table import Table
 from costfa._data.text_patterns import is_total
+from costfa._data.totals import adds_up
 from costfa._io.columns import SheetReader
 from costfa._io.formats import open_sheet
 from costfa._io.layout import Layout
 from costfa._io.opening import FilePath, opened
 from costfa._io.request import Request
-from costfa._io.sheet import Block
+from costfa._io.sheet import Block, Sheet
 
 
 def read_table(
@@ -77,8 +77,8 @@ def read_table(
 def read_whole(path: FilePath, request: Request) -> Table:
     """Read all of a file."""
     with opened(path) as content, open_sheet(content, request) as sheet:
-        table = SheetReader(sheet, request).read(Block.joined(sheet.blocks))
-    return _without_totals(table, {})
+        block = Block.joined(sheet.blocks)
+        return _last(SheetReader(sheet, request), sheet, block, {})
 
 
 def read_chunks(path: FilePath, request: Request, size: int = 50_000) -> Iterator[Table]:
@@ -89,14 +89,13 @@ def read_chunks(path: FilePath, request: Request, size: int = 50_000) -> Iterato
     """
     with opened(path, limited=False) as content, open_sheet(content, request) as sheet:
         reader = SheetReader(sheet, request)
-        chunks = map(reader.read, _resized(sheet.blocks, size))
-        chunk, sums = next(chunks), defaultdict[str, float](float)
-        for following in chunks:
+        blocks = _resized(sheet.blocks, size)
+        block, sums = next(blocks), dict[str, float]()
+        for following in blocks:
+            chunk = reader.read(block)
             yield chunk
-            for name in set(chunk.names) - chunk.categorical:
-                sums[name] += np.nansum(chunk[name])
-            chunk = following
-        chunk = _without_totals(chunk, sums)
+            sums, block = _sums(chunk, sums), following
+        chunk = _last(reader, sheet, block, sums)
         if len(chunk) or not sums:
             yield chunk
     # In training, such a line is refused because it has no label.
@@ -108,18 +107,20 @@ def read_chunks(path: FilePath, request: Request, size: int = 50_000) -> Iterato
             )
 
 
-def _without_totals(table: Table, earlier_sums: Mapping[str, float]) -> Table:
-    """Drop a last line that is named Total, if each of its numbers is the sum of its column."""
-    if not len(table) or not any(is_total(table[name][-1]) for name in table.categorical):
-        return table
-    numeric = [name for name in table.names if name not in table.categorical]
-    stated = np.array([table[name][-1] for name in numeric])
-    sums = np.array([earlier_sums.get(name, 0) + np.nansum(table[name][:-1]) for name in numeric])
-    filled = ~np.isnan(stated)
-    has_cases = len(table) > 2 or bool(earlier_sums)
-    if has_cases and stated[filled].any() and np.allclose(stated[filled], sums[filled]):
-        return table[:-1]
-    return table
+def _last(reader: SheetReader, sheet: Sheet, block: Block, sums: Mapping[str, float]) -> Table:
+    """Read a file's last block, without a line of totals. ``sums`` are of the earlier blocks."""
+    if block.ends_in_total and (len(block) > 2 or sums):
+        table = reader.read(block[:-1])
+        sums = _sums(table, sums)
+        row = {name: block.last_cell(sheet.positions[name]) for name in sums}
+        if adds_up(row, sums):
+            return table
+    return reader.read(block)
+
+
+def _sums(table: Table, earlier: Mapping[str, float]) -> dict[str, float]:
+    numeric = (name for name in table.names if name not in table.categorical)
+    return {name: earlier.get(name, 0) + float(np.nansum(table[name])) for name in numeric}
 
 
 def _resized(blocks: Iterable[Block], size: int) -> Iterator[Block]:

@@ -10,7 +10,9 @@ import numpy as np
 from costfa._base.arrays import Floats
 from costfa._base.messages import listing
 from costfa._contracts.cases import REASONS
+from costfa._data.codebook import Coder
 from costfa._data.names import match_names
+from costfa._data.refusals import Refusals, UnreadableError
 from costfa._data.table import Table, column_name
 from costfa._goals.amounts import read_amounts
 from costfa._runtime.decisions import Decision, Need
@@ -55,7 +57,7 @@ class CaseRun:
         self.ignored = [name for name in self._cells if name not in model.positions]
         cells = {model.positions[n]: c for n, c in self._cells.items() if n in model.positions}
         coders = {j: model.coders[j].fresh() for j in cells}
-        codes = {j: coders[j].encode_one(cell) for j, cell in cells.items()}
+        codes = _encoded(coders, cells)
         self._in_hand = _in_hand(model, codes, list(paid), unavailable)
         self.values = {**self._in_hand.on_file, **self._in_hand.bought}
 
@@ -133,6 +135,17 @@ class CaseRun:
         if categories is None:
             return None if math.isnan(code) else code
         return categories[int(code)] if code >= 0 else None
+
+
+def _encoded(coders: dict[int, Coder], cells: dict[int, object]) -> dict[int, float]:
+    codes, errors = {}, []
+    for j, cell in cells.items():
+        try:
+            codes[j] = coders[j].encode_one(cell)
+        except UnreadableError as error:
+            errors.append(error)
+    Refusals(*errors).raise_if_any()
+    return codes
 
 
 def _in_hand(

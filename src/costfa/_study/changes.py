@@ -267,7 +267,7 @@ class StudyEditor:
         verdicts = {name: reading[name].vet(each) for name, each in texts.items()}
         for row in rows:
             if fault := verdicts[row.feature][0].get(row.value or ""):
-                faults.add(row.place, fault)
+                faults.add_unreadable(row, fault)
         faults.raise_if_any()
         self.notes += [note for _, note in verdicts.values() if note]
 

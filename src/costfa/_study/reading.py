@@ -12,8 +12,10 @@ from costfa._base.arrays import Cells
 from costfa._base.messages import listing
 from costfa._data.categories import Spellings, merge_warning, variant_key
 from costfa._data.cells import BLANK_CATEGORIES, as_number, as_text, fold
+from costfa._data.censored import is_band, is_censored
 from costfa._data.codebook import Coder, open_coders
 from costfa._data.schema import Schema
+from costfa._data.table import Table
 from costfa._data.text_patterns import is_no_result
 from costfa._study.inputs import Inputs
 from costfa._study.study_state import Key, OrderedValue
@@ -47,6 +49,10 @@ class Feature:
         self.categorical, self._spellings = self.coder.categorical, self.coder.spellings
         self._received = dict.fromkeys(received)
         self.guessed = False
+        if not self._fixed and name not in schema.numeric and has_limits(self.coder, inputs.table):
+            # A study declares such a column numeric as it starts, unless it took it for categories.
+            self.categorical = self.guessed = True
+            self._spellings = Spellings(filter(None, map(cell_text, inputs.table[name].tolist())))
         if self.categorical is None:
             numbers = [n for n in map(self.coder.number, self._received) if not math.isnan(n)]
             self.guessed = any(map(math.isinf, numbers))
@@ -92,14 +98,17 @@ class Feature:
             return self._vet_categories(words)
         if self.categorical is False:
             return {text: self._refusal(text, "holds numbers") for text in words}, None
-        only_words = len(words) == len(read) and not any(map(is_no_result, words))
+        if any(map(is_band, words)):
+            words |= {text: text for text in read if is_censored(text)}
+        only_words = len(words) == len(read) and not any(map(_is_failure, words))
         if only_words and len(filled) >= _ENOUGH_WORDS:
             return {}, (
                 f"{self.name!r} is taken to hold categories: {listing(sorted(words))}. If "
                 f"those stand for no value, declare them with --missing. {self._merges(words)}"
             ).strip()
         kind = "is not known to hold categories"
-        return {text: self._refusal(text, kind) for text in words}, None
+        refused = (text for text in words if not is_censored(text))
+        return {text: self._refusal(text, kind) for text in refused}, None
 
     def _vet_categories(self, words: Mapping[str, str]) -> tuple[dict[str, str], str | None]:
         """Do as :meth:`vet`. ``words`` has each text's category."""
@@ -108,6 +117,8 @@ class Feature:
         has_no_codes = all(as_number(category) is None for category in known)
         faults = {}
         for text in new:
+            if is_censored(text) and any(map(is_band, known)):
+                continue
             is_odd = is_no_result(text) or (has_no_codes and as_number(text) is not None)
             if is_odd and not self._declared:
                 faults[text] = self._refusal(text, "has had no such category")
@@ -178,6 +189,18 @@ class Reading(dict[str, Feature]):
         if item.state != "received":
             return item.state
         return "empty" if self[feature].read(item.value) is None else "delivered"
+
+
+def has_limits(coder: Coder, table: Table) -> bool:
+    """Say whether a column of numbers on file has a limit such as <5, with no rule for it."""
+    cells = table.columns.get(coder.name)
+    if coder.categorical is not False or cells is None or cells.dtype != object:
+        return False
+    return any(is_censored(cell) and not coder.has_rule(cell) for cell in set(cells.tolist()))
+
+
+def _is_failure(text: str) -> bool:
+    return is_no_result(text) and not is_censored(text)
 
 
 def cell_text(cell: object) -> str | None:

@@ -9,8 +9,10 @@ import narwhals as nw
 import numpy as np
 
 from costfa._base.messages import listing, nearest
+from costfa._data.censored import parse_result
 from costfa._data.names import match_names
-from costfa._data.number_formats import NumberFormat, parse_number
+from costfa._data.number_formats import NumberFormat
+from costfa._data.refusals import others_in_words
 from costfa._data.schema import Schema
 from costfa._data.table import Table, as_table
 from costfa._io import Layout, Request, read_whole
@@ -59,9 +61,15 @@ class Faults:
 
     def __init__(self) -> None:
         self._places: dict[str, dict[str, None]] = {}
+        self._unreadable: dict[str, Row] = {}
 
     def add(self, place: str, fault: str) -> None:
         self._places.setdefault(fault, {})[place] = None
+
+    def add_unreadable(self, row: Row, fault: str) -> None:
+        """Note a value that cannot be read. It is named however many faults there are."""
+        self.add(row.place, fault)
+        self._unreadable[fault] = row
 
     def raise_if_any(self) -> None:
         """Raise the faults, if there are any."""
@@ -71,8 +79,11 @@ class Faults:
             also = ", ".join(place.rpartition(", ")[2] for place in others[:3])
             also += f" and {len(others) - 3:,} more" if len(others) > 3 else ""
             lines.append(first + (f" (also {also})" if others else "") + f": {fault}")
-        if (more := len(self._places) - _MAX_FAULTS_SHOWN) > 0:
-            lines.append(f"There are {more:,} more faults.")
+        if more := list(self._places)[_MAX_FAULTS_SHOWN:]:
+            texts: dict[str, list[str]] = {}
+            for row in filter(None, map(self._unreadable.get, more)):
+                texts.setdefault(row.feature, []).append(row.value or "")
+            lines.append(f"There are {len(more):,} more faults. {others_in_words(texts)}".strip())
         if lines:
             raise DataError("\n".join([*lines, "Nothing was changed."]))
 
@@ -130,7 +141,7 @@ def with_plain_numbers(rows: Sequence[Row], reading: Reading, faults: Faults) ->
     for row in rows:
         feature = reading[row.feature]
         if row.as_written and not feature.categorical and not feature.coder.is_blank(row.value):
-            spellings[row] = parse_number(row.value or "")
+            spellings[row] = parse_result(row.value or "")
             formats[row.feature].settle(filter(None, [spellings[row]]))
     plain = []
     for row in rows:
@@ -139,8 +150,10 @@ def with_plain_numbers(rows: Sequence[Row], reading: Reading, faults: Faults) ->
             plain.append(row)
         elif fault := number_format.fault(spelling):
             faults.add(row.place, f"{row.feature!r} is {row.value!r}, {fault}")
+        elif spelling.bound and (row.value or "").endswith(number_format.plain(spelling)):
+            plain.append(row)  # it may yet be a category, such as "< 40"
         else:
-            plain.append(row._replace(value=number_format.plain(spelling)))
+            plain.append(row._replace(value=spelling.bound + number_format.plain(spelling)))
     return plain
 
 
