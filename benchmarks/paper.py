@@ -18,8 +18,9 @@ from costfa.errors import CostfaWarning
 
 STUDIED = ("protein", "pima", "liver")
 METHODS = {
-    **{name: name for name in ("cfa", "efa", "rfa", "disc-cfa", "afa", "csnb")},
+    **{name: name for name in ("cfa", "efa", "rfa", "disc-cfa", "csnb")},
     **{name: name for name in ("cascade-all", "single-all")},
+    "afa": {"name": "afa", "impute": True},
     "afa-gaps": {"name": "afa", "impute": False},
     "cfa-j48": costfa.CostAwareClassifier(method="cfa", learner="j48"),
     "cfa-svm": costfa.CostAwareClassifier(method="cfa", learner="svm"),

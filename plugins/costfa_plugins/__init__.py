@@ -15,7 +15,7 @@ def costfa_methods() -> list[Part]:
         _part("adaptive", "adaptive.method:Adaptive", "The best next item, from whatever is known"),
         _part("tree", "tree.method:Tree", "A small decision tree, to follow on paper"),
         _part("cfa", "papers.cascades:CFA", "The paper's cascade: buy for the unsure cases"),
-        _part("efa", "papers.cascades:EFA", "A cascade that buys for the misclassified cases"),
+        _part("efa", "papers.cascades:EFA", "The paper's failed variant of cfa, for comparison"),
         _part("rfa", "papers.cascades:RFA", "A cascade of cfa's sizes, on random cases"),
         _part("disc-cfa", "papers.cascades:DiscCFA", "cfa with naive Bayes on binned features"),
         _part("cascade-all", "papers.cascades:CascadeAll", "A cascade trained on every case"),

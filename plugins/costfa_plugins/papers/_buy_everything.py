@@ -1,7 +1,7 @@
 """One model on imputed data, for the methods that buy every feature of a new case."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import attrs
 import numpy as np
@@ -10,6 +10,7 @@ from costfa.plugin import (
     Cases,
     Floats,
     Indices,
+    Mask,
     Model,
     Policy,
     PolicyContext,
@@ -101,14 +102,25 @@ class BuyEverything(Policy):
         )
 
 
+def _drawn(values: Floats, known: Mask, seed: int) -> Floats:
+    """Replace each value that is not known by a random one of its feature's that is."""
+    rng, drawn = np.random.default_rng(seed), values.copy()
+    for column, has in zip(drawn.T, known.T, strict=True):
+        if has.any():
+            column[~has] = rng.choice(column[has], np.count_nonzero(~has))
+    return drawn
+
+
 def imputed_fit(
-    context: TrainContext, rows: Indices, features: Sequence[int], impute: bool
+    context: TrainContext, rows: Indices, features: Sequence[int], impute: bool | Literal["draw"]
 ) -> tuple[Model, Floats, Floats]:
-    """Fit after mean or mode imputation. Return the model, the fill and its probabilities."""
+    """Fit on imputed values. Return the model, the fill for new cases, and its probabilities."""
     gate = context.gate
     values = gate.values(rows, features)
     fill = np.full(len(features), np.nan)
-    for at, column in enumerate(gate.columns(features) if impute else ()):
+    if impute == "draw":
+        values = _drawn(values, gate.known(rows, features), context.seed)
+    for at, column in enumerate(gate.columns(features) if impute is True else ()):
         known = values[~np.isnan(values[:, at]), at]
         if len(known) and column.categories is not None:
             fill[at] = np.bincount(known.astype(np.intp)).argmax()

@@ -1,6 +1,6 @@
 """Active Feature Acquisition, after Melville and others (2004), as the CFA paper ran it."""
 
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import attrs
 import numpy as np
@@ -14,7 +14,7 @@ from costfa.plugin import (
     TrainContext,
     order_context,
 )
-from costfa_plugins._checks import COUNT, FLAG
+from costfa_plugins._checks import COUNT
 from costfa_plugins.papers._buy_everything import BuyEverything, imputed_fit
 from costfa_plugins.papers._threshold import checked_threshold
 from costfa_plugins.papers.cascades import SingleAll
@@ -28,15 +28,19 @@ class AFA:
     ----------
     batch_size : int
         How many cases are completed before the model is fitted again.
-    impute : bool
-        Whether gaps are filled with the mean or the commonest value, or left to the learner.
+    impute : "draw" or bool
+        A value that was not bought is drawn from the bought ones. True fills every gap with the
+        mean or the commonest value, as the paper does, and False leaves gaps to the learner. With
+        either, a learner can tell which cases were completed, which depends on their labels.
     """
 
     honours: ClassVar[frozenset[str]] = frozenset({"confidence", "learner"})
     uses_weights: ClassVar[bool] = True
 
     batch_size: int = attrs.field(default=10, validator=COUNT)
-    impute: bool = attrs.field(default=True, validator=FLAG)
+    impute: bool | Literal["draw"] = attrs.field(
+        default="draw", validator=attrs.validators.in_(("draw", True, False))
+    )
 
     def train(self, context: TrainContext, /) -> Policy:
         gate, threshold = context.gate, checked_threshold(context)

@@ -137,6 +137,16 @@ def test_afa_learns_nothing_from_a_value_that_it_did_not_buy():
     np.testing.assert_array_equal(other.predict_proba(X), model.predict_proba(X))
 
 
+@pytest.mark.parametrize("learner", [None, "logistic", "j48"])
+@pytest.mark.filterwarnings("ignore:The goal is not met")
+def test_afa_with_its_defaults_beats_the_majority(learner):
+    rng = np.random.default_rng(0)
+    sick = rng.random(900) < 0.35
+    X = rng.normal(size=(900, 5)) + np.outer(sick, [0.2, 1, 1, 1, 1])
+    model = costfa.CostAwareClassifier([0, 1, 1, 1, 1], method="afa", learner=learner)
+    assert model.fit(X[:300], sick[:300]).score(X[300:], sick[300:]) > np.mean(~sick[300:]) + 0.05
+
+
 @pytest.mark.parametrize("impute", [True, False])
 @pytest.mark.filterwarnings("ignore:Some values are far")
 def test_afa_fits_one_model_on_the_bought_values_with_gaps_filled_or_left(impute):
