@@ -168,6 +168,14 @@ def _unchanged(state: State) -> State:
     return state
 
 
+def _add_levels(state: State) -> State:
+    return {**state, "levels": []}
+
+
+def _add_levels_and_class_order(state: State) -> State:
+    return {**_add_levels(state), "order": np.arange(len(state["prior"]))}
+
+
 STAGED = {1: _add_groups_and_flags, 2: _add_staged_tuning}
 ADAPTIVE = {1: _add_adaptive_tuning}
 LEARNED = {1: _add_stopping_tuning, 2: _add_referral}
@@ -175,4 +183,6 @@ STACK = {1: _add_gap_maps_to_stack, 2: _rank_the_stack_trees}
 XGBOOST = {1: _unchanged, 2: _rank_the_booster}
 ENCODED = {1: _add_gap_maps}
 NAIVE_BAYES = {1: _add_gap_maps_to_terms}
+LIGHTGBM = {1: _add_levels}
+CATBOOST = {1: _add_levels_and_class_order}
 J48 = {1: _add_flags}

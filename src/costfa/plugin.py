@@ -11,6 +11,7 @@ from costfa._cascade.subset import SubsetMethod
 from costfa._certify.fixed_sequence_testing import HoldOut, Verdict
 from costfa._certify.policy_family import PolicyFamily
 from costfa._compose.hooks import Part, hookimpl
+from costfa._compose.library_options import LibraryOptions
 from costfa._contracts.cases import Cases
 from costfa._contracts.fitting import Training, stratified_folds
 from costfa._contracts.learning import CalibrationContext, LearnContext, Predictor
@@ -72,6 +73,7 @@ __all__ = [
     "Item",
     "LabelIn",
     "LearnContext",
+    "LibraryOptions",
     "Loss",
     "Mask",
     "Model",

@@ -7,9 +7,10 @@ from typing import Any, ClassVar
 import attrs
 import numpy as np
 
-from costfa.plugin import Floats, LearnContext, Mask, Saved, State
+from costfa.plugin import Floats, Indices, LearnContext, Mask, Saved, State
+from costfa_plugins import migrations
 from costfa_plugins._checks import finite, require_width
-from costfa_plugins.learners._wrapped import Wrapped
+from costfa_plugins.learners._wrapped import Levels, Wrapped
 
 _ROUNDS = {"iterations", "n_estimators", "num_boost_round", "num_trees"}
 _USUAL_ROUNDS = 200
@@ -18,18 +19,20 @@ _USUAL_ROUNDS = 200
 
 @attrs.frozen(eq=False)
 class CatBoostPredictor:
-    """A model, or the classes' shares if no feature varied."""
+    """A model, or the classes' shares if no feature varied. ``order`` has each class's column."""
 
     model: Any
     categorical: Mask
     prior: Floats
+    levels: Levels
+    order: Indices
 
     def predict_proba(self, values: Floats, /) -> Floats:
         require_width(values, len(self.categorical))
         if self.model is None or not len(values):
             return np.tile(self.prior, (len(values), 1))
-        table = _table(values, self.categorical)
-        return np.asarray(self.model.predict_proba(table, thread_count=1))
+        table = _table(self.levels.apply(values), self.categorical)
+        return np.asarray(self.model.predict_proba(table, thread_count=1))[:, self.order]
 
     def export(self) -> State:
         content = None
@@ -37,24 +40,30 @@ class CatBoostPredictor:
             with tempfile.TemporaryDirectory() as folder:
                 self.model.save_model(str(path := Path(folder, "model.cbm")))
                 content = path.read_bytes()
-        return {"model": content, "categorical": self.categorical, "prior": self.prior}
+        state = {"model": content, "categorical": self.categorical, "prior": self.prior}
+        return {**state, "order": self.order, **self.levels.export()}
 
 
 class CatBoost(Wrapped):
     """Takes the parameters of ``CatBoostClassifier``, and encodes categories natively."""
 
+    state_version: ClassVar[int] = 2
+    state_migrations: ClassVar = migrations.CATBOOST
+    library: ClassVar[str] = "catboost"
     classifier: ClassVar[str] = "CatBoostClassifier"
     weights_key: ClassVar[str] = "class_weights"
 
     def fit(self, context: LearnContext, /) -> CatBoostPredictor:
         import catboost
 
-        parameters, weights = self._settings(context)
-        categorical = np.array([each.categories is not None for each in context.columns])
-        prior = np.bincount(context.labels, weights) / weights.sum()
-        table = _table(context.values, categorical)
-        if all(len(np.unique(column)) == 1 for column in _narrowed(context.values).T):
-            return CatBoostPredictor(None, categorical, prior)
+        stage = self._stage_input(context)
+        parameters, categorical = stage.parameters, stage.categorical
+        # CatBoost's positive class is the second of class_names, so the labels take that order.
+        order = np.argsort(parameters.pop("class_names", np.arange(context.n_classes)))
+        prior = np.bincount(context.labels, stage.weights) / stage.weights.sum()
+        read = np.delete(_narrowed(stage.values), parameters.get("ignored_features") or [], axis=1)
+        if all(len(np.unique(column)) == 1 for column in read.T):
+            return CatBoostPredictor(None, categorical, prior, stage.levels, order)
         usual: dict[str, Any] = {"thread_count": 1, "allow_writing_files": False}
         if not parameters.keys() & _ROUNDS:
             usual["iterations"] = _USUAL_ROUNDS
@@ -64,8 +73,9 @@ class CatBoost(Wrapped):
             parameters.pop(key, None)
         model = catboost.CatBoostClassifier(**usual | parameters | {"logging_level": "Silent"})
         columns = np.flatnonzero(categorical).tolist()
-        model.fit(table, context.labels, cat_features=columns, sample_weight=weights)
-        return CatBoostPredictor(model, categorical, prior)
+        table, labels = _table(stage.values, categorical), order[context.labels]
+        model.fit(table, labels, cat_features=columns, sample_weight=stage.weights)
+        return CatBoostPredictor(model, categorical, prior, stage.levels, order)
 
     @staticmethod
     def restore(saved: Saved) -> CatBoostPredictor:
@@ -74,7 +84,10 @@ class CatBoost(Wrapped):
         model, prior = None, finite(saved, "prior", [None], most=1)
         if saved.has("model"):
             model = catboost.CatBoostClassifier().load_model(blob=saved.get("model", bytes))
-        return CatBoostPredictor(model, saved.mask("categorical", [None]), prior)
+        categorical = saved.mask("categorical", [None])
+        levels = Levels.restore(saved, len(categorical))
+        order = saved.indices("order", [len(prior)], len(prior))
+        return CatBoostPredictor(model, categorical, prior, levels, order)
 
 
 def _narrowed(values: Floats) -> Floats:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Protocol, runtime_checkable
 
 from costfa._base.state import Saved, State
+from costfa._data.codebook import Column
 
 
 @runtime_checkable
@@ -42,7 +43,12 @@ class Honouring(Protocol):
 
 
 @runtime_checkable
-class ChecksNames(Protocol):
-    """A learner that refers to features or classes by name, and checks them before buying."""
+class ChecksOptions(Protocol):
+    """A learner whose options refer to features or classes, and that checks them before buying.
 
-    def check_names(self, features: Collection[str], classes: Sequence[str], /) -> None: ...
+    ``other_order`` is another order by which the user may have counted the features.
+    """
+
+    def check_options(
+        self, columns: Sequence[Column], classes: Sequence[str], other_order: Sequence[str], /
+    ) -> None: ...

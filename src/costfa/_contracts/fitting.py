@@ -199,6 +199,8 @@ class Training:
             weights=_at(self.weights, rows),
             folds=folds,
             groups=groups,
+            all_features=self.gate.names,
+            all_classes=self.classes,
         )
 
     def out_of_fold(

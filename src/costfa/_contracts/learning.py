@@ -34,6 +34,8 @@ class LearnContext:
     groups : ndarray of shape (cases,) or None
         Cases of one group, such as a patient's visits, must be held out together. The folds do
         that. Without groups, a learner may also leave out one case at a time.
+    all_features, all_classes : tuple of str
+        The names of the whole table's features and classes, for options that refer to them.
     """
 
     values: Floats
@@ -45,6 +47,10 @@ class LearnContext:
     weights: Floats | None = None
     folds: Indices | None = None
     groups: Indices | None = None
+    all_features: tuple[str, ...] = attrs.Factory(
+        lambda self: tuple(column.name for column in self.columns), takes_self=True
+    )
+    all_classes: tuple[str, ...] = attrs.Factory(lambda self: self.classes, takes_self=True)
 
     @property
     def n_classes(self) -> int:

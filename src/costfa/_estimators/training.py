@@ -16,7 +16,6 @@ from costfa._buying.exact_tariff import ExactTariff
 from costfa._buying.gatekeeper import Gatekeeper
 from costfa._buying.records import Bill, handing_back
 from costfa._buying.sources import as_source
-from costfa._compose.abilities import ChecksNames
 from costfa._compose.parts import chosen_parts, resolve_cost_model
 from costfa._contracts.policy import Policy, TrainContext
 from costfa._data.cells import as_text
@@ -25,6 +24,7 @@ from costfa._data.labels import case_ids, encode_labels
 from costfa._data.schema import Schema
 from costfa._data.table import Table, as_table
 from costfa._estimators.dry_run import dry_run
+from costfa._estimators.learner_check import check_learner
 from costfa._estimators.settings import snapshot
 from costfa._goals.amounts import read_amounts, rounded, typical
 from costfa._goals.error_costs import cost_columns
@@ -41,6 +41,8 @@ from costfa._stats.outcomes import Outcomes
 from costfa.errors import BudgetError, DataError, SettingError
 
 T = TypeVar("T")
+
+_COPIES = "Its estimates are too high, since many bought cases are copies. Fit again with groups."
 
 
 @attrs.frozen(eq=False)
@@ -151,9 +153,7 @@ def set_up(
         goal=goal,
         parts=chosen_parts(settings),
     )
-    learner = context.parts.given("learner")
-    if learner and isinstance(learner.part, ChecksNames):
-        learner.part.check_names(gate.names, class_names)
+    check_learner(context, table, settings["prices"])
     return Setup(context, gate, classes, table, schema, amounts, kept, found)
 
 
@@ -178,7 +178,9 @@ def run_training(
                 check(setup)
                 # A study, whose source is no function, had its dry run before its first order.
                 if setup.gate.live and retracing and (callable(source) or not resume):
-                    dry_run(settings, lambda *made_up: set_up(*made_up).context, learn)
+                    dry_run(
+                        settings, setup.context, setup.classes, setup.schema, _context_of, learn
+                    )
                 context = filled_gate(setup.context, setup.gate, setup.schema)
                 learnt = learn(context)
                 if not context.goal.certified and context.has_hidden_copies():
@@ -194,6 +196,10 @@ def run_training(
             # It has bought nothing yet, so it starts again with the true remainder.
             if not setup.gate.retracing:
                 raise
+
+
+def _context_of(settings: Mapping[str, Any], X: Any, y: Any) -> TrainContext:
+    return set_up(settings, X, y).context
 
 
 def make_tariff(prices: PriceList, settings: Mapping[str, Any]) -> ExactTariff:
@@ -228,6 +234,7 @@ def as_trained(settings: Mapping[str, Any], setup: Setup, policy: Fitted[Policy]
         prior=context.prior,
         may_be_empty=gate.came_empty | unclear,
         policy=policy,
+        lapse=_COPIES if not context.goal.certified and context.has_hidden_copies() else None,
         recorded=context.recorded and context.recorded.kept(),
         unclear=tuple(np.flatnonzero(unclear).tolist()),
         amounts=dict(
