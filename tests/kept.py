@@ -148,7 +148,10 @@ def uses(classifier, goals, repriced):
         ],
     }
     if repriced:
-        found["prices"] = _lines(classifier.with_prices(NEW_PRICES).decide(new))
+        # The kept answers are for a list with no groups and no prerequisites.
+        blanks = {"group": None, "requires": None}
+        alone = {name: {"cost": cost, **blanks} for name, cost in NEW_PRICES.items()}
+        found["prices"] = _lines(classifier.with_prices(alone).decide(new))
     return found | {json.dumps(g): _lines(classifier.with_goal(**g).decide(new)) for g in goals}
 
 

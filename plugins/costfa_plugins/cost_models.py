@@ -1,9 +1,9 @@
 """What a feature costs, given what a case already has."""
 
 import difflib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from decimal import Decimal, InvalidOperation
-from typing import Literal
+from typing import ClassVar, Literal
 
 import attrs
 import numpy as np
@@ -17,6 +17,8 @@ _LARGEST = 10**15
 @attrs.frozen
 class PerFeature:
     """Always the list price."""
+
+    columns: ClassVar[Collection[str]] = ()
 
     def price(self, context: PriceContext, /) -> float:
         return float(context.prices[context.feature].cost)
@@ -33,6 +35,7 @@ class Grouped:
     """
 
     fee: Literal["case", "round"] = "case"
+    columns: ClassVar[Collection[str]] = ()
 
     def price(self, context: PriceContext, /) -> float | Floats:
         line = context.prices[context.feature]
@@ -61,6 +64,10 @@ class Weighted:
         for column, weight in self.weights.items():
             if _amount(weight) is None:
                 raise ValueError(f"the weight of {column!r} is {weight!r}. Give a number from 0.")
+
+    @property
+    def columns(self) -> Collection[str]:
+        return self.weights.keys()
 
     def price(self, context: PriceContext, /) -> float | Floats:
         line = context.prices[context.feature]

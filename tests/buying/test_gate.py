@@ -196,7 +196,7 @@ def test_a_value_that_cannot_be_read_is_billed_once(schema):
 @pytest.mark.parametrize(
     ("prices", "message"),
     [
-        ({"a": {"price": 1}}, "has no 'cost'"),
+        ({"a": {"amount": 1}}, "has no 'cost'"),
         ({"a": True}, "cost of 'a' is True"),
         ({"a": {"cost": 2, "discounted_cost": 1}}, "no group"),
         ({"a": {"cost": 2, "group": "g", "discounted_cost": 3}}, "above its cost"),

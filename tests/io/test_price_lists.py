@@ -4,7 +4,7 @@ import pytest
 
 from costfa._io import read_prices, read_prices_of
 from costfa._prices.price_list import PriceList
-from costfa.errors import CostfaWarning, DataError
+from costfa.errors import DataError
 
 PRICES = {
     "age": (0, None, 0),
@@ -115,36 +115,30 @@ def test_a_folder_with_no_prices(tmp_path):
     ("line", "meant"),
     [
         ({"grup": "g"}, "group"),
-        ({"Group": "g"}, "group"),
-        ({"group": "g", "discount": 0.5}, "discounted_cost"),
-        ({"group": "g", "discounted_price": 0.5}, "discounted_cost"),
+        ({"pannel": "g"}, "panel"),
+        ({"group": "g", "discount": "half"}, "discounted_cost"),
         ({"delay": True}, "delayed"),
     ],
 )
-def test_a_misspelt_key_is_warned_of_once(line, meant):
-    with pytest.warns(CostfaWarning, match=f"Did you mean '{meant}'") as caught:
-        prices = PriceList({name: {"cost": 1, **line} for name in "ab"})
-    assert len(caught) == 1
+def test_a_misspelt_key_is_refused(line, meant):
+    with pytest.raises(DataError, match=f"'{meant}'"):
+        PriceList({name: {"cost": 1, **line} for name in "ab"})
+
+
+def test_a_key_is_read_as_a_header_is():
+    prices = PriceList({"a": {"Price": 1, "Group": "g", "discounted_price": 0.5}})
+    assert summary(prices) == {"a": (1, "g", Decimal("0.5"))}
     assert PriceList._restore(prices._export()) == prices
 
 
-@pytest.mark.parametrize("header", ["panel", "Panel", "bundle", "group"])
-def test_a_panel_that_would_be_billed_by_the_feature_is_warned_of(tmp_path, header):
-    path = tmp_path / "prices.csv"
-    path.write_text(f"feature,cost,{header}\nna,12,BMP\nk,12,BMP\nalt,9,LFT\nast,9,LFT\ncrp,5,\n")
-    with pytest.warns(CostfaWarning, match="'na', 'k' are in the .* 'BMP', but each") as caught:
-        read_prices(path)
-    assert len(caught) == 1
-
-
-def test_a_group_that_is_said_to_save_nothing_is_not_warned_of(recwarn):
+def test_a_group_that_is_said_to_save_nothing_is_read(recwarn):
     PriceList({name: {"cost": 3, "group": "g", "discounted_cost": 3} for name in "ab"})
     PriceList({"a": {"cost": 3, "group": "g"}, "b": {"cost": 3, "group": "h"}})
     assert not recwarn
 
 
-def test_a_misspelt_column_is_warned_of(save):
-    with pytest.warns(CostfaWarning, match="line 2: .*'gruop'.*Did you mean 'group'"):
+def test_a_misspelt_column_is_refused(save):
+    with pytest.raises(DataError, match=r"line 2: .*'gruop'.*Did you mean 'group'"):
         read_prices(save("feature,cost,gruop\nchol,7,blood\n"))
 
 
@@ -159,13 +153,22 @@ def test_other_keys_are_no_slips(extra):
         (HEADER + "age,0,,\nchol,7,27\n", "7,27"),
         (HEADER + "scan,1,250.50\n", "1,250.50"),
         ("feature,cost,notes\nage,0,on file\nchol,7,27\n", "7,27"),
+        ("feature,cost,spare\nage,0,\nmri,1,200\n", "1,200"),
+        ("feature,cost,spare\nage,0\nct,1,100\nmri,$1,200\n", "1,100"),
+        ("feature,cost,cpt\ntsh,17,84443\nmri,1,200\n", "1,200"),
+        ("feature,cost,days\ntsh,17,2\nmri,1,000\n", "1,000"),
+        ("feature,cost,panel\nna,12,BMP\nk,12,BMP\nmri,1,200\n", "1,200"),
     ],
 )
-def test_an_amount_that_its_comma_splits_is_warned_of(text, amount, save):
-    with pytest.warns(CostfaWarning, match=f"If {amount} is one amount"):
+def test_an_amount_that_its_comma_splits_is_refused(text, amount, save):
+    with pytest.raises(DataError, match=f"If {amount} is one amount"):
         read_prices(save(text))
 
 
 def test_numbered_groups_and_numeric_columns_are_no_split_amounts(save):
     assert read_prices(save(HEADER + "a,7,12,5\nb,4,12,2\n"))["a"].group == "12"
     assert read_prices(save("feature,cost,days\na,7,27\nb,4,2\n"))["a"].extra == {"days": "27"}
+    assert read_prices(save("feature,cost,panel\na,7,1\nb,7,1\nc,5,2\n"))["c"].cost == 5
+    assert read_prices(save("feature,cost,code\na,0,\nb,4,301\nc,9,610\n"))["c"].cost == 9
+    assert read_prices(save("feature;cost;spare\na;0;\nmri;1;200\n"))["mri"].cost == 1
+    assert read_prices(save("feature,cost,spare\na,0,\nmri,1.00,200\n"))["mri"].cost == 1

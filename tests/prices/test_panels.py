@@ -5,7 +5,7 @@ import pytest
 
 import costfa
 from costfa._estimators.training import make_tariff
-from costfa.errors import CostfaWarning, DataError
+from costfa.errors import DataError
 
 LIST = """feature,cost,group,discounted_cost,requires
 bun,12,BMP,0,
@@ -57,12 +57,6 @@ def test_a_file_a_frame_and_a_copy_give_the_same_list(read, tmp_path):
         model = costfa.CostAwareClassifier(given, method="single-all").fit(X, [0, 1] * 3)
         assert model.training_bill_.mean == 45
     assert prices != costfa.PriceList(dict(prices))
-
-
-def test_free_text_is_warned_of_and_has_no_effect(read):
-    with pytest.warns(CostfaWarning, match="line 8: 'scan' requires 'fasting'.*no effect"):
-        prices = read(LIST.format("fasting + alt"))
-    assert orders(prices, "scan") == ([["alt"], ["scan"]], 34)
 
 
 @pytest.mark.parametrize(

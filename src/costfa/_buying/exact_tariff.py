@@ -149,6 +149,13 @@ class ExactTariff(Tariff):
                 this_round[:, features[at]] |= cases
         return units
 
+    def running_prices(self, order: Sequence[int]) -> Floats:
+        """Return the price of each feature together with all those before it."""
+        if not self.is_plain:
+            return np.array([self.price(order[: end + 1]) for end in range(len(order))])
+        nothing = np.zeros((1, len(self.prices)), bool)
+        return self.money(self.quote(nothing, order, np.ones((1, len(order)), bool)).cumsum())
+
     def quote_one(
         self,
         had: frozenset[int],

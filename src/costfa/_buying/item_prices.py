@@ -6,13 +6,14 @@ import numpy as np
 from costfa._base.arrays import Floats, Mask
 from costfa._base.blame import Blame
 from costfa._base.state import Chosen
-from costfa._buying.tariff import CostModel, PriceContext
+from costfa._buying.tariff import CostModel, NamesColumns, PriceContext
 from costfa._prices.items import Item
 from costfa._prices.price_list import PriceList
+from costfa.errors import DataError
 
 
 class ItemPrices:
-    """A panel costs what the cost model asks for its dearest feature, as the first of its group.
+    """A panel costs the most that the cost model asks for one of its features, bought first.
 
     A cost model that gives no discount within a panel, as ``per-feature`` does, sells the panel's
     features one at a time.
@@ -24,6 +25,10 @@ class ItemPrices:
     """
 
     def __init__(self, prices: PriceList, cost_model: Chosen[CostModel]) -> None:
+        if isinstance(cost_model.part, NamesColumns):
+            for column, refusal in prices._unread.items():
+                if column not in cost_model.part.columns:
+                    raise DataError(refusal)
         self._cost_model, self._names = cost_model, tuple(prices)
         self._priced_as: dict[Item, tuple[PriceList, int]] = {}
         listed = prices._items()

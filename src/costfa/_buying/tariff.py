@@ -1,7 +1,7 @@
 """What a cost model is given, and the prices that methods and policies are shown."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Protocol, runtime_checkable
 
 import attrs
@@ -40,6 +40,14 @@ class CostModel(Protocol):
     def price(self, context: PriceContext, /) -> float | Floats:
         """Return one price for all the cases, or one for each."""
         ...
+
+
+@runtime_checkable
+class NamesColumns(Protocol):
+    """A cost model that names the further columns that it reads. Any other may read them all."""
+
+    @property
+    def columns(self) -> Collection[str]: ...
 
 
 class Tariff(ABC):

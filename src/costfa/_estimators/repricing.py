@@ -11,6 +11,7 @@ from costfa._buying.tariff import Tariff
 from costfa._estimators.training import make_tariff
 from costfa._goals.amounts import check_free
 from costfa._goals.goals import Goal
+from costfa._prices.new_prices import updated
 from costfa._runtime.features import price_list
 from costfa._runtime.fitted_model import FittedModel
 from costfa.errors import DataError
@@ -38,9 +39,15 @@ def repriced(trained: FittedModel, given: Any) -> FittedModel:
         )
     if others:
         warn(f"The model was not trained on {listing(others)}, so only a new fit could buy that.")
-    tariff = make_tariff(prices._only(trained.names), trained.settings)
-    first = trained.tariff.list_prices if trained.first_prices is None else trained.first_prices
+    old = trained.tariff
+    quoted = dict(zip(trained.names, old.list_prices.tolist(), strict=True))
+    prices = updated(old.prices, prices, quoted)._only(trained.names)
+    tariff = make_tariff(prices, trained.settings)
+    first = old.list_prices if trained.first_prices is None else trained.first_prices
     settings = {**trained.settings, "prices": tariff.prices}
+    if prices == old.prices and prices._by_item == old.prices._by_item:
+        # Solving again could move a cut-off, and so change a bill.
+        return attrs.evolve(trained, settings=settings, tariff=tariff)
     new = attrs.evolve(trained, settings=settings, tariff=tariff, first_prices=first)
     moved, context = _moved(new), new.context()
     with Blame(trained.policy):

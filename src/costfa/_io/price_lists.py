@@ -1,30 +1,30 @@
 """Reading a price list from a file."""
 
-import itertools
 import re
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from pathlib import Path
+from typing import Any
 
-from costfa._base.messages import listing, warn
-from costfa._data.cells import BLANK_WORDS, fold
-from costfa._data.names import match_names, name_key
-from costfa._data.number_formats import parse_number
-from costfa._data.table import Table
+import numpy as np
+
+from costfa._base.messages import listing
+from costfa._data.cells import BLANK_WORDS, as_text, fold, is_blank
+from costfa._data.names import match_names
+from costfa._data.table import Table, column_name
 from costfa._data.text_patterns import is_total
+from costfa._io.columns import SheetReader
+from costfa._io.formats import open_sheet
 from costfa._io.layout import Layout
-from costfa._io.opening import FilePath, path_name
+from costfa._io.opening import FilePath, opened, path_name
 from costfa._io.request import Request
-from costfa._io.tables import read_whole
+from costfa._io.sheet import Block
+from costfa._io.split_cells import refuse_split_cells
 from costfa._io.turney import Entry, is_turney, turney_entries
+from costfa._prices.headers import AMOUNTS, ORDERING, standard_name
 from costfa._prices.price_list import PriceList
 from costfa.errors import DataError
 
-_AMOUNTS = ("cost", "discounted_cost")
-_WORDS = ("feature", "group", "delayed", "requires")
-_UNIT = re.compile(r"[ _]*[(\[].*[)\]]$")
-_NOTES = re.compile("note|comment|remark|descr", re.IGNORECASE)
 _PLAIN = re.compile(r"[0-9]+(\.[0-9]+)?")
 
 
@@ -39,7 +39,7 @@ def read_prices(
 ) -> PriceList:
     """Read a price list from a file, or from one of Turney's UCI cost folders.
 
-    The file has the columns ``feature`` and ``cost``, and optionally ``group``,
+    The file has the columns ``feature`` and ``cost``, and optionally ``panel``, ``group``,
     ``discounted_cost``, ``delayed`` and ``requires``. Further columns are kept for cost models. A
     price may carry a currency sign, or be ``free``.
 
@@ -68,17 +68,30 @@ def read_prices_of(
     features: Iterable[str], path: FilePath, layout: Layout | None = None
 ) -> PriceList:
     """Read a price list, whose names take the letter case and spaces of those in ``features``."""
+    text = ("feature", *ORDERING)
     request = Request(
-        layout=layout or Layout(), text=_WORDS, expected=_AMOUNTS, mixed=True, short_rows=True
+        layout=layout or Layout(), text=text, expected=AMOUNTS, mixed=True, short_rows=True
     )
     if is_turney(location := Path(path_name(path)).expanduser()):
-        entries = turney_entries(location, request)
-    else:
-        entries = _entries(_with_standard_names(read_whole(path, request)))
+        return _price_list(turney_entries(location, request), features)
+    with opened(path) as content, open_sheet(content, request) as sheet:
+        table = SheetReader(sheet, request).read(Block.joined(sheet.blocks))
+    entries = _entries(table)
+    if sheet.delimiter == ",":
+        refuse_split_cells(table.names, entries)
+    return _price_list(entries, features)
+
+
+def frame_prices(features: Iterable[str], table: Table) -> PriceList:
+    """Read a frame as if it were a price file."""
+    return _price_list(_entries(table.spelt_as(["feature"])), features)
+
+
+def _price_list(entries: Sequence[Entry], features: Iterable[str]) -> PriceList:
     known = dict.fromkeys(features)
     unknown = [written for _, written, _ in entries if written not in known]
     spellings = dict(zip(unknown, match_names(unknown, known), strict=True))
-    prices: dict[str, list[Mapping[str, str | None]]] = {}
+    prices: dict[str, list[Mapping[str, Any]]] = {}
     places: dict[str, list[str]] = {}
     for place, written, line in entries:
         name = spellings.get(written, written)
@@ -87,79 +100,43 @@ def read_prices_of(
     return PriceList(prices, places)
 
 
-def _with_standard_names(table: Table) -> Table:
-    """Take "Cost (EUR)" and "Price" for "cost", and refuse a misspelt column."""
-    names = list(table.names)
-    for at, name in enumerate(table.names):
-        standard = name_key(_UNIT.sub("", name)).replace("price", "cost")
-        if standard in _AMOUNTS and standard not in names:
-            names[at] = standard
-    for needed in ("feature", "cost"):
-        if needed not in names:
-            raise DataError(
-                f"{table.origin} has no column {needed!r}; it has {listing(table.names)}. "
-                "A price list needs a header with 'feature' and 'cost', so rename or add one."
-            )
-    if "group" in names and "discounted_cost" not in names:
-        for name in names:
-            if name.lower().startswith("disc"):
-                raise DataError(
-                    f"{table.origin} has groups and a column {name!r}, which would be "
-                    "ignored. Did you mean 'discounted_cost'? Rename it."
-                )
-    return table.renamed(names)
-
-
 def _entries(table: Table) -> list[Entry]:
-    columns = {name: cells.tolist() for name, cells in table.columns.items()}
-    if "group" in columns:
-        first: dict[str, str] = {}
-        columns["group"] = [g and first.setdefault(fold(g), g) for g in columns["group"]]
-    features = columns.pop("feature")
+    origin = table.origin or "The price list"
+    standard = {header: standard_name(header) for header in table.names if header != "feature"}
+    costs = [header for header, name in standard.items() if name == "cost"]
+    if "feature" not in table.columns or not costs:
+        raise DataError(
+            f"{origin} has no column {'cost' if 'feature' in table.columns else 'feature'!r}; it "
+            f"has {listing(table.names)}. A price list needs a header with 'feature' and 'cost', "
+            "so rename or add one."
+        )
     entries = []
-    for row, feature in enumerate(features):
-        line = {name: _cell(name, cells[row]) for name, cells in columns.items()}
+    for row, feature in enumerate(table["feature"]):
+        line = {header: _cell(name, table[header][row]) for header, name in standard.items()}
         place = table.place(row)
-        if feature is None:
+        if is_blank(feature):
             raise DataError(f"{place}: this price names no feature. Name it, or delete the line.")
-        if line["cost"] is None:
-            raise DataError(f"{place}: {feature!r} has no cost. Give a number; 0 is free.")
-        entries.append((place, " ".join(feature.split()), line))
+        entries.append((place, " ".join(column_name(feature).split()), line))
     if not entries:
-        raise DataError(f"{table.origin} has a header but no prices. Add a line for each feature.")
-    _warn_of_split_amounts(table.names, entries)
+        raise DataError(f"{origin} has a header but no prices. Add a line for each feature.")
     *others, (_, last, line) = entries
-    is_sum = is_total(last) and _adds_up([each["cost"] for _, _, each in others], line["cost"])
+    cost = "cost" if "cost" in costs else costs[0]
+    is_sum = is_total(last) and _adds_up([each[cost] for _, _, each in others], line[cost])
     return others if is_sum else entries
 
 
-def _warn_of_split_amounts(names: Sequence[str], entries: Sequence[Entry]) -> None:
-    """Warn where an unquoted 7,27 may have been read as a price of 7 and a next cell of 27."""
-    for amount, following in itertools.pairwise(names):
-        if amount not in _AMOUNTS or following in (*_AMOUNTS, "feature", "delayed"):
-            continue
-        cells = Counter(line[following] for _, _, line in entries if line[following])
-        holds_words = _NOTES.match(following) or not all(parse_number(cell or "") for cell in cells)
-        for place, feature, line in entries:
-            whole, rest = line[amount] or "", line[following] or ""
-            if following == "group":  # a real group has a discount, and mostly several members
-                unlikely = not line.get("discounted_cost") or (cells[rest] == 1 and len(rest) > 1)
-            else:
-                unlikely = bool(holds_words)
-            if unlikely and whole.isdigit() and rest[:1].isdigit() and parse_number(rest):
-                warn(
-                    f"{place}: {feature!r} is read with {amount} {whole} and {following} {rest!r}. "
-                    f"If {whole},{rest} is one amount, put it in quotes or write it with no comma."
-                )
-                break
-
-
-def _cell(column: str, text: str | None) -> str | None:
-    if text is None or fold(text) in BLANK_WORDS or text == "-":
+def _cell(column: str | None, cell: Any) -> Any:
+    if is_blank(cell):
         return None
-    return "0" if column in _AMOUNTS and fold(text) == "free" else text
+    if not np.isscalar(cell) and not isinstance(cell, Decimal):  # a frame's list of names
+        return cell
+    text = as_text(cell)
+    if column != "requires" and (fold(text) in BLANK_WORDS or text == "-"):  # Na may be sodium.
+        return None
+    return "0" if column in AMOUNTS and fold(text) == "free" else text
 
 
 def _adds_up(costs: list[str | None], total: str | None) -> bool:
-    amounts = [Decimal(cost) for cost in (*costs, total) if cost and _PLAIN.fullmatch(cost)]
-    return len(amounts) == len(costs) + 1 > 2 and sum(amounts[:-1]) == amounts[-1]
+    written = [cost for cost in costs if cost is not None]  # A panel's price may be on one line.
+    amounts = [Decimal(cost) for cost in (*written, total) if cost and _PLAIN.fullmatch(cost)]
+    return len(amounts) == len(written) + 1 > 2 and sum(amounts[:-1]) == amounts[-1]

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from costfa._base.messages import listing, near_miss, warn
+from costfa._base.messages import listing
 from costfa._data.cells import fold
 from costfa._prices.items import Item, in_rounds
-from costfa._prices.price import Price
+from costfa._prices.price import Price, at
 from costfa.errors import DataError
 
 Lines = Mapping[str, Sequence[Price]]
@@ -24,10 +24,10 @@ def items_of(lines: Lines) -> dict[Item, list[Price]]:
     """Return each item, with the line of each of its features."""
     are_panels, named = panels(lines), _named(lines)
     members: dict[tuple[str, bool], dict[int, Price]] = {}
-    for at, (name, own) in enumerate(lines.items()):
+    for j, (name, own) in enumerate(lines.items()):
         for line in own:
             key = (line.group, True) if line.group in are_panels else (name, False)
-            members.setdefault(key, {})[at] = line
+            members.setdefault(key, {})[j] = line
     items = {}
     for (name, _), listed in members.items():
         requires = (
@@ -48,7 +48,7 @@ def check_groups(lines: Lines) -> None:
             other = ways.setdefault(line.group if line.group in are_panels else None, line)
             if other is not line:
                 raise DataError(
-                    f"{where}{name!r} already has another price{_at(other)}. Keep one. "
+                    f"{where}{name!r} already has another price{at(other._where)}. Keep one. "
                     "A feature may be listed once in each panel, and once alone."
                 )
             if line.group is None:
@@ -65,23 +65,8 @@ def check_groups(lines: Lines) -> None:
                     what = f"The price of the panel {line.group!r}, which is its fee,"
                 raise DataError(
                     f"{where}{what} is {given.cost - given.discounted_cost} for {first!r}"
-                    f"{_at(given)} but {fee} for {name!r}. Make them the same."
+                    f"{at(given._where)} but {fee} for {name!r}. Make them the same."
                 )
-
-
-def check_prerequisites(lines: Lines) -> None:
-    """Refuse a cycle, and warn of an entry of ``requires`` that names nothing."""
-    named, unknown = _named(lines), dict[str, str]()
-    for name, own in lines.items():
-        for line in own:
-            for entry in set(_entries(line, named)) - named.keys():
-                unknown.setdefault(entry, f"{line._where}{name!r} requires {entry!r}")
-    for entry, said in sorted(unknown.items()):
-        warn(
-            f"{said}, which is no feature or group in the price list, so it has no effect. "
-            f"{near_miss(entry, list(lines))}To require several, join them with '+'."
-        )
-    check_no_cycle(lines)
 
 
 def check_no_cycle(lines: Lines) -> None:
@@ -97,7 +82,7 @@ def check_no_cycle(lines: Lines) -> None:
         steps = []
         for item in path[path.index(path[-1]) : -1]:
             line = next(line for line in items[item] if line.extra.get("requires"))
-            steps.append(f"{item.name!r} requires {line.extra['requires']!r}{_at(line)}")
+            steps.append(f"{item.name!r} requires {line.extra['requires']!r}{at(line._where)}")
         raise DataError(
             f"The prerequisites in the price list form a cycle, so none of them can be ordered "
             f"first: {'; '.join(steps)}. Remove one."
@@ -113,24 +98,27 @@ def check_kept(lines: Lines, kept: Lines) -> None:
                 each for each in _entries(line, named) if each in named and each not in left
             ]:
                 raise DataError(
-                    f"{line._where}{name!r} requires {listing(gone)}, which is ignored or not in "
-                    f"the data, so its price could not be counted. Keep it, or ignore {name!r} too."
+                    f"{line._where}{name!r} requires {listing(gone)}, which is ignored or gone, "
+                    f"so its price could not be counted. Keep it, or ignore {name!r} too."
                 )
 
 
 def _named(lines: Lines) -> dict[str, set[int]]:
     """Return the features that each name stands for, as it is written and in any letter case."""
     groups: dict[str, set[int]] = {}
-    for at, own in enumerate(lines.values()):
+    for j, own in enumerate(lines.values()):
         for line in own:
             if line.group is not None:
-                groups.setdefault(line.group, set()).add(at)
-    named = {name: {at} for at, name in enumerate(lines)} | groups
+                groups.setdefault(line.group, set()).add(j)
+    named = {name: {j} for j, name in enumerate(lines)} | groups
     return {fold(name): features for name, features in named.items()} | named
 
 
 def _entries(line: Price, named: Mapping[str, object]) -> list[str]:
-    """Split ``requires`` at each '+' that is no part of a name, such as 'K+'."""
+    """Split ``requires`` at each '+' that is no part of a name, such as 'K+'.
+
+    A stored list may have entries that name nothing, and those have no effect.
+    """
     if not (text := line.extra.get("requires", "")).strip():
         return []
     parts, entries = text.split("+"), []
@@ -140,7 +128,3 @@ def _entries(line: Price, named: Mapping[str, object]) -> list[str]:
         entries.append(next(filter(named.__contains__, (runs[end], fold(runs[end]))), runs[end]))
         del parts[: end + 1]
     return list(filter(None, entries))
-
-
-def _at(line: Price) -> str:
-    return f", at {line._where[:-2]}" if line._where else ""

@@ -1,9 +1,16 @@
 """One line of a price list."""
 
+import numbers
 from collections.abc import Mapping
-from decimal import Decimal
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
+from typing import Any
 
 import attrs
+
+from costfa.errors import DataError
+
+_HIGHEST_PRICE = Decimal("1e15")
 
 
 @attrs.frozen
@@ -30,3 +37,32 @@ class Price:
     delayed: bool | None = None
     extra: Mapping[str, str] = attrs.field(factory=dict)
     _where: str = attrs.field(default="", eq=False, repr=False)  # its file and line, for messages
+    # The columns that it was given with, blank or not. None if it says all there is to say.
+    _columns: frozenset[str] | None = attrs.field(default=None, eq=False, repr=False)
+
+
+@attrs.frozen
+class Row:
+    """A line as it was written. ``where`` starts a message, and is empty for a dict's line."""
+
+    name: str
+    where: str
+    cells: Mapping[str, Any]
+
+
+def at(where: str) -> str:
+    """Point to another line, within a sentence."""
+    return f", at {where[:-2]}" if where else ""
+
+
+def read_amount(given: object, what: str) -> Decimal:
+    """Return an amount of money, exactly."""
+    amount = Decimal("NaN")
+    if isinstance(given, str | Decimal | numbers.Real) and not isinstance(given, bool):
+        with suppress(InvalidOperation):
+            amount = Decimal(str(given).strip())
+    if not amount.is_finite() or not 0 <= amount <= _HIGHEST_PRICE:
+        raise DataError(
+            f"{what} is {given!r}. Give a number from 0 to {_HIGHEST_PRICE:.0e}; 0 is free."
+        )
+    return abs(amount)

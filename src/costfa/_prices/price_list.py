@@ -1,25 +1,23 @@
 """Price lists: what features cost, and how they are sold."""
 
 import copy
-import difflib
-import numbers
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from decimal import Decimal, InvalidOperation
 from typing import Any
 
-from costfa._base.messages import listing, warn
+import attrs
+
+from costfa._base.messages import listing
 from costfa._data.cells import is_blank
 from costfa._data.table import column_name
 from costfa._prices import panels
+from costfa._prices.grouping import with_panels_as_groups
+from costfa._prices.headers import with_standard_headers
 from costfa._prices.items import Item
-from costfa._prices.price import Price
+from costfa._prices.price import Price, Row, read_amount
+from costfa._prices.requires import as_requires, with_exact_requires
 from costfa.errors import DataError
 
 _YES_NO = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-_OPTIONAL_KEYS = ("group", "discounted_cost", "delayed", "requires")
-_PANEL_KEYS = frozenset({"panel", "bundle", "package"})
-_HIGHEST_PRICE = Decimal("1e15")
 
 
 class PriceList(Mapping[str, Price]):
@@ -28,52 +26,43 @@ class PriceList(Mapping[str, Price]):
     Parameters
     ----------
     prices : mapping
-        For each feature a number, or a dict with ``cost`` and optionally ``group``,
+        For each feature a number, or a dict with ``cost`` and optionally ``panel``, ``group``,
         ``discounted_cost``, ``delayed``, ``requires`` and further columns. A feature that is sold
         in several ways has a list of those; looking it up gives the first.
     """
 
+    _lines: dict[str, tuple[Price, ...]]
+    _by_item: bool
+    _unread: dict[str, str]  # the refusal of each column that only a cost model could use
+
     def __init__(
         self, prices: Mapping[Any, Any], _places: Mapping[str, Sequence[str]] | None = None
     ) -> None:
-        self._read(prices._lines if isinstance(prices, PriceList) else prices, _places)
-        misspelt: dict[str, str] = {}
-        for (name, lines), given in zip(self._lines.items(), prices.values(), strict=False):
-            for line in _as_lines(given):
-                for key, meant in _misspelt_keys(line) if isinstance(line, Mapping) else ():
-                    misspelt.setdefault(
-                        key,
-                        f"{lines[0]._where}The price of {name!r} has {key!r}, which only a cost "
-                        f"model would read. Did you mean {meant!r}? Rename it.",
-                    )
-        for message in misspelt.values() or _undeclared_panel(prices):
-            warn(message)
-        panels.check_prerequisites(self._lines)
-
-    def _read(
-        self, prices: Mapping[Any, Any], places: Mapping[str, Sequence[str]] | None = None
-    ) -> None:
-        self._lines: dict[str, tuple[Price, ...]] = {}
+        given = list(_rows(prices._lines if isinstance(prices, PriceList) else prices, _places))
+        written, self._unread = with_standard_headers([r for _, r in given if isinstance(r, Row)])
+        if isinstance(prices, PriceList):
+            self._unread = prices._unread
+        read = (
+            attrs.evolve(_price(row), columns=frozenset(before.cells))
+            for before, row in zip(written, with_panels_as_groups(written), strict=True)
+        )
+        lines = _by_feature((name, next(read) if isinstance(r, Row) else r) for name, r in given)
+        self._lines = with_exact_requires(lines, dict.fromkeys(row.name for row in written))
         self._by_item = True
-        for key, given in prices.items():
-            name, read = column_name(key), list[Price]()
-            for at, line in enumerate(_as_lines(given)):
-                price = _price(line, f"{places[name][at]}: " if places else "", name)
-                read += [] if price in read else [price]
-            self._lines[name] = tuple(read)
         panels.check_groups(self._lines)
+        panels.check_no_cycle(self._lines)
 
     @classmethod
     def _restore(cls, saved: Mapping[str, Any], *, by_item: bool = True) -> "PriceList":
-        """Read what :meth:`_export` gave, without warning again.
+        """Read what :meth:`_export` gave. A column that had no effect then still has none.
 
         Without ``by_item``, as in files of format 1, a panel is only a discount, and ``requires``
         has no effect.
         """
-        prices = cls.__new__(cls)
-        prices._read(saved)
-        prices._by_item = by_item
-        return prices
+        rows = _rows(saved, None)
+        lines = _by_feature((name, _price(r) if isinstance(r, Row) else r) for name, r in rows)
+        panels.check_groups(lines)
+        return cls({})._replaced(lines, by_item=by_item)
 
     def __getitem__(self, name: str) -> Price:
         return self._lines[name][0]
@@ -106,12 +95,16 @@ class PriceList(Mapping[str, Price]):
         view._lines = self._lines | {name: (line,) for name, line in lines.items()}
         return view
 
+    def _replaced(self, lines: Mapping[str, tuple[Price, ...]], *, by_item: bool) -> "PriceList":
+        """Return a list with other lines, unchecked."""
+        other = copy.copy(self)
+        other._lines, other._by_item = dict(lines), by_item
+        return other
+
     def _and_free(self, names: Iterable[str]) -> "PriceList":
         """Return the list with a price of 0 for those of some features that it lacks."""
-        more = copy.copy(self)
-        free = {name: (_price(0, "", name),) for name in names if name not in self}
-        more._lines = self._lines | free
-        return more
+        free = {name: (_price(Row(name, "", {"cost": 0})),) for name in names if name not in self}
+        return self._replaced(self._lines | free, by_item=self._by_item)
 
     def _only(self, names: Iterable[str]) -> "PriceList":
         """Return the lines of some features, in that order."""
@@ -128,8 +121,28 @@ class PriceList(Mapping[str, Price]):
         return {name: own if len(own) > 1 else own[0] for name, own in written.items()}
 
 
-def _as_lines(given: Any) -> Sequence[Any]:
-    return given if isinstance(given, list | tuple) and given else [given]
+def _rows(
+    prices: Mapping[Any, Any], places: Mapping[str, Sequence[str]] | None
+) -> Iterator[tuple[str, Row | Price]]:
+    """Yield each line with its feature. A line that has been read already stays as it is."""
+    for key, given in prices.items():
+        name = column_name(key)
+        for at, line in enumerate(given if isinstance(given, list | tuple) and given else [given]):
+            if isinstance(line, Price):
+                yield name, line
+                continue
+            cells = line if isinstance(line, Mapping) else {"cost": line}
+            where = f"{places[name][at]}: " if places else ""
+            yield name, Row(name, where, {str(column): cell for column, cell in cells.items()})
+
+
+def _by_feature(lines: Iterable[tuple[str, Price]]) -> dict[str, tuple[Price, ...]]:
+    """Gather each feature's lines, without exact repeats."""
+    gathered: dict[str, tuple[Price, ...]] = {}
+    for name, line in lines:
+        if line not in gathered.setdefault(name, ()):
+            gathered[name] += (line,)
+    return gathered
 
 
 def _written(price: Price) -> dict[str, str]:
@@ -141,21 +154,21 @@ def _written(price: Price) -> dict[str, str]:
     return line
 
 
-def _price(given: Any, where: str, name: str) -> Price:
-    if isinstance(given, Price):
-        return given
-    if not isinstance(given, Mapping):
-        given = {"cost": given}
-    line = {str(key): value for key, value in given.items() if not is_blank(value)}
-    if isinstance(requires := line.get("requires"), list | tuple):
-        line["requires"] = "+".join(map(str, requires))
-    if "cost" not in given:
+def _price(row: Row) -> Price:
+    name, where = row.name, row.where
+    line = {column: cell for column, cell in row.cells.items() if not is_blank(cell)}
+    if "requires" in line:
+        line["requires"] = as_requires(line["requires"])
+    if "cost" not in row.cells:
         raise DataError(
-            f"{where}The price of {name!r} has no 'cost', only {listing(given)}. Add it."
+            f"{where}The price of {name!r} has no 'cost', only {listing(line)}. Add it."
         )
-    cost = _amount(line.pop("cost", given["cost"]), f"{where}The cost of {name!r}")
+    if "cost" not in line and where:
+        raise DataError(f"{where}{name!r} has no cost. Give a number; 0 is free.")
+    cost = read_amount(line.pop("cost", row.cells["cost"]), f"{where}The cost of {name!r}")
     group = str(line.pop("group")).strip() if "group" in line else None
-    discounted = _amount(line.pop("discounted_cost", cost), f"{where}discounted_cost of {name!r}")
+    given = line.pop("discounted_cost", cost)
+    discounted = read_amount(given, f"{where}discounted_cost of {name!r}")
     if discounted > cost:
         raise DataError(
             f"{where}discounted_cost of {name!r} is {discounted}, above its cost of {cost}. "
@@ -169,48 +182,3 @@ def _price(given: Any, where: str, name: str) -> Price:
         if (delayed := _YES_NO.get(str(said).strip().lower())) is None:
             raise DataError(f"{where}delayed of {name!r} is {said!r}. Write true or false.")
     return Price(cost, group, discounted, delayed, {key: str(line[key]) for key in line}, where)
-
-
-def _misspelt_keys(line: Mapping[Any, Any]) -> Iterator[tuple[str, str]]:
-    """Yield each key that resembles a standard one which the line lacks, and that one."""
-    absent = [key for key in _OPTIONAL_KEYS if key not in line]
-    for key, value in line.items():
-        if key in ("cost", *_OPTIONAL_KEYS) or is_blank(value):
-            continue
-        text = str(key).strip().lower().replace("price", "cost")
-        close = difflib.get_close_matches(text, absent, n=1, cutoff=0.68)
-        # A number under "delay" is a waiting time, for a cost model.
-        if close and (close != ["delayed"] or str(value).lower() in ("true", "false", "yes", "no")):
-            yield str(key), close[0]
-
-
-def _undeclared_panel(prices: Mapping[Any, Any]) -> Iterator[str]:
-    """Yield a warning if features are named as one panel or group, yet priced one by one."""
-    firsts: dict[tuple[str, str], Any] = {}
-    for name, given in prices.items():
-        for line in _as_lines(given):
-            filled = line.items() if isinstance(line, Mapping) else ()
-            cells = {str(key).strip().lower(): str(v) for key, v in filled if not is_blank(v)}
-            if "discounted_cost" in cells:
-                continue
-            for key in sorted(cells.keys() & {"group", *_PANEL_KEYS}):
-                if (first := firsts.setdefault((key, cells[key]), name)) != name:
-                    yield (
-                        f"{listing([first, name])} are in the {key} {cells[key]!r}, but each is "
-                        "billed on its own. If one price buys them all, name the panel under "
-                        "'group', with that price as each line's cost and a discounted_cost of 0. "
-                        "If not, give each a discounted_cost equal to its cost."
-                    )
-                    return
-
-
-def _amount(given: object, what: str) -> Decimal:
-    amount = Decimal("NaN")
-    if isinstance(given, str | Decimal | numbers.Real) and not isinstance(given, bool):
-        with suppress(InvalidOperation):
-            amount = Decimal(str(given).strip())
-    if not amount.is_finite() or not 0 <= amount <= _HIGHEST_PRICE:
-        raise DataError(
-            f"{what} is {given!r}. Give a number from 0 to {_HIGHEST_PRICE:.0e}; 0 is free."
-        )
-    return abs(amount)

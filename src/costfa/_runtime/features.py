@@ -12,7 +12,7 @@ from costfa._data.schema import Schema
 from costfa._data.suspects import check_features
 from costfa._data.table import Table, as_table, column_name
 from costfa._goals.amounts import check_free
-from costfa._io import read_prices_of
+from costfa._io import frame_prices, read_prices_of
 from costfa._prices.price_list import PriceList
 from costfa.errors import DataError, SettingError
 
@@ -27,19 +27,48 @@ def price_list(given: Any, columns: Sequence[str]) -> PriceList:
         return read_prices_of(columns, given)
     if isinstance(given, Mapping):
         return PriceList(given)
-    if np.ndim(given) == 2 and "feature" in (table := as_table(given)).columns:
-        others, lines = table.drop("feature").columns, dict[object, list[object]]()
-        for row, name in enumerate(table["feature"]):
-            lines.setdefault(name, []).append({key: cells[row] for key, cells in others.items()})
-        return PriceList(lines)
+    if isinstance(given, list | tuple) and given and all(map(_names_a_feature, given)):
+        return frame_prices(columns, _records(given))
+    if isinstance(given, list | tuple) and len(given) == len(columns):
+        return PriceList(dict(zip(columns, given, strict=True)))
+    if np.ndim(given) == 2 and (table := as_table(given)).named:
+        return frame_prices(columns, table)
     if np.ndim(given) == 1 and hasattr(given, "to_dict"):
-        return PriceList(given.to_dict())
+        lines = [{"feature": name, "cost": cost} for name, cost in given.items()]
+        return frame_prices(columns, _records(lines))
     if np.ndim(given) == 1 and len(given) == len(columns):
         return PriceList(dict(zip(columns, given, strict=True)))
     raise SettingError(
         "prices must be a file's path, a dict such as {'age': 0, 'tsh': 22.78}, or one number "
         f"for each of X's {len(columns)} columns."
     )
+
+
+def _names_a_feature(line: object) -> bool:
+    return isinstance(line, Mapping) and "feature" in line
+
+
+def _records(lines: Sequence[Mapping[str, Any]]) -> Table:
+    headers = dict.fromkeys(header for line in lines for header in line)
+    columns = {h: np.fromiter((line.get(h) for line in lines), object) for h in headers}
+    return Table(columns, len(lines))
+
+
+def _named_by(prices: PriceList, table: Table) -> Table:
+    """Name an array's columns by a dict's keys. The order of a file's lines means nothing."""
+    if len(prices) != len(table.names):
+        raise DataError(
+            f"X has {len(table.names)} unnamed columns, but there are {len(prices)} prices. "
+            f"Pass a frame, give one price a column, or name the prices {column_name(0)!r}..."
+        )
+    if len(prices) > 1 and any(line._where for line in prices.values()):
+        raise DataError(
+            "X's columns have no names, and the order of a price list's lines does not say which "
+            "is which. Name them, as in pandas.DataFrame(X, columns=[...]), with the names "
+            f"{listing(prices)} in X's order. In a pipeline, use set_output(transform='pandas'). "
+            "Or give the prices as a list or a dict, in the order of the columns."
+        )
+    return table.renamed(list(prices))
 
 
 def priced_features(
@@ -54,12 +83,7 @@ def priced_features(
         prices = prices._only(name for name in prices if name not in free)
     priced = () if given is None else prices
     if not table.named and table.names and not set(table.names) & {*prices, *free}:
-        if len(prices) != len(table.names):
-            raise DataError(
-                f"X has {len(table.names)} unnamed columns, but there are {len(prices)} prices. "
-                f"Pass a frame, give one price a column, or name the prices {column_name(0)!r}..."
-            )
-        table = table.renamed(list(prices))
+        table = _named_by(prices, table)
     table = table.spelt_as([*prices, *free, *schema.names()])
     check_free(free, prices)
     prices = prices._and_free(name for name in free if name in table.columns)
