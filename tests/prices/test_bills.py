@@ -73,6 +73,15 @@ def test_a_config_compare_and_a_study_bill_a_panel_once(save, tmp_path, command)
     assert sum(line.price for line in study.ask() if line.feature in ("na", "k")) == 12 * len(X)
 
 
+def test_the_selector_counts_a_panel_and_a_prerequisite_once(save):
+    selector = costfa.CostAwareSelector(save(LAB)).fit(*cases())
+    assert selector.training_bill_.mean == FULL
+    ranked = list(selector.feature_names_in_[np.argsort(selector.ranking_)])
+    items = [({"na", "k"}, 12), ({"tsh", "free_t4"}, 17), ({"free_t4"}, 9)]
+    owed = [sum(cost for names, cost in items if names & {*ranked[:n]}) for n in (1, 2, 3, 4)]
+    assert selector.running_cost_[np.argsort(selector.ranking_)].tolist() == owed
+
+
 @pytest.mark.parametrize(
     "text",
     [

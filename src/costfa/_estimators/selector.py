@@ -198,12 +198,11 @@ class CostAwareSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         unranked = set(range(d)).difference(found.ranking)
         order = [*found.ranking, *sorted(unranked, key=lambda j: (gate.tariff.list_prices[j], j))]
         by_size = _accuracies(setup.context, found)
-        units = gate.tariff.quote(np.zeros((1, d), bool), order, np.ones((1, d), bool))
         self.feature_names_in_ = np.array(gate.names, object)
         self.n_features_in_ = d
         self.ranking_ = np.argsort(order) + 1
         self.importances_ = np.array([found.importances.get(j, np.nan) for j in range(d)])
-        self.running_cost_ = gate.tariff.money(units.cumsum())[self.ranking_ - 1]
+        self.running_cost_ = gate.tariff.running_prices(order)[self.ranking_ - 1]
         shares = [by_size.get(rank, Estimate(np.nan)) for rank in self.ranking_]
         self.cv_accuracy_ = np.array([each.mean for each in shares])
         self.cv_accuracy_low_ = np.array([each.low for each in shares])

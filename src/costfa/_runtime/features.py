@@ -89,6 +89,8 @@ def priced_features(
     prices = prices._and_free(name for name in free if name in table.columns)
     schema.check_names([*table.names, *prices, *schema.ignore] if live else [*table.names, *prices])
     names = [name for name in table.names if name not in schema.ignore]
+    for name in sorted(table.faults.keys() & names):
+        raise DataError(table.faults[name])
     absent = [name for name in prices if name not in table.columns and name not in schema.ignore]
     if unpriced := [name for name in names if name not in prices]:
         more = f" The same goes for {listing(unpriced[1:])}." if unpriced[1:] else ""
