@@ -77,3 +77,24 @@ def test_a_column_that_cannot_be_read_matters_only_if_it_is_used():
         np.testing.assert_allclose(model.predict_proba(frame), expected)
         with pytest.raises(DataError, match="'extra'"):
             fitted().set_params(prices=PRICES | {"extra": 1}).fit(frame, Y)
+
+
+@pytest.mark.parametrize("named_in", ["index", "column", "ids"])
+def test_a_frames_last_row_of_totals_is_no_case(named_in, tmp_path):
+    names = [*map(str, range(len(X))), "Total"]
+    frame = pd.concat([X, X.sum(numeric_only=True).to_frame().T], ignore_index=True)
+    ids = names if named_in == "ids" else None
+    if named_in == "index":
+        frame.index = names
+    elif named_in == "column":
+        frame["name"] = names
+    model = fitted().set_params(schema={"ignore": ["name"]} if named_in == "column" else None)
+    model.fit(frame, [*Y, None], ids=ids, sample_weight=[1] * len(frame))
+    expected, decisions = fitted().fit(X, Y).decide(X), model.decide(frame, ids=ids)
+    np.testing.assert_allclose(decisions.proba, expected.proba)
+    assert (len(decisions.to_frame()), decisions.bill.total) == (len(X), expected.bill.total)
+
+
+def test_a_category_named_total_is_a_case():
+    frame = X.assign(repair=["Partial", "Total"] * (len(X) // 2))
+    assert len(fitted().fit(X, Y).predict(frame)) == len(X)

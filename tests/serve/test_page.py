@@ -62,6 +62,13 @@ def test_a_case_goes_to_a_label_with_its_risk_bill_and_explanation(desk, model):
     assert desk.evaluate("document.documentElement.scrollWidth") <= 360
 
 
+def test_a_value_far_outside_trainings_range_is_shown(desk):
+    desk.get_by_label("age", exact=True).fill("650")
+    submit(desk)
+    expect(desk.locator("#warnings")).to_be_visible()
+    expect(desk.locator("#warnings")).to_contain_text("'age' is 650")
+
+
 def test_a_doubtful_case_is_referred(desk, model):
     work_through(desk, NEW[model.decide(NEW).referred].iloc[0])
     assert shown(desk)[0].startswith("Refer this case")

@@ -85,6 +85,13 @@ def test_a_long_body_is_refused_before_it_is_sent(server):
         assert connection.getresponse().status == 413
 
 
+@pytest.mark.parametrize("route", ["/step", "/explain"])
+def test_a_value_far_outside_trainings_range_is_named(server, route):
+    answer = server.post({"on_file": {"age": 650}}, route)[1]
+    assert answer.get("need", answer.get("decision"))["out_of_range"] == {"age": 650}
+    assert "'age' is 650" in answer["warnings"][0]
+
+
 def test_an_unseen_category_is_warned_of(server):
     answer = server.post({"bought": {"ward": "south", "tsh": 1}})[1]
     assert "'south' in 'ward'" in answer["warnings"][0]

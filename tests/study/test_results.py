@@ -2,6 +2,7 @@
 
 import io
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -103,6 +104,18 @@ def test_limits_are_numbers_and_keep_their_text(study, tell):
     with pytest.warns(CostfaWarning, match="changes how 1 earlier result"):
         tell("", schema={"read_as": {"<*": 0}})
     assert list(map(float, known(study).values())) == [0, 500.05]
+
+
+@pytest.mark.parametrize("made_by_0_2", [False, True])
+def test_limits_on_file_are_numbers_unless_the_study_began_with_categories(
+    made_by_0_2, tmp_path, monkeypatch
+):
+    if made_by_0_2:  # which declared nothing about the column
+        monkeypatch.setattr("costfa._study.creation.has_limits", lambda *_: False)
+    cases = X.assign(age=np.resize(["0", "1", "2", ">2"], len(X)))
+    serve(start(tmp_path, cases, Y, learner="naive-bayes"), cases)
+    age = costfa.load(tmp_path / "model.costfa")._fitted().columns[0]
+    assert age.categories == (("0", "1", "2", ">2") if made_by_0_2 else None)
 
 
 def test_bands_are_categories(study, tell):

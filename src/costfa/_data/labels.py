@@ -104,6 +104,7 @@ def _flat(given: Any, what: str, table: Table) -> Cells:
             stacklevel=4,
         )
         array = array.ravel()
+    array = table.without_total(array)
     if array.shape != (len(table),):
         raise DataError(
             f"{what} should be a 1d array with one value for each of X's {len(table)} cases, "

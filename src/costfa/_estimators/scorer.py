@@ -37,7 +37,8 @@ class TotalCostScorer:
                     f"total_cost_scorer needs a CostAwareClassifier, since a "
                     f"{type(estimator).__name__} has no bill. Pass it as that classifier's learner."
                 )
-        table, labels = as_table(X), as_array(y).ravel()
+        table = as_table(X)
+        labels = table.without_total(as_array(y).ravel())
         classes = np.union1d(estimator.classes_, labels)
         cases = LabelledCases(
             table=table,

@@ -36,6 +36,7 @@ from costfa._records.sampling import case_weights, group_numbers, ignoring, with
 from costfa._runtime.drift import Histogram, histograms
 from costfa._runtime.features import priced_features
 from costfa._runtime.fitted_model import FittedModel
+from costfa._runtime.ranges import ranges
 from costfa._settings.settings import Settings
 from costfa._stats.outcomes import Outcomes
 from costfa.errors import BudgetError, DataError, SettingError
@@ -102,7 +103,7 @@ def set_up(
             "Pass math.inf for no limit."
         )
     schema = ignoring(Schema.parse(settings.get("schema")), sample_weight, groups)
-    table, free = as_table(X), cost_columns(settings.get("error_cost"))
+    table, free = as_table(X, ids), cost_columns(settings.get("error_cost"))
     if not len(table):
         raise DataError("X has 0 cases, and training needs at least 2.")
     table, prices = priced_features(table, settings["prices"], schema, live=live, free=free)
@@ -243,7 +244,9 @@ def as_trained(settings: Mapping[str, Any], setup: Setup, policy: Fitted[Policy]
     )
     with Blame(policy):
         outcomes = policy.result.outcomes(trained.context())
-    return attrs.evolve(trained, histograms=tuple(_histograms(setup, outcomes)))
+    return attrs.evolve(
+        trained, histograms=tuple(_histograms(setup, outcomes)), ranges=ranges(context.gate)
+    )
 
 
 def _histograms(setup: Setup, outcomes: Outcomes | None) -> Iterator[Histogram | None]:

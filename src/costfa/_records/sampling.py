@@ -29,7 +29,7 @@ def ignoring(schema: Schema, *given: object) -> Schema:
 
 def by_case(given: Any, table: Table, what: str) -> Any:
     """Return a column by its name, or else the values that were given for the cases."""
-    values = table[given] if isinstance(given, str) else as_array(given)
+    values = table[given] if isinstance(given, str) else table.without_total(as_array(given))
     if values.shape != (len(table),):
         raise DataError(
             f"{what} should name a column, or hold one value for each of the {len(table)} cases, "

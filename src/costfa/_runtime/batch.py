@@ -6,12 +6,12 @@ from typing import Any
 import attrs
 import numpy as np
 
-from costfa._base.arrays import Floats, Mask
+from costfa._base.arrays import Cells, Floats, Mask
 from costfa._buying.exact_tariff import ExactTariff
 from costfa._buying.gatekeeper import Gatekeeper
 from costfa._buying.sources import as_source
 from costfa._contracts.cases import REASONS
-from costfa._data.codebook import Coder
+from costfa._data.codebook import Coder, Place
 from costfa._data.labels import case_ids
 from costfa._data.table import Table, as_table
 from costfa._goals.amounts import alike, read_amounts
@@ -45,7 +45,7 @@ def decide(
     supplier = as_source(source)
     live = supplier is not None
     tariff, down = outage(model.tariff, unavailable)
-    table = named(as_table(X), model.names, model.given_columns)
+    table = named(as_table(X, ids), model.names, model.given_columns)
     amounts = read_amounts(table, model.cost_columns, model.schema)
     needed = [model.names[j] for j in _may_buy(model, amounts) if j not in down]
     table = matched(
@@ -78,6 +78,8 @@ def decide(
             unordered = {model.names[j]: n for j, n in cases.lacked().items() if j not in down}
             found.unordered.update(unordered)
         _check_drift(found.drift, gate)
+        place = table.place if ids is None or given_ids is None else _by_id(given_ids)
+        out_of_range = _check_ranges(model, gate, found, place)
         if gaps is None:
             found.warn(table.origin or "The data")
     return Decisions(
@@ -90,6 +92,7 @@ def decide(
         bill=gate.bill(),
         rounds=gate.rounds,
         orders=gate.orders,
+        out_of_range=out_of_range,
         like=attrs.evolve(table, columns={}),
     )
 
@@ -111,6 +114,25 @@ def _may_buy(model: FittedModel, amounts: Floats) -> list[int]:
     points = alike(amounts) if model.cost_columns else [()]
     features = [j for point in points for j in model.policy_for(point).features]
     return list(dict.fromkeys(features))
+
+
+def _by_id(ids: Cells) -> Place:
+    return lambda row: f"case {ids[row]}"
+
+
+def _check_ranges(
+    model: FittedModel, gate: Gatekeeper, found: InputWarnings, place: Place
+) -> dict[str, Mask]:
+    """Mark the values in hand that are far outside training's range, and note them."""
+    marks = {}
+    for j, trained in model.ranges.items():
+        values = gate.values(gate.rows, [j])[:, 0]
+        far = trained.far(values)
+        if far.any():
+            marks[model.names[j]] = far
+            first = int(far.argmax())
+            found.add_far(j, values[first], place(first), int(far.sum()))
+    return marks
 
 
 def _check_drift(drift: Drift, gate: Gatekeeper) -> None:

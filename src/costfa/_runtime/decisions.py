@@ -29,6 +29,9 @@ class Decision:
     reason : str
         Why no more was bought: ``confident``, ``not_worth_more``, ``no_more_features``,
         ``cost_cap``, ``unavailable`` or ``referred``.
+    out_of_range : dict
+        The values in hand that are far outside training's range, by feature. With any, do not
+        rely on the label.
     """
 
     label: Any
@@ -36,6 +39,7 @@ class Decision:
     proba: Floats
     cost: float
     reason: str
+    out_of_range: Mapping[str, float] = attrs.Factory(dict)
 
     @property
     def referred(self) -> bool:
@@ -43,10 +47,15 @@ class Decision:
         return self.reason == "referred"
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the fields and ``referred``, as data that JSON can hold."""
+        """Return the fields and ``referred``, as data that JSON can hold.
+
+        ``out_of_range`` is there only if it names a value.
+        """
         label = self.label if isinstance(self.label, str | int | float) else as_text(self.label)
         plain = {"label": label, "proba": self.proba.tolist(), "referred": self.referred}
-        return attrs.asdict(self, recurse=False) | plain
+        fields = attrs.asdict(self, recurse=False) | plain
+        del fields["out_of_range"]
+        return fields | _if_any(self.out_of_range)
 
 
 @attrs.frozen(eq=False)
@@ -69,9 +78,19 @@ class Need:
     so_far: Decision
     items: list[str] = attrs.Factory(list)
 
+    @property
+    def out_of_range(self) -> Mapping[str, float]:
+        """The values in hand that are far outside training's range, by feature."""
+        return self.so_far.out_of_range
+
     def to_dict(self) -> dict[str, Any]:
         """Return the fields, as data that JSON can hold."""
-        return attrs.asdict(self, recurse=False) | {"so_far": self.so_far.to_dict()}
+        fields = attrs.asdict(self, recurse=False) | {"so_far": self.so_far.to_dict()}
+        return fields | _if_any(self.out_of_range)
+
+
+def _if_any(out_of_range: Mapping[str, float]) -> dict[str, Any]:
+    return {"out_of_range": dict(out_of_range)} if out_of_range else {}
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -86,6 +105,8 @@ class Decisions:
     bill : Bill
     rounds : ndarray of shape (cases,)
         The round trips that each case took. Without a source, free values take none.
+    out_of_range : dict of str to ndarray of shape (cases,)
+        For each feature that has values far outside training's range, marks their cases.
     """
 
     label: Cells
@@ -98,6 +119,7 @@ class Decisions:
     rounds: Indices
     _like: Table
     _orders: Mapping[str, Mask] = attrs.Factory(dict)
+    out_of_range: Mapping[str, Mask] = attrs.Factory(dict)
 
     @property
     def bought(self) -> Mask:

@@ -24,6 +24,7 @@ from costfa._goals.amounts import typical
 from costfa._goals.error_costs import ErrorCosts, cost_columns
 from costfa._goals.goals import Goal, parse_goal
 from costfa._runtime.drift import Histogram
+from costfa._runtime.ranges import Range
 from costfa._stats.correction import Correction
 from costfa.errors import DataError
 
@@ -51,6 +52,8 @@ class FittedModel:
         The training cases' rounded values of the columns that ``error_cost`` named.
     histograms : tuple or None
         Each feature's training values, for drift. A model saved by 0.1 has none.
+    ranges : mapping of int to Range
+        Where each numeric feature's training values lie. A model saved by 0.2 or before has none.
     first_prices : ndarray or None
         The list prices at training, if they have since been replaced.
     lapse : str or None
@@ -73,6 +76,7 @@ class FittedModel:
     correction: Correction | None = None
     amounts: Mapping[str, Floats] = attrs.Factory(dict)
     histograms: tuple[Histogram | None, ...] | None = None
+    ranges: Mapping[int, Range] = attrs.Factory(dict)
     first_prices: Floats | None = None
     lapse: str | None = None
 

@@ -13,7 +13,7 @@ _MOST_NAMED = 5
 
 
 class InputWarnings:
-    """Unseen categories, unexpected blanks and drift, gathered so that a call warns once.
+    """Unseen categories, unexpected blanks, far values and drift, for one warning a call.
 
     ``unordered`` counts, by feature, the cases that wanted a test which their records lack.
     """
@@ -23,12 +23,36 @@ class InputWarnings:
         self.unordered: Counter[str] = Counter()
         self._unseen: list[str] = []
         self._stopped: Counter[str] = Counter()
+        self._far: dict[int, tuple[str, float]] = {}
+        self._far_counts: Counter[int] = Counter()
 
     def add(self, coders: Mapping[int, Coder], stopped: Mapping[int, int]) -> None:
         """Note what some coders met, and by feature, how many cases a blank stopped."""
         unseen = {f"{text!r} in {each.name!r}" for each in coders.values() for text in each.unseen}
         self._unseen = sorted(unseen.union(self._unseen))[: _MOST_NAMED + 1]
         self._stopped.update({coders[j].name: count for j, count in stopped.items()})
+
+    def add_far(self, feature: int, value: float, place: str = "", count: int = 1) -> None:
+        """Note the first of ``count`` values that are far outside a feature's training range."""
+        self._far.setdefault(feature, (place, value))
+        self._far_counts[feature] += count
+
+    def on_far_values(self) -> list[str]:
+        """Return the sentence about such values, if there are any."""
+        named = []
+        for feature, (place, value) in self._far.items():
+            words = self._trained.ranges[feature].words(self._trained.names[feature], value)
+            others = self._far_counts[feature] - 1
+            where = f"{place}, and {others:,} more" if others else place
+            named.append(f"{words} ({where})" if where else words)
+        if not named:
+            return []
+        rest = [self._trained.names[j] for j in self._far][_MOST_NAMED:]
+        more = f"; and so for {listing(rest)}" if rest else ""
+        return [
+            f"Some values are far outside training's range: {'; '.join(named[:_MOST_NAMED])}{more}."
+            " Check the unit, and give a blank for no value, before you rely on the answer."
+        ]
 
     @cached_property
     def drift(self) -> Drift:
@@ -61,6 +85,7 @@ class InputWarnings:
                 "for them. They were decided without it, so the model's estimates do not hold for "
                 "them. Buy it from a source or in a study."
             )
+        sentences += self.on_far_values()
         if "drift" in vars(self) and (findings := self.drift.findings()):
             sentences.append(in_words(findings))
         return sentences

@@ -60,10 +60,15 @@ class CaseRun:
         codes = _encoded(coders, cells)
         self._in_hand = _in_hand(model, codes, list(paid), unavailable)
         self.values = {**self._in_hand.on_file, **self._in_hand.bought}
+        self.warnings = InputWarnings(model)
+        self._out_of_range = {}
+        for j, value in self.values.items():
+            if j in model.ranges and model.ranges[j].is_far(value):
+                self._out_of_range[model.names[j]] = value
+                self.warnings.add_far(j, value)
 
         case, self.result, _ = self._run(OneCase(self._in_hand, model.prior))
         self.items = list(dict.fromkeys(case.items))
-        self.warnings = InputWarnings(model)
         self.warnings.add(coders, case.stopped_by())
 
     def explanation(self) -> Explanation:
@@ -79,7 +84,7 @@ class CaseRun:
             risk = dict(zip(model.class_names, proba.tolist(), strict=True))
             steps.append(attrs.evolve(step, known=values, risk=risk))
         notes = notes_on(model.goal, steps, [model.names[j] for j in unasked])
-        return Explanation(steps, self.result, notes)
+        return Explanation(steps, self.result, [*notes, *self.warnings.on_far_values()])
 
     def _run(self, case: C) -> tuple[C, Need | Decision, list[int]]:
         """Return the case as it ends, its result, and the bought features that were not asked."""
@@ -128,6 +133,7 @@ class CaseRun:
             proba=proba,
             cost=case.units / model.tariff.scale,
             reason=REASONS[case.reason[0]],
+            out_of_range=self._out_of_range,
         )
 
     def _as_written(self, feature: int, code: float) -> object:

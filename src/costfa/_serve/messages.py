@@ -9,6 +9,7 @@ MOST_BYTES = 1_000_000
 
 Value = str | int | Annotated[float, Field(allow_inf_nan=False)] | bool | None
 
+_OUT_OF_RANGE = "The values that are far outside training's range. It is absent if none is."
 _WANTED = {
     "bought": "an object of features and their values: numbers, text, true, false or null",
     "on_file": "an object of features and their values: numbers, text, true, false or null",
@@ -39,6 +40,7 @@ class Decision(BaseModel):
     cost: float
     reason: str
     referred: bool
+    out_of_range: dict[str, float] | None = Field(None, description=_OUT_OF_RANGE)
 
 
 class Need(BaseModel):
@@ -48,6 +50,7 @@ class Need(BaseModel):
     items: list[str]
     price: float
     so_far: Decision
+    out_of_range: dict[str, float] | None = Field(None, description=_OUT_OF_RANGE)
 
 
 class Answer(BaseModel):

@@ -29,7 +29,7 @@ def _from_1(manifest: dict[str, Any]) -> None:
 
 def _from_2(manifest: dict[str, Any]) -> None:
     manifest["weighs_rare_classes"] = False
-    manifest.update(unclear=[], correction=None)
+    manifest.update(unclear=[], correction=None, ranges={})
     # In version 2 these keys were optional.
     manifest.setdefault("amounts", {})
     for key in ("recorded", "histograms", "first_prices", "lapse"):

@@ -36,6 +36,7 @@ from costfa._estimators.training import make_tariff
 from costfa._prices.price_list import PriceList
 from costfa._runtime.drift import Histogram
 from costfa._runtime.fitted_model import FittedModel
+from costfa._runtime.ranges import Range
 from costfa._stats.correction import Correction
 from costfa._storage.archive import Reader, Writer
 from costfa._storage.migrations import FORMAT_VERSION, migrate
@@ -214,6 +215,7 @@ class _Saver:
             "correction": trained.correction and trained.correction.export(),
             "amounts": dict(trained.amounts),
             "histograms": trained.histograms and [h and h.export() for h in trained.histograms],
+            "ranges": {trained.names[j]: each.export() for j, each in trained.ranges.items()},
             "first_prices": trained.first_prices,
             "lapse": trained.lapse,
         }
@@ -296,6 +298,7 @@ class _Loader:
             correction=_correction(saved),
             amounts={name: amounts.floats(name, [None]) for name in amounts.state},
             histograms=_histograms(saved, columns) if saved.has("histograms") else None,
+            ranges=_ranges(saved.nested("ranges"), columns),
             first_prices=first_prices,
             lapse=saved.optional("lapse", str),
         )
@@ -347,6 +350,11 @@ def _histograms(saved: Saved, columns: tuple[Column, ...]) -> tuple[Histogram | 
         state and Histogram.restore(Saved(dict(state)), column)
         for state, column in zip(saved.get("histograms", list), columns, strict=True)
     )
+
+
+def _ranges(saved: Saved, columns: tuple[Column, ...]) -> dict[int, Range]:
+    named = ((j, column.name) for j, column in enumerate(columns))
+    return {j: Range.restore(saved.nested(name)) for j, name in named if name in saved.state}
 
 
 def _unpacked(saved: Saved, key: str, width: int) -> Mask:

@@ -14,6 +14,7 @@ from costfa._base.messages import listing, nearest, warn
 from costfa._buying.records import Purchases
 from costfa._compose.parts import by_name, storable
 from costfa._data.cells import as_text
+from costfa._data.codebook import open_coders
 from costfa._data.labels import case_ids, label_fault
 from costfa._data.schema import EVERY_COLUMN, Schema
 from costfa._data.table import Table, as_table
@@ -30,7 +31,7 @@ from costfa._storage.model_file import check_savable, load, save
 from costfa._study.case_store import Case, CaseStore, Summary
 from costfa._study.inputs import FILES, GIVEN_MODEL, INPUTS, Inputs, refuse_part
 from costfa._study.ledger import LEDGER, digest, transaction
-from costfa._study.reading import cell_text, declared
+from costfa._study.reading import cell_text, declared, has_limits
 from costfa._study.replay import DeferredSource, run
 from costfa._study.rolling import RollingEditor
 from costfa.errors import DataError, ModelFileError, SettingError
@@ -82,6 +83,9 @@ def create_to_train(
     schema = setup.schema
     if schema.not_ordered is None and (partial := partly_on_file(context, schema)):
         schema = attrs.evolve(schema, not_ordered=tuple(setup.gate.names[j] for j in partial))
+    coders = open_coders(list(kept), inputs.table, schema)
+    numeric = [coder.name for coder in coders if has_limits(coder, inputs.table)]
+    schema = attrs.evolve(schema, numeric=tuple(dict.fromkeys([*schema.numeric, *numeric])))
     _write(folder, inputs, _restricted(schema, set(prices)), budget, None)
 
 
@@ -104,7 +108,7 @@ def create_to_decide(
     model = load(model) if isinstance(model, str | os.PathLike) else model
     if not isinstance(model, CostAwareClassifier) or not hasattr(model, "classes_"):
         raise SettingError("model must be a fitted CostAwareClassifier, or a model file's path.")
-    trained, table = model._fitted(), as_table(X)
+    trained, table = model._fitted(), as_table(X, ids)
     _check_cost_columns(trained.settings, trained.names)
     if not len(table) and not rolling:
         raise DataError("X has 0 cases, so there is nothing to decide. Give one row for each case.")
@@ -133,7 +137,7 @@ def cases_to_add(
     inputs: Inputs, model: CostAwareClassifier, schema: Schema, X: Any, ids: Any
 ) -> list[Case]:
     """Check more cases for a rolling study, as its first ones were."""
-    trained, table = model._fitted().reading(schema), as_table(X)
+    trained, table = model._fitted().reading(schema), as_table(X, ids)
     if ids is None and table.index is None:
         raise SettingError(
             "New cases need ids, since row positions would repeat those of earlier cases. "

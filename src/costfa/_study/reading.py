@@ -50,7 +50,7 @@ class Feature:
         self._received = dict.fromkeys(received)
         self.guessed = False
         if not self._fixed and name not in schema.numeric and has_limits(self.coder, inputs.table):
-            # A study declares such a column numeric as it starts, unless it took it for categories.
+            # A new study declares such a column numeric. Those of 0.2 took it for categories.
             self.categorical = self.guessed = True
             self._spellings = Spellings(filter(None, map(cell_text, inputs.table[name].tolist())))
         if self.categorical is None:
