@@ -37,6 +37,7 @@ from costfa._prices.price_list import PriceList
 from costfa._runtime.drift import Histogram
 from costfa._runtime.fitted_model import FittedModel
 from costfa._runtime.ranges import Range
+from costfa._runtime.stepping import CaseRun
 from costfa._stats.correction import Correction
 from costfa._storage.archive import Reader, Writer
 from costfa._storage.migrations import FORMAT_VERSION, migrate
@@ -306,13 +307,11 @@ class _Loader:
         classifier._set_fitted(trained, _bill(saved.nested("bill"), trained.names))
         # Decide one case, so that an unusable model fails here and not at first use.
         trained.context()
-        classifier.step(
-            on_file=dict.fromkeys(trained.cost_columns, 0)
-            | {
-                c.name: next(iter(c.categories), None) if c.categories is not None else 0
-                for c in trained.columns
-            }
-        )
+        made_up = dict.fromkeys(trained.cost_columns, 0) | {
+            c.name: next(iter(c.categories), None) if c.categories is not None else 0
+            for c in trained.columns
+        }
+        CaseRun(trained, None, made_up, ())
         return classifier
 
     def _unpack_part(self, part: Any) -> Fitted[Any]:
