@@ -74,7 +74,7 @@ def scene(request, tmp_path):
 def test_a_kill_at_any_moment_loses_nothing_and_buys_nothing_twice(scene):
     mid_write = 0
     # Before these moments the command only opens the study, and after them it only reports.
-    for moment in itertools.chain(range(20, 30), itertools.count(30, 8)):
+    for moment in itertools.chain(range(24, 34), itertools.count(34, 8)):
         code, half_written = scene.suffer(kill_at=moment)
         if code == 0:
             break
