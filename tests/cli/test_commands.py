@@ -83,6 +83,7 @@ def test_flags_reach_the_model_and_win_over_the_config(run):
         *(*FIT, "--config", "recipe.toml", "--confidence", "0.8", "--orderer", "tsh,scan"),
         *("--method", '{name = "cfa", combine = "vote"}', "--learner", '{"name": "j48"}'),
         *("--ignore", "ward", "--missing", "tsh=0", "--read-as", "<0.01=0.005"),
+        *("--read-as", "tsh=>=*=99"),
     )
     assert ran.code == 3  # within that max_cost, no case reaches that confidence
     expected = {
@@ -94,7 +95,7 @@ def test_flags_reach_the_model_and_win_over_the_config(run):
         "schema": {
             "ignore": ["ward"],
             "missing": {"*": ["-9"], "tsh": ["0"]},
-            "read_as": {"*": {"<0.01": 0.005}},
+            "read_as": {"*": {"<0.01": 0.005}, "tsh": {">=*": 99}},
         },
     }
     assert {key: costfa.load("model.unmet").get_params()[key] for key in expected} == expected

@@ -194,11 +194,11 @@ def test_windows_code_pages(page, words, save):
 
 
 def test_a_wrong_guess_is_shown_with_the_option_that_corrects_it(save):
-    path = save("town,n\nPlzeň,2\n", encoding="cp1250")
+    path = save("town,n\nKolín,1\nPlzeň,2\n", encoding="cp1250")
     with pytest.warns(CostfaWarning, match="encoding=") as caught:
-        town = read_table(path)["town"][0]
+        town = read_table(path)["town"][1]
     assert repr(town) in str(caught[0].message)
-    assert read_table(path, encoding="cp1250")["town"][0] == "Plzeň"
+    assert read_table(path, encoding="cp1250")["town"][1] == "Plzeň"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])

@@ -38,7 +38,7 @@ class SchemaFlags:
     ] = None
     read_as: Annotated[
         list[str] | None,
-        Option(metavar="TEXT=NUMBER", help="A number for text, as in '<0.01=0.005'."),
+        Option(metavar="[COL,...=]TEXT=NUMBER", help="A number for text, as in 'trace=0.1'."),
     ] = None
 
     not_ordered: Annotated[
@@ -61,14 +61,22 @@ class SchemaFlags:
             names = [name for each in self.not_ordered for name in listed(each)]
             schema["not_ordered"] = {"all": "all", "none": []}.get(",".join(names), names)
         for each in self.missing or ():
-            *columns, code = re.split(r"(?<![<>])=", each, maxsplit=1)
-            for column in listed("".join(columns) or EVERY_COLUMN):
+            columns, code = _with_columns(each, EVERY_COLUMN)
+            for column in columns:
                 codes = schema.setdefault("missing", {})
                 codes[column] = [*codes.get(column, ()), code]
         for each in self.read_as or ():
             text, number = pair(each, "--read-as", "'<0.01=0.005'")
-            schema.setdefault("read_as", {}).setdefault(EVERY_COLUMN, {})[text] = number
+            columns, code = _with_columns(text, EVERY_COLUMN)
+            for column in columns:
+                schema.setdefault("read_as", {}).setdefault(column, {})[code] = number
         return schema
+
+
+def _with_columns(text: str, default: str) -> tuple[list[str], str]:
+    """Part ``COL,...=CODE`` into its columns and its code. The = of <= or >= is the code's."""
+    *columns, code = re.split(r"(?<![<>])=", text, maxsplit=1)
+    return listed("".join(columns) or default), code
 
 
 def flag(name: str, setting: Setting, spelling: str | None = None) -> inspect.Parameter:

@@ -11,7 +11,7 @@ from typing import TextIO
 import chardet
 
 from costfa._base import limits
-from costfa._base.messages import warn
+from costfa._base.messages import listing, warn
 from costfa._io.layout import option
 from costfa._io.opening import Content
 from costfa.errors import DataError
@@ -78,12 +78,22 @@ def _detect(sample: bytes, origin: str, fix: str) -> str:
             f"{origin} is not text, nor a format that costfa reads. Save a table as CSV, TSV, "
             "xlsx, ARFF or Parquet."
         )
-    if encoding in _CODE_PAGES and (word := _WORD.search(sample.decode(encoding, "replace"))):
+    if encoding in _CODE_PAGES and (words := _examples(sample.decode(encoding, "replace"))):
         warn(
             f"{origin} is not UTF-8, so its encoding was guessed to be {encoding}, which gives "
-            f"{word[0]!r}. If that is wrong, {fix}."
+            f"{listing(words)}. If that is wrong, {fix}."
         )
     return "utf-8" if encoding == "ascii" else encoding
+
+
+def _examples(text: str) -> list[str]:
+    """Return words that each show a further letter, since a wrong guess gets many right."""
+    words, shown = [], set[str]()
+    for word in dict.fromkeys(_WORD.findall(text)):
+        if new := {letter for letter in word if not letter.isascii()} - shown:
+            words.append(word)
+            shown |= new
+    return words
 
 
 def _pieces(text: TextIO, origin: str, encoding: str, fix: str) -> Iterator[str]:
