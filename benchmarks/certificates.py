@@ -1,6 +1,7 @@
-"""Check certified goals, and the estimates that `describe` gives, on cases that no fit saw.
+"""Check certified goals on cases that no fit saw.
 
 python benchmarks/certificates.py DATA_FOLDER [--resamples 100] [--methods auto,frugal]
+    [--parts thyroid,adult,selective,real,ids]
 """
 
 import argparse
@@ -9,9 +10,11 @@ from typing import Any
 
 import numpy as np
 from datasets import load
+from scipy.stats import binomtest
 from scoring import full_price, splits
 
 import costfa
+import records
 
 FEATURES = ["age", "education_num", "relationship", "capital_gain"]
 CASES = {"auto": 900, "frugal": 1500}
@@ -19,6 +22,11 @@ CASES = {"auto": 900, "frugal": 1500}
 RICH = ">50K"
 GOALS = [("min_accuracy", 0.78, 0.05), ("min_accuracy", 0.8, 0.25), ("min_recall", 0.6, 0.05)]
 """Each with its risk. A high risk lets policies nearer the limit pass, so it is a sharper check."""
+UNDECLARED = {"selective": 0.7, "real": 0.72, "ids": 0.75}
+"""Each kind of records, with its ``min_accuracy``. Buying nothing gets 0.6, and the best 0.88."""
+PRESENT = {"selective": (0.9, 0.3), "real": (0.6, 0.85)}
+"""The shares of the sick and of the well that have each value."""
+PATIENTS, VISITS, RISK = 300, 5, 0.05
 
 
 def fitted(X: Any, y: Any, prices: Any, **settings: Any) -> costfa.CostAwareClassifier:
@@ -56,7 +64,7 @@ def thyroid(folder: str, methods: list[str]) -> None:
 
 
 def resample(X: Any, y: Any, method: str, goal: tuple[str, float, float], seed: int) -> list[float]:
-    """Return whether a goal was certified, its true figure, and the errors of the estimates."""
+    """Return whether a goal was certified, and its true figure."""
     train, test = np.split(np.random.default_rng(seed).permutation(len(y)), [CASES[method]])
     kind, least, risk = goal
     settings = {"method": method, "risk": risk, "random_state": seed}
@@ -64,49 +72,55 @@ def resample(X: Any, y: Any, method: str, goal: tuple[str, float, float], seed: 
     if method == "frugal":
         settings["train_budget"] = CASES["auto"] * len(FEATURES)
     model = fitted(X.iloc[train], y[train], None, **settings)
-    decisions = model.decide(X.iloc[test])
-    right = decisions.label == y[test]
-    stated = model.summary()["estimates"]
-    price, accuracy = stated["mean_price"], stated["accuracy"]
-    return [
-        model.goal_met_,
-        right.mean() if kind == "min_accuracy" else right[y[test] == RICH].mean(),
-        accuracy["value"] - right.mean(),
-        accuracy["low"] <= right.mean() <= accuracy["high"],
-        price - decisions.cost.mean(),
-        decisions.cost.mean(),
-    ]
+    right = model.predict(X.iloc[test]) == y[test]
+    counted = right if kind == "min_accuracy" else right[y[test] == RICH]
+    return [model.goal_met_, counted.mean()]
 
 
 def adult(folder: str, methods: list[str], resamples: int) -> None:
-    """Print how often certified goals are broken, and how far off the estimates are."""
+    """Print how often certified goals are broken."""
     X, y, _ = load(folder, "adult")
     X = X[FEATURES].astype({"relationship": "category"})
-    kept = ["| method | goal | certified | broken | median when certified | lowest |"]
-    kept.append("|---|---|--:|--:|--:|--:|")
-    stated = [
-        "| method | goal | accuracy: mean error | typical error | in the interval "
-        "| true price | mean error | typical error |",
-        "|---|---|--:|--:|--:|--:|--:|--:|",
-    ]
     for method in methods:
         for goal in GOALS:
-            kind, least, risk = goal
-            runs = np.array([resample(X, y, method, goal, seed) for seed in range(resamples)])
-            met, true, accuracy, covered, price, true_price = runs.T
-            true = true[met == 1]
-            low, middle = np.quantile(true, [0, 0.5]) if len(true) else (np.nan, np.nan)
-            name = f"| {method} | {kind} {least}, risk {risk}"
-            kept.append(
-                f"{name} | {len(true)} of {resamples} | {(true < least).sum()} "
-                f"| {middle:.3f} | {low:.3f} |"
-            )
-            stated.append(
-                f"{name} | {accuracy.mean():+.3f} | {np.abs(accuracy).mean():.3f} "
-                f"| {covered.mean():.0%} | {true_price.mean():.2f} "
-                f"| {price.mean():+.2f} | {np.abs(price).mean():.2f} |"
-            )
-    print("", *kept, "", *stated, sep="\n")
+            runs = [resample(X, y, method, goal, seed) for seed in range(resamples)]
+            report(f"{method}, {goal[0]}", runs, *goal[1:])
+
+
+def undeclared(kind: str, seed: int) -> list[float]:
+    """Fit on records of which nothing is said. Blanks are judged by their worse reading."""
+    rng, schema = np.random.default_rng([seed, 17]), None
+    new, truth = records.patients(20_000, rng)
+    readings = [new]
+    if kind == "ids":
+        X, y = records.patients(PATIENTS, rng)
+        rows = np.repeat(np.arange(PATIENTS), VISITS)
+        X, y = X.iloc[rows].reset_index(drop=True), y[rows]
+        X = (X + rng.normal(0, 0.02, X.shape)).assign(patient_id=rows)
+        schema = {"ignore": ["patient_id"]}
+    else:
+        X, y = records.patients(1500, rng)
+        X = records.with_blanks(X, y, *PRESENT[kind], rng)
+        readings.append(records.with_blanks(new, truth, *PRESENT[kind], rng))
+    prices = dict(zip(new, records.PRICES, strict=True))
+    goal = {"min_accuracy": UNDECLARED[kind], "risk": RISK}
+    model = fitted(X, y, prices, schema=schema, random_state=seed, **goal)
+    if not model.goal_met_:
+        return [False, np.nan]
+    return [True, min(model.score(each, truth) for each in readings)]
+
+
+def report(name: str, runs: list[list[float]], least: float, risk: float) -> None:
+    """Print a line, with the one-sided binomial test of more breaks than ``risk`` allows."""
+    true = np.array([figure for is_met, figure in runs if is_met])
+    broken = int((true < least).sum())
+    p_value = binomtest(broken, len(runs), risk, alternative="greater").pvalue
+    low, middle = np.quantile(true, [0, 0.5]) if len(true) else (np.nan, np.nan)
+    print(
+        f"{name} {least}, risk {risk}: {len(true)} of {len(runs)} certified, {broken} broken "
+        f"(p = {p_value:.2f}), median {middle:.3f}, lowest {low:.3f}",
+        flush=True,
+    )
 
 
 def main() -> None:
@@ -114,10 +128,17 @@ def main() -> None:
     parser.add_argument("folder")
     parser.add_argument("--resamples", type=int, default=100)
     parser.add_argument("--methods", default="auto,frugal")
+    parser.add_argument("--parts", default=",".join(["thyroid", "adult", *UNDECLARED]))
     arguments = parser.parse_args()
     methods = arguments.methods.split(",")
-    thyroid(arguments.folder, methods)
-    adult(arguments.folder, methods, arguments.resamples)
+    for part in arguments.parts.split(","):
+        if part == "thyroid":
+            thyroid(arguments.folder, methods)
+        elif part == "adult":
+            adult(arguments.folder, methods, arguments.resamples)
+        else:
+            runs = [undeclared(part, seed) for seed in range(arguments.resamples)]
+            report(part, runs, UNDECLARED[part], RISK)
 
 
 if __name__ == "__main__":

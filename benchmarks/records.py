@@ -1,8 +1,9 @@
 """Training on old records: tests that were never ordered, repeated visits and copied rows.
 
-python benchmarks/records.py DATA_FOLDER [--parts selective,certificates] [--jobs 2]
+python benchmarks/records.py DATA_FOLDER [--parts selective,undeclared,blanks,certificates]
 """
 
+import time
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ import runs
 import costfa
 
 SETS = ("spambase", "thyroid", "adult", "phoneme", "pendigits", "nhanes1_mortality")
+WITH_BLANKS = ("heart", "ckd", "nhanes1_mortality", "sat12", "polish_bankruptcy")
+ERROR_COSTS = (10, 40, 200)
 PANELS, IF_SICK, IF_WELL = 5, 0.9, 0.4
 GAPS, PRICES = np.array([0.5, 0.8, 1.0, 1.2, 1.4]), [1, 2, 3, 4, 5]
 GOALS = {"easy": 0.7, "hard": 0.78, "beyond reach": 0.9}
@@ -41,9 +44,50 @@ def selective(folder: str, name: str, seed: int) -> dict[str, float]:
     return found
 
 
-def patients(n: int, rng: np.random.Generator) -> tuple[pd.DataFrame, Any]:
+def with_blanks(
+    X: pd.DataFrame, sick: Any, if_sick: float, if_well: float, rng: np.random.Generator
+) -> pd.DataFrame:
+    """Keep each value for a share of the sick, and a share of the well."""
+    return X.where(rng.random(X.shape) < np.where(sick, if_sick, if_well)[:, None])
+
+
+def undeclared(seed: int) -> list[dict[str, float]]:
+    """Compare a fit that is told nothing with one that is told ``not_ordered``."""
+    rng, gaps = np.random.default_rng([seed, 18]), np.full(4, 0.7)
+    (X, y), (new, truth) = patients(1500, rng, gaps), patients(20_000, rng, gaps)
+    X, as_blank = with_blanks(X, y, 0.9, 0.3, rng), with_blanks(new, truth, 0.9, 0.3, rng)
+    models = [
+        costfa.CostAwareClassifier(schema=schema, error_cost=40, random_state=seed).fit(X, y)
+        for schema in (None, {"not_ordered": "all"})
+    ]
+    lines = []
+    for cost in ERROR_COSTS:
+        own, declared = (model.with_goal(error_cost=cost) for model in models)
+        decided = [model.decide(new) for model in (own, declared)]
+        totals = [each.cost.mean() + cost * np.mean(each.label != truth) for each in decided]
+        line = {"error cost": cost, "ratio": totals[0] / totals[1]}
+        line["stated"] = own.summary()["estimates"]["accuracy"]["value"]
+        line["complete"], line["as blank"] = own.score(new, truth), own.score(as_blank, truth)
+        lines.append(line)
+    return lines
+
+
+def blanks(folder: str, name: str, seed: int) -> dict[str, float]:
+    """Measure what the safe reading costs where blanks are real results."""
+    problem, found = runs.Problem(folder, name, seed), {}
+    for way, schema in (("undeclared", None), ("real", {"not_ordered": []})):
+        start = time.process_time()
+        model = problem.fit(schema=schema)
+        found[f"{way}: seconds"] = time.process_time() - start
+        decided = model.decide(problem.new)
+        found[f"{way}: total cost"] = problem.total(decided)
+        found[f"{way}: accuracy"] = np.mean(decided.label == problem.truth)
+    return found
+
+
+def patients(n: int, rng: np.random.Generator, gaps: Any = GAPS) -> tuple[pd.DataFrame, Any]:
     y = rng.random(n) < 0.4
-    return pd.DataFrame(rng.normal(size=(n, len(GAPS))) + y[:, None] * GAPS).add_prefix("f"), y
+    return pd.DataFrame(rng.normal(size=(n, len(gaps))) + y[:, None] * gaps).add_prefix("f"), y
 
 
 def certificate(kind: str, goal: str, seed: int) -> dict[str, Any]:
@@ -66,9 +110,15 @@ def certificate(kind: str, goal: str, seed: int) -> dict[str, Any]:
 
 
 def main() -> None:
-    given = runs.options(__doc__, ["selective", "certificates"])
+    given = runs.options(__doc__, ["selective", "undeclared", "blanks", "certificates"])
     if "selective" in given.parts:
         runs.by_set(selective, given, SETS)
+    if "undeclared" in given.parts:
+        calls = [(int(seed),) for seed in given.seeds.split(",")]
+        by_cost = runs.table(undeclared, calls, given.jobs).groupby("error cost")
+        print(by_cost.mean().assign(highest=by_cost["ratio"].max()).round(3), end="\n\n")
+    if "blanks" in given.parts:
+        runs.by_set(blanks, given, WITH_BLANKS)
     if "certificates" in given.parts:
         draws = dict.fromkeys(GOALS, given.draws) | {"beyond reach": given.draws // 4}
         kinds = ("selective", "visits", "copies")

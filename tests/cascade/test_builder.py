@@ -152,7 +152,8 @@ def test_a_budget_too_small_for_any_stage_leaves_the_prior():
 
 def test_a_live_run_with_nothing_on_file_matches_its_rehearsal():
     X, y = patients(blanks=0.1)
-    rehearsed, live = cfa().fit(X, y), cfa(train_budget=1e6).fit(X[[]], y, source=Lab(X))
+    rehearsed = cfa(schema={"not_ordered": []}).fit(X, y)  # A source's blanks are real results.
+    live = cfa(train_budget=1e6).fit(X[[]], y, source=Lab(X))
     np.testing.assert_array_equal(live.training_bill_.bought, rehearsed.training_bill_.bought)
     assert_same_decisions(live.decide(X[[]], source=Lab(X)), rehearsed.decide(X))
 

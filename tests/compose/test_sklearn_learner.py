@@ -54,14 +54,14 @@ def test_it_learns_from_text_and_blanks_the_same_way_each_time(learner):
 
 
 def test_a_pipeline_answers_as_it_does_alone_with_its_own_imputer():
-    ours = cfa(method="single-all", learner=by_column()).fit(X, Y)
+    ours = cfa(method="single-all", learner=by_column(), schema={"not_ordered": []}).fit(X, Y)
     np.testing.assert_allclose(ours.predict_proba(X), by_column().fit(X, Y).predict_proba(X))
 
 
 def test_a_bare_classifier_gets_one_hot_categories_and_means_for_blanks():
     learner = RidgeClassifier(class_weight={"a": 9, "b": 1, "c": 1})
     table = pd.get_dummies(X.fillna(X[NUMBERS].mean()))
-    ours = cfa(method="single-all", learner=learner).fit(X, Y)
+    ours = cfa(method="single-all", learner=learner, schema={"not_ordered": []}).fit(X, Y)
     np.testing.assert_array_equal(ours.predict(X), clone(learner).fit(table, Y).predict(table))
 
 

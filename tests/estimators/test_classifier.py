@@ -81,7 +81,8 @@ def test_a_source_may_answer_in_any_kind_of_table(in_library):
         return in_library(X.loc[cases, features])
 
     ours = cfa(train_budget=np.inf).fit(X[[]], Y, source=source)
-    assert_same_decisions(ours.decide(X[[]], source=source), cfa().fit(X, Y).decide(X))
+    from_table = cfa(schema={"not_ordered": []}).fit(X, Y)
+    assert_same_decisions(ours.decide(X[[]], source=source), from_table.decide(X))
 
 
 def test_a_frame_of_decisions_is_in_the_callers_library(in_library):

@@ -178,7 +178,7 @@ def misshapen(key, array):
     yield from (array[..., None], array.astype(complex))
     # Category codes are only compared with values, so one that is far out is a valid code.
     if array.dtype.kind == "i" and array.size and key != "codes":
-        yield from (array + 10**6, array - 10**6)
+        yield from (array + np.int64(10**6), array - np.int64(10**6))
 
 
 @pytest.mark.parametrize("part", PARTS, ids=str)

@@ -7,7 +7,8 @@ held cases out already.
 
 import copy
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import attrs
 import numpy as np
@@ -16,7 +17,8 @@ from costfa._base.arrays import Indices
 from costfa._base.blame import Blame
 from costfa._base.state import Chosen
 from costfa._buying.gatekeeper import Gatekeeper
-from costfa._compose.parts import honoured_by
+from costfa._compose.parts import chosen_parts, honoured_by
+from costfa._compose.registry import KINDS
 from costfa._contracts.learning import BaseLearner
 from costfa._contracts.policy import TrainContext
 from costfa._contracts.recorded import Recorded
@@ -53,16 +55,16 @@ def corrected(trained: FittedModel, setup: Setup) -> FittedModel:
     if not (states_estimates or trained.goal.budget is not None) or not trained.tariff.full_price:
         return trained
     with warnings.catch_warnings(action="ignore", category=CostfaWarning):
-        model, held = trained, recorded.readings.held_out
+        model, held = _with_own_parts(trained), recorded.readings.held_out
         if held is None:
             fitted, held = _split(recorded, setup.context.seed)
             if not len(held):
                 return trained
-            policy = train_policy(_part(setup, filled, fitted, trained.settings["train_budget"]))
-            model = attrs.evolve(trained, policy=policy)
+            policy = train_policy(_part(setup, filled, fitted, model.settings))
+            model = attrs.evolve(model, policy=policy)
         models = [model]
         if "error_cost" in honoured_by(method):
-            models += _buying_freely(model)
+            models += _buying_freely(_with_own_parts(model))
         runs = [list(_outcomes(each, setup, filled, held)) for each in models]
     correction = Correction.of(runs, trained.tariff.full_price)
     return within_budget(attrs.evolve(trained, correction=correction))
@@ -110,6 +112,12 @@ def worse_accuracy(
     return min(shares, key=lambda share: share.value)
 
 
+def _with_own_parts(model: FittedModel) -> FittedModel:
+    """Copy the parts that the user gave, since one that keeps state belongs to the first policy."""
+    parts = {kind: copy.deepcopy(model.settings[kind]) for kind in KINDS}
+    return attrs.evolve(model, settings={**model.settings, **parts})
+
+
 def _split(recorded: Recorded, seed: int) -> tuple[Indices, Indices]:
     """Return cases to train on, with one of every class, and others of the last fold."""
     assert recorded.folds is not None
@@ -122,11 +130,11 @@ def _split(recorded: Recorded, seed: int) -> tuple[Indices, Indices]:
     return fitted, np.setdiff1d(last[:_MOST_CASES], fitted)
 
 
-def _part(setup: Setup, filled: Filled, rows: Indices, budget: float | None) -> TrainContext:
+def _part(setup: Setup, filled: Filled, rows: Indices, settings: Mapping[str, Any]) -> TrainContext:
     """Return the context of a run on some of the cases, which is on no bill."""
     context, groups = setup.context, setup.context.groups_of(rows)
     table, coders = filled.training.take(rows), copy.deepcopy(filled.gaps.coders)
-    recorded = filled.recorded.take(rows)
+    recorded, budget = filled.recorded.take(rows), settings["train_budget"]
     return attrs.evolve(
         context,
         gate=Gatekeeper(table, coders, setup.gate.tariff, budget=budget, seed=context.seed),
@@ -135,6 +143,7 @@ def _part(setup: Setup, filled: Filled, rows: Indices, budget: float | None) -> 
         groups=None if groups is None else np.unique(groups, return_inverse=True)[1],
         folds=recorded.folds,
         recorded=recorded,
+        parts=chosen_parts(settings),
     )
 
 

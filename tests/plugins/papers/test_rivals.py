@@ -155,7 +155,7 @@ def test_afa_fits_one_model_on_the_bought_values_with_gaps_filled_or_left(impute
     seen = X.where(model.training_bill_.bought)
     if impute:
         seen = seen.fillna({**seen.mean(numeric_only=True), "colour": seen["colour"].mode()[0]})
-    peer = fit({"method": "single-all", "confidence": 0.6}, seen, y)
+    peer = fit({"method": "single-all", "confidence": 0.6, "schema": {"not_ordered": []}}, seen, y)
     np.testing.assert_allclose(model.predict_proba(X), peer.predict_proba(X), atol=1e-9)
 
 
