@@ -34,6 +34,7 @@ from costfa._contracts.rules import (
     stop_condition,
 )
 from costfa._contracts.selecting import SelectContext
+from costfa._contracts.shuffle import Shuffle
 from costfa._contracts.stopping import (
     Evidence,
     StageContext,
@@ -96,6 +97,7 @@ __all__ = [
     "Rulebook",
     "Saved",
     "SelectContext",
+    "Shuffle",
     "StageContext",
     "State",
     "StopContext",

@@ -130,11 +130,11 @@ def test_fit_refuses_a_column_that_is_no_feature_unless_it_is_declared(name, cel
     cfa([1, 5], schema={"categorical": name}).fit(X, Y)
 
 
-def test_a_number_that_is_named_like_an_id_is_refused_unless_it_has_a_price():
+def test_a_number_that_is_named_like_an_id_is_refused_even_with_a_price():
     X = SMOKER.assign(patient_id=np.arange(60) * 3)
-    once(cfa([1, 5]).fit, X, Y, match="'patient_id' looks like an id")
-    with pytest.raises(DataError, match="'patient_id' looks like an id"):
-        cfa(None).fit(X, Y)
+    for prices in ([1, 5], None):
+        with pytest.raises(DataError, match="'patient_id' looks like an id"):
+            cfa(prices).fit(X, Y)
 
 
 def test_polars_128_bit_integers_serve_as_values_labels_and_ids():

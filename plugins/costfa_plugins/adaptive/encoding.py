@@ -4,6 +4,7 @@ The code is that of Gorishniy, Rubachev and Babenko (2022), over quantile bins a
 decision tree. Every column of a value that is not known is 0.
 """
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
@@ -24,6 +25,7 @@ Codes: TypeAlias = NDArray[np.int8]
 UNIT = 127
 RAMP, CATEGORY, PRESENT, BLANK = range(4)
 _BLOCK = 2048
+_FEWEST_AT_AN_END = 5  # cases with an extreme value, for a model file to hold it exactly
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -57,7 +59,7 @@ class Encoder:
                     rest = np.quantile(np.unique(present), shares[::2], method="nearest")
                     edges = distinct_values(np.append(edges, rest))
                 ramps = {*pairwise(edges), *splits.get(j, ())}
-                found += [(j, RAMP, *ends) for ends in sorted(ramps)]
+                found += [(j, RAMP, *ends) for ends in _with_round_extremes(sorted(ramps), present)]
         owners, kinds, low, high = np.array(found, np.float64).reshape(-1, 4).T
         return cls(owners.astype(np.intp), kinds.astype(np.intp), low.copy(), high.copy())
 
@@ -103,6 +105,30 @@ class Encoder:
         saved.require(bool(sound), "the columns do not match the features")
         kinds = saved.indices("kinds", owners.shape, BLANK + 1)
         return cls(owners, kinds, *(finite(saved, key, owners.shape) for key in ("low", "high")))
+
+
+def _with_round_extremes(
+    ramps: list[tuple[float, float]], values: Floats
+) -> list[tuple[float, float]]:
+    """Move out the ends that are at a least or greatest value which few cases have."""
+    least, most = (
+        end if np.count_nonzero(values == end) < _FEWEST_AT_AN_END else None
+        for end in (values.min(), values.max())
+    )
+    return [
+        (
+            _round_below(low, high) if low == least else low,
+            -_round_below(-high, -low) if high == most else high,
+        )
+        for low, high in ramps
+    ]
+
+
+def _round_below(low: float, high: float) -> float:
+    """Return a round number that is below a ramp by at most a quarter of its width."""
+    step = 10.0 ** math.floor(math.log10(max(high / 4 - low / 4, 1e-300)))
+    below = (math.ceil(float(low) / step) - 1) * step
+    return below if math.isfinite(below) else low
 
 
 def _splits(

@@ -6,7 +6,7 @@ from functools import cached_property
 import attrs
 import numpy as np
 
-from costfa.plugin import Cases, Floats, Indices, Mask, Outcomes, Saved, State, Tariff
+from costfa.plugin import Cases, Floats, Indices, Mask, Outcomes, Saved, Shuffle, State, Tariff
 from costfa_plugins._checks import MODERATE, finite, rows_and_groups
 from costfa_plugins.adaptive.acquisition import Strategy, strategies
 from costfa_plugins.adaptive.encoding import UNIT, Codes, Encoder
@@ -118,6 +118,20 @@ class Engine:
             off_plan=Paths.off_plan(*parts, self.surrogates),
             full_price=tariff.full_price,
             simulated=True,
+        )
+
+    def shuffled(self, shuffle: Shuffle) -> "Engine":
+        """Return the engine with its held-out cases in the order that a model keeps."""
+        order = shuffle.order(len(self.truth), self.rows)
+        return attrs.evolve(
+            self,
+            paths=[each.take(order) for each in self.paths],
+            off_plan=self.off_plan.take(np.append(order, order + len(order))),
+            truth=self.truth[order],
+            weights=self.weights[order],
+            rows=shuffle.rows(self.rows),
+            groups=shuffle.groups(self.groups, order),
+            surrogates=self.surrogates[order],
         )
 
     def export(self) -> State:

@@ -128,6 +128,13 @@ class Paths:
         paths._correct_bills(offers, tariff)
         return paths
 
+    def take(self, cases: Indices) -> "Paths":
+        """Return the paths of some cases."""
+        by_step = attrs.asdict(self, recurse=False)
+        bought_at = by_step.pop("bought_at")[cases]
+        taken = {key: table.take(cases, axis=1) for key, table in by_step.items()}
+        return Paths(**taken, bought_at=bought_at)
+
     def export(self) -> State:
         """Return the state that :meth:`restore` reads."""
         small = {key: getattr(self, key).astype(np.int16) for key in ("rounds", "bought_at")}

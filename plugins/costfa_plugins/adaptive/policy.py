@@ -17,6 +17,7 @@ from costfa.plugin import (
     PolicyContext,
     Rulebook,
     Saved,
+    Shuffle,
     State,
     warn_if_prior_suffices,
 )
@@ -81,6 +82,9 @@ class AdaptivePolicy(Policy):
 
     def outcomes(self, context: PolicyContext, /) -> Outcomes:
         return self.engine.outcomes(self.rule, len(context.names))
+
+    def shuffled(self, shuffle: Shuffle, /) -> "AdaptivePolicy":
+        return attrs.evolve(self, engine=self.engine.shuffled(shuffle))
 
     def rulebook(self, context: PolicyContext, /) -> Rulebook:
         return rulebook(self.engine, self.rule, context)

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from costfa.plugin import Evidence, Floats, Indices, Model, Saved, State, Tariff
+from costfa.plugin import Evidence, Floats, Indices, Model, Saved, Shuffle, State, Tariff
 from costfa_plugins._checks import finite, renumbered, rows_and_groups
 from costfa_plugins.auto import tuning
 from costfa_plugins.auto.graph.fork import MOST_SIDES, Fork
@@ -58,6 +58,19 @@ class OutOfFold:
         evidence = graph.evidence(proba, self.sides, self.labels, self.weights, tariff)
         in_sample = None if self.in_sample is None else self.in_sample.evidence(graph, tariff)
         return attrs.evolve(evidence, in_sample=in_sample, groups=self.groups)
+
+    def shuffled(self, shuffle: Shuffle) -> "OutOfFold":
+        """Return the same answers in the order that a model keeps."""
+        order = shuffle.order(len(self.labels), self.rows)
+        return OutOfFold(
+            proba={features: each[order] for features, each in self.proba.items()},
+            sides={features: each[order] for features, each in self.sides.items()},
+            labels=self.labels[order],
+            weights=self.weights[order],
+            in_sample=self.in_sample and self.in_sample.shuffled(shuffle),
+            rows=shuffle.rows(self.rows),
+            groups=shuffle.groups(self.groups, order),
+        )
 
     def export(self, sets: Sequence[Features], forking: Sequence[Features]) -> State:
         """Return the state that :meth:`restore` reads."""

@@ -23,6 +23,7 @@ from costfa.plugin import (
     PolicyContext,
     Rulebook,
     Saved,
+    Shuffle,
     StageContext,
     State,
     StopContext,
@@ -263,6 +264,9 @@ class StagedPolicy(Policy):
             rounds=rounds,
             bought=self.bought(run.stage),
         )
+
+    def shuffled(self, shuffle: Shuffle, /) -> "StagedPolicy":
+        return attrs.evolve(self, out_of_fold=self.out_of_fold.shuffled(shuffle))
 
     def checked(self, evidence: Evidence, goal: Goal) -> "StagedPolicy":
         """Return the policy, with the reason why it misses a confidence or a budget if it does."""

@@ -21,6 +21,7 @@ from costfa.plugin import (
     PolicyContext,
     Rulebook,
     Saved,
+    Shuffle,
     State,
     Tariff,
 )
@@ -106,6 +107,11 @@ class TreePolicy(Policy):
         held_out = attrs.evolve(self.held_out, price=bills[own.ravel()])
         prices = np.array(node_prices(self.root, (), context.tariff))
         return attrs.evolve(self, held_out=held_out, prices=prices, default=None)
+
+    def shuffled(self, shuffle: Shuffle, /) -> "TreePolicy":
+        order = shuffle.order(len(self.held_out))
+        groups = shuffle.groups(self.held_out.groups, order)
+        return attrs.evolve(self, held_out=attrs.evolve(self.held_out.take(order), groups=groups))
 
     def rulebook(self, context: PolicyContext, /) -> Rulebook:
         return rulebook(self.root, self.columns, self.loss, self.error_cost, context)

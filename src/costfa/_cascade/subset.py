@@ -13,6 +13,7 @@ from costfa._contracts.cases import REASONS, Cases, Reason
 from costfa._contracts.model import Model
 from costfa._contracts.policy import Policy, PolicyContext, TrainContext
 from costfa._contracts.rules import Rulebook
+from costfa._contracts.shuffle import Shuffle
 from costfa._goals.goals import Goal
 from costfa._stats.estimates import Proportion
 from costfa._stats.outcomes import Outcomes
@@ -139,6 +140,18 @@ class SubsetPolicy(Policy):
             rounds=np.full(n, context.tariff.round_trips(self.features)),
             bought=np.tile(np.isin(range(len(context.names)), self.features), (n, 1)),
         )
+
+    def shuffled(self, shuffle: Shuffle, /) -> Policy:
+        scores = self.scores
+        order = shuffle.order(len(scores.labels))
+        scores = attrs.evolve(
+            scores,
+            proba=scores.proba.take(order, axis=1),
+            labels=scores.labels[order],
+            weights=None if scores.weights is None else scores.weights[order],
+            groups=shuffle.groups(scores.groups, order),
+        )
+        return attrs.evolve(self, scores=scores)
 
     def rulebook(self, context: PolicyContext, /) -> Rulebook:
         return Rulebook.fixed(

@@ -43,14 +43,15 @@ def evaluate(
     classifier._trained = trained = with_flags(classifier._fitted(), flags)
     with progress(f"Reading {data}"):
         others = [*columns, *filter(None, [groups, weights])]
-        cases = read_for(trained, data, layout, id_column, target, others)
+        cases = read_for(trained, data, layout, id_column, target, others, with_ids=True)
+        are_the_ids = groups is None and trained.sampling.groups == (id_column,)
         with warnings.catch_warnings(action="ignore", category=CostfaWarning):  # printed below
             found = evaluation.evaluate(
                 classifier,
                 cases.table,
                 cases.labels,
                 by=columns,
-                groups=groups,
+                groups=cases.ids if are_the_ids else groups,
                 sample_weight=weights,
             )
         found.save(out)

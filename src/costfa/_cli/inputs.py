@@ -122,13 +122,20 @@ def read_for(
     id_column: str | None,
     target: str | None = None,
     others: Sequence[str] = (),
+    *,
+    with_ids: bool = False,
 ) -> "CaseFile":
-    """Read new cases as a model's features were read, with some other columns."""
+    """Read new cases as a model's features were read, with some other columns.
+
+    ``with_ids`` adds the model's columns of groups and weights, and any that is named like an id.
+    """
     from costfa._io import read_cases
     from costfa._records.sampling import ignoring
 
     if id_column is not None and id_column in others:
         raise SettingError("--id names one case, and --groups or --by many. Leave out --id.")
+    if with_ids:
+        others = [*others, *trained.sampling.columns]
     extra = [name for name in (*others, *trained.cost_columns) if name not in trained.names]
     return read_cases(
         data,
@@ -138,5 +145,6 @@ def read_for(
         only=[*trained.names, *extra],
         expected=trained.names,
         categories={column.name: column.categories for column in trained.columns},
+        with_ids=with_ids,
         layout=layout.layout(),
     )

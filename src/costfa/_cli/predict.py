@@ -30,6 +30,7 @@ def predict(
     """Decide the cases in a table. It writes CSV: id,label,confidence,cost,bought,reason."""
     from costfa._io import Request, read_chunks
     from costfa._io.cases import IdChecker
+    from costfa._records.sampling import ignoring
     from costfa._runtime.batch import decide
     from costfa._runtime.input_warnings import InputWarnings
     from costfa._runtime.outage import outage
@@ -40,10 +41,11 @@ def predict(
     out_of_order = listed(unavailable or "")
     down = {trained.names[j] for j in outage(trained.tariff, out_of_order)[1]}
     ids = [] if id_column is None else [id_column]
+    extra = [name for name in trained.sampling.columns if name not in trained.names]
     request = Request(
-        schema=trained.typed_schema(),
+        schema=ignoring(trained.typed_schema(), *extra),
         text=ids,
-        only=[*(n for n in trained.readable if n not in down), *ids],
+        only=[*(n for n in trained.readable if n not in down), *extra, *ids],
         expected=trained.names,
         categories={column.name: column.categories for column in trained.columns},
         blank_rows=not ids,

@@ -4,7 +4,7 @@ import math
 from typing import TYPE_CHECKING
 
 from costfa._base.messages import aligned, listing, money
-from costfa._cli.inputs import Data, IdColumn, LayoutFlags, Target, read_training
+from costfa._cli.inputs import Data, Groups, IdColumn, LayoutFlags, Target, read_training
 from costfa._cli.settings import SelectorFlags
 from costfa._cli.terminal import progress, say
 from costfa._settings.settings import SETTINGS
@@ -19,6 +19,7 @@ def select(
     *,
     target: Target,
     id_column: IdColumn = None,
+    groups: Groups = None,
     flags: SelectorFlags,
     layout: LayoutFlags,
 ) -> None:
@@ -35,8 +36,8 @@ def select(
             f"{listing(keys)}. Leave that out of the file."
         )
     with progress(f"Reading {data}"):
-        cases = read_training(data, target, id_column, settings, layout)
-        selector = CostAwareSelector(**settings).fit(cases.table, cases.labels)
+        cases = read_training(data, target, id_column, settings, layout, groups)
+        selector = CostAwareSelector(**settings).fit(cases.table, cases.labels, groups=groups)
     print(_ranking(selector))
     size = int(selector.get_support().sum())
     price = selector.running_cost_[selector.ranking_ <= size].max(initial=0)

@@ -18,6 +18,7 @@ from costfa._contracts.cases import REASONS
 from costfa._data.cells import as_text
 from costfa._estimators.classifier import CostAwareClassifier
 from costfa._estimators.labelled import LabelledCases
+from costfa._records.grouping import Groups
 from costfa._records.sampling import are_enough
 from costfa._stats.estimates import Estimate
 from costfa._stats.metrics import RATES, measure
@@ -74,7 +75,9 @@ def run_fold(contender: Contender, fold: int, split: Split, cases: LabelledCases
     """Fit each of a contender's settings on the other cases, and decide the fold's."""
     old, new = cases.take(split.train), None
     X, y = old.table, old.classes[old.truth]
-    groups = old.groups if are_enough(old.groups) else None
+    groups = Groups()
+    if old.groups is not None and are_enough(old.groups):
+        groups = Groups.of(old.groups, [], were_found=False)
     results: JobResults = {}
     model = None
     # One thread, since the order of a parallel sum could make results depend on n_jobs.

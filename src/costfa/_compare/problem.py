@@ -17,6 +17,7 @@ from costfa._data.table import as_table
 from costfa._estimators.labelled import LabelledCases
 from costfa._estimators.training import set_up
 from costfa._goals.goals import parse_goal
+from costfa._records.grouping import Groups
 from costfa._records.not_ordered import ASSUMPTION
 from costfa._records.sampling import case_weights, ignoring
 from costfa._runtime.features import price_list
@@ -81,7 +82,7 @@ def prepare_problem(
         groups=context.groups,
     )
     settled = {**settings, **shared, "prices": tariff.prices, "random_state": context.seed}
-    notes = []
+    notes = [setup.sampling.finding()] if setup.sampling.were_found else []
     if setup.filled and setup.filled.gaps.unordered.any():
         notes.append(f"{ASSUMPTION} The held-out cases are imputed too.")
     if setup.filled and setup.filled.gaps.unclear.any():
@@ -120,4 +121,4 @@ def check_contender(contender: Contender, problem: Problem) -> None:
     _, one_of_each = np.unique(problem.cases.truth, return_index=True)
     schema = attrs.evolve(problem.cases.schema, not_ordered=())  # So few cases cannot be imputed.
     settings = {**contender.settings, "schema": schema}
-    set_up(settings, problem.cases.table.take(one_of_each), problem.cases.classes)
+    set_up(settings, problem.cases.table.take(one_of_each), problem.cases.classes, groups=Groups())

@@ -14,6 +14,7 @@ from costfa._buying.tariff import Tariff
 from costfa._contracts.cases import Cases
 from costfa._contracts.fitting import Training
 from costfa._contracts.rules import OrderItems, Rulebook
+from costfa._contracts.shuffle import Shuffle
 from costfa._goals.goals import Goal
 from costfa._goals.loss import REFERRED, Loss
 from costfa._stats.correction import Correction
@@ -174,6 +175,13 @@ class Policy(ABC):
     def outcomes(self, context: PolicyContext, /) -> Outcomes | None:
         """Return what it does to held-out training cases, if it keeps any."""
         return None
+
+    def shuffled(self, shuffle: Shuffle, /) -> "Policy":
+        """Return a copy that keeps its training cases in another order, if it keeps any.
+
+        The core calls it once after training, so that a model file holds nothing in row order.
+        """
+        return self
 
 
 @runtime_checkable

@@ -12,6 +12,8 @@ SMALL_GROUPS = 20
 """An id's rows are at most so many on average. More would take in wards and sites."""
 
 _FEWEST_PEOPLE = 3  # one for each fold
+_DISTINCT = 0.8  # an id's values, as a share of its cases: lower refuses more small tables
+_MANY_NAMES, _DISTINCT_IF_MANY = 100, 0.5  # a table with so many is not small
 _EXPECTED_TIES = 10  # a measurement would have so many, and a counter has none
 _IN_BLOCKS = 0.25  # the label changes from row to row at under this share of the chance rate
 _FEWEST_CHANGES = 8  # expected by chance: with fewer, blocks prove nothing
@@ -52,6 +54,16 @@ def is_id_by_name(name: str, n_values: int, n_cases: int) -> bool:
         return n_values >= _FEWEST_PEOPLE
     many = n_values >= max(MANY_VALUES, n_cases / SMALL_GROUPS)
     return many and bool(_ID.fullmatch(_words(name))) and not is_named_as_place(name)
+
+
+def are_mostly_distinct(counts: Indices) -> bool:
+    """Say, from each category's count, whether nearly every case has one of its own.
+
+    The commonest is left out, since it may stand for "unknown".
+    """
+    others = np.sort(counts)[:-1]
+    least_share = _DISTINCT_IF_MANY if len(counts) >= _MANY_NAMES else _DISTINCT
+    return len(counts) >= MANY_VALUES and bool(len(others) >= least_share * others.sum())
 
 
 def are_whole(values: Floats) -> bool:

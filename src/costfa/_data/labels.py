@@ -13,6 +13,7 @@ from costfa._base.limits import MAX_CLASSES
 from costfa._base.messages import listing
 from costfa._data.cells import is_blank
 from costfa._data.table import Table
+from costfa._data.targets import is_a_quantity, quantity_error
 from costfa.errors import DataError
 
 LABEL_KINDS = "biufUO"
@@ -30,8 +31,11 @@ def given_labels(y: Any, table: Table) -> Cells:
     return labels
 
 
-def encode_labels(y: Any, table: Table) -> tuple[Cells, Indices]:
-    """Return the sorted classes, as they were given, and each case's position among them."""
+def encode_labels(y: Any, table: Table, *, are_classes: bool = False) -> tuple[Cells, Indices]:
+    """Return the sorted classes, as they were given, and each case's position among them.
+
+    Numbers that seem to measure something are refused, unless they are known to be classes.
+    """
     if y is None:
         raise DataError("Training requires y to be passed, but the target y is None.")
     labels = given_labels(y, table)
@@ -41,11 +45,13 @@ def encode_labels(y: Any, table: Table) -> tuple[Cells, Indices]:
             raise DataError("Unknown label type: y mixes text and numbers. Make them all one kind.")
         if kinds == {False}:
             labels = np.array(labels.tolist())
-    if labels.dtype.kind == "f" and not (np.isfinite(labels) & (labels == labels.round())).all():
-        raise DataError(
-            "Unknown label type: y is continuous or infinite, but costfa classifies. "
-            "Cut it into classes, or pass the labels as text."
-        )
+    if labels.dtype.kind == "f" and not np.isfinite(labels).all():
+        raise DataError("Unknown label type: y holds an infinite value. Give each case a class.")
+    if labels.dtype.kind in "iuf" and not (are_classes or _is_categorical(y)):
+        values = labels.astype(np.float64)
+        if (values != values.round()).any() or is_a_quantity(values):
+            way = "pass y as text or with a categorical dtype, as with y.astype(str)"
+            raise quantity_error("Unknown label type: y is continuous. It", "y", values, way)
     try:
         classes, codes = np.unique(labels, return_inverse=True)
     except TypeError as error:
@@ -63,6 +69,12 @@ def encode_labels(y: Any, table: Table) -> tuple[Cells, Indices]:
             "Check that it is the label column, or merge rare classes."
         )
     return classes, codes.astype(np.intp)
+
+
+def _is_categorical(y: Any) -> bool:
+    """Say whether pandas, polars or Arrow calls some labels categories."""
+    kind = getattr(y, "dtype", getattr(y, "type", None))
+    return str(kind).lower().startswith(("categor", "enum", "dictionary"))
 
 
 def case_ids(ids: Any, table: Table) -> Cells:

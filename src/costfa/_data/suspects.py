@@ -1,24 +1,32 @@
 """Columns that read well but would spoil a model: ids, dates, and numbers with units."""
 
 import datetime
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import attrs
 import numpy as np
 
-from costfa._base.arrays import Floats
+from costfa._base.arrays import Floats, Indices
 from costfa._base.messages import warn
 from costfa._data.categories import Spellings
 from costfa._data.cells import is_blank
-from costfa._data.codebook import check_category_count, open_coders
+from costfa._data.codebook import Coder, check_category_count, open_coders
+from costfa._data.id_columns import (
+    MANY_VALUES,
+    are_mostly_distinct,
+    are_whole,
+    is_id_by_name,
+    is_named_as_id,
+    is_record_number,
+)
 from costfa._data.raw_column import distinct
 from costfa._data.schema import Schema
 from costfa._data.table import Table
-from costfa._data.text_patterns import ID_NAME, date_among, measurement_among
+from costfa._data.text_patterns import are_numeric_dates, date_among, measurement_among
 from costfa.errors import DataError
 
 _TIMES = (datetime.date, datetime.time, datetime.timedelta)
-_MANY_CASES = 20  # with fewer, an ordinary column is often free of repeats
+_OWN_VALUES = "each case has a value of its own"
 
 
 def check_features(table: Table, schema: Schema, priced: Collection[str]) -> Table:
@@ -46,6 +54,22 @@ def check_features(table: Table, schema: Schema, priced: Collection[str]) -> Tab
     return attrs.evolve(table, columns=columns, checked=True)
 
 
+def check_record_numbers(
+    table: Table, coders: Sequence[Coder], schema: Schema, labels: Indices
+) -> None:
+    """Refuse a feature that numbers the records in an order that gives the labels away."""
+    if len(coders) < 2:  # A table's only feature is meant as one.
+        return
+    for coder in coders:
+        name = coder.name
+        is_open = name in table.columns and schema.is_categorical(name) is None
+        if not is_open or coder.categorical:
+            continue
+        if is_record_number(coder.fresh().numbers(table[name]), labels):
+            reason = "it numbers the records, in an order that follows their labels"
+            raise DataError(_like_an_id(table, name, reason, "numeric"))
+
+
 def _check_text(table: Table, name: str, priced: bool) -> None:
     items = table[name].tolist()
     cells = [cell for cell in dict.fromkeys(items) if not is_blank(cell)]
@@ -58,24 +82,31 @@ def _check_text(table: Table, name: str, priced: bool) -> None:
             f"{table.place(items.index(measure))}: {name!r} holds numbers with a unit, such as "
             f"{measure!r}. Remove the unit from its values, or {_ways_out(name, 'categorical')}"
         )
-    enough = 2 if ID_NAME.search(name) and not priced else _MANY_CASES
-    if len(texts) >= enough and len(texts) == sum(not is_blank(cell) for cell in items):
-        raise DataError(_like_an_id(table, name, "categorical"))
+    codes = distinct(table[name], name)[1]
+    counts = np.bincount(codes[[not is_blank(cell) for cell in items]])
+    counts = counts[counts > 0]
+    if is_id_by_name(name, len(counts), len(table)) and counts.max() > 1:
+        raise DataError(like_a_repeated_id(table, name, "categorical"))
+    is_named = is_named_as_id(name) and not priced and len(counts) > 1 and counts.max() == 1
+    if is_named or are_mostly_distinct(counts):
+        reason = _OWN_VALUES if counts.max() == 1 else "most of its values belong to one case"
+        raise DataError(_like_an_id(table, name, reason, "categorical"))
 
 
 def _check_numbers(table: Table, name: str, values: Floats, priced: bool) -> None:
-    if len(values) < 2 or not (np.isfinite(values) & (values == np.floor(values))).all():
+    is_complete, values = not np.isnan(values).any(), values[~np.isnan(values)]
+    if len(values) < 2 or not are_whole(values):
         return
-    if values.min() >= 1900_01_01 and values.max() <= 2100_12_31:
-        months, days = np.divmod(values % 1_00_00, 100)
-        if ((months >= 1) & (months <= 12) & (days >= 1) & (days <= 31)).all():
-            raise DataError(_like_dates(table.place(0), name, f"{values[0]:.0f}", "numeric"))
-    counts_up = len(values) >= _MANY_CASES and bool((np.diff(values) == 1).all())
-    named = bool(ID_NAME.search(name)) and len(np.unique(values)) == len(values)
-    if named and not priced:
-        raise DataError(_like_an_id(table, name, "numeric"))
-    if named or (counts_up and not priced):
-        warn(_like_an_id(table, name, "numeric"))
+    if is_complete and are_numeric_dates(values):
+        raise DataError(_like_dates(table.place(0), name, f"{values[0]:.0f}", "numeric"))
+    if is_named_as_id(name):
+        n_values = len(np.unique(values))
+        if n_values == len(values) and (n_values >= MANY_VALUES or not priced):
+            raise DataError(_like_an_id(table, name, _OWN_VALUES, "numeric"))
+        if n_values < len(values) and is_id_by_name(name, n_values, len(table)):
+            raise DataError(like_a_repeated_id(table, name, "numeric"))
+    if len(values) >= MANY_VALUES and (np.diff(values) == 1).all() and not priced:
+        warn(_like_an_id(table, name, _OWN_VALUES, "numeric"))
 
 
 def _like_dates(place: str, name: str, date: object, kind: str) -> str:
@@ -85,10 +116,19 @@ def _like_dates(place: str, name: str, date: object, kind: str) -> str:
     )
 
 
-def _like_an_id(table: Table, name: str, kind: str) -> str:
+def _like_an_id(table: Table, name: str, reason: str, kind: str) -> str:
     return (
-        f"{table.origin or 'X'}: {name!r} looks like an id, since each case has a value of its "
-        f"own. Name it as the id (--id {name!r}), or {_ways_out(name, kind)}"
+        f"{table.origin or 'X'}: {name!r} looks like an id, since {reason}. Name it as the id "
+        f"(--id {name!r}), or {_ways_out(name, kind)}"
+    )
+
+
+def like_a_repeated_id(table: Table, name: str, kind: str) -> str:
+    """Return the refusal of a feature that names each case's person."""
+    return (
+        f"{table.origin or 'X'}: {name!r} looks like an id that repeats, as a patient's does, and "
+        f"a model must not learn from it. Pass groups={name!r} (--groups {name!r}), or "
+        f"{_ways_out(name, kind)}"
     )
 
 

@@ -175,7 +175,8 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             How many new cases each one stands for, on any scale; or a column of that.
         groups : array or str, optional
             What ties cases together, such as the patient; or a column of that. Every split keeps
-            a group whole, and intervals and certificates count groups.
+            a group whole, and intervals and certificates count groups. By default, any column that
+            looks like an id and repeats gives them, even if it is ignored.
 
         Returns
         -------

@@ -101,21 +101,21 @@ class CostAwareSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         source: Any = None,
         ids: Any = None,
         resume: Purchases | None = None,
+        groups: Any = None,
     ) -> Self:
         """Rank the features, and choose the subset.
 
         Parameters
         ----------
-        X, y, source, ids, resume
+        X, y, source, ids, resume, groups
             As for :meth:`CostAwareClassifier.fit`.
 
         Returns
         -------
         self
         """
-        run_training(
-            _search, self._set_fitted, self.get_params(deep=False), X, y, source, ids, resume
-        )
+        settings = self.get_params(deep=False)
+        run_training(_search, self._set_fitted, settings, X, y, source, ids, resume, groups=groups)
         return self
 
     def transform(self, X: Any) -> Any:

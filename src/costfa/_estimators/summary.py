@@ -17,6 +17,7 @@ from costfa._goals.amounts import alike
 from costfa._goals.combining import given_goals
 from costfa._records import not_ordered
 from costfa._records.blanks import BOTH_READINGS
+from costfa._records.grouping import HIDDEN_COPIES
 from costfa._runtime.fitted_model import FittedModel
 from costfa._settings.settings import SETTINGS
 from costfa._stats.outcomes import Outcomes
@@ -92,6 +93,7 @@ def _common(trained: FittedModel, bill: Bill, book: Rulebook | None) -> dict[str
         "shortfall": trained.shortfall,
         "class_weights": weights,
         "caveats": _caveats(trained) + _class_caveats(trained, weights),
+        "groups": list(trained.sampling.groups),
         "max_cost": tariff.max_cost,
         "max_rounds": tariff.max_rounds,
         "training": {"total": bill.total, "mean": bill.mean, "cases": len(bill.bought)},
@@ -99,7 +101,9 @@ def _common(trained: FittedModel, bill: Bill, book: Rulebook | None) -> dict[str
 
 
 def _caveats(trained: FittedModel) -> list[str]:
-    caveats = []
+    caveats = [trained.sampling.finding()] if trained.sampling.were_found else []
+    if trained.sampling.has_hidden_copies:
+        caveats.append(HIDDEN_COPIES)
     if trained.unclear:
         caveats.append(BOTH_READINGS.format(listing(trained.names[j] for j in trained.unclear)))
     if trained.recorded is not None and (trained.schema.not_ordered or not trained.unclear):
@@ -143,6 +147,8 @@ def _context(trained: FittedModel) -> PolicyContext:
 
 
 def _restated(trained: FittedModel, typical: Outcomes) -> Outcomes | None:
+    if trained.sampling.has_hidden_copies:
+        return None
     outcomes = _by_own_costs(trained) if trained.cost_columns else typical
     if outcomes is None or trained.recorded is None:
         return outcomes

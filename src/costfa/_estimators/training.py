@@ -1,14 +1,14 @@
 """Checking all that can be checked, and then running a method behind the gate."""
 
 import secrets
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 import attrs
 import joblib
 import numpy as np
 
-from costfa._base.arrays import Cells, Floats, Mask
+from costfa._base.arrays import Cells, Floats, Indices, Mask
 from costfa._base.blame import Blame
 from costfa._base.messages import warn
 from costfa._base.state import Fitted
@@ -19,9 +19,10 @@ from costfa._buying.sources import as_source
 from costfa._compose.parts import chosen_parts, resolve_cost_model
 from costfa._contracts.policy import Policy, TrainContext
 from costfa._data.cells import as_text
-from costfa._data.codebook import open_coders
-from costfa._data.labels import case_ids, encode_labels
+from costfa._data.codebook import Coder, open_coders
+from costfa._data.labels import as_array, case_ids, encode_labels
 from costfa._data.schema import Schema
+from costfa._data.suspects import check_record_numbers
 from costfa._data.table import Table, as_table
 from costfa._estimators.dry_run import dry_run
 from costfa._estimators.learner_check import check_learner
@@ -31,8 +32,17 @@ from costfa._goals.error_costs import cost_columns
 from costfa._goals.goals import parse_goal
 from costfa._prices.price_list import PriceList
 from costfa._records.blanks import Filled, Gaps, check_blanks, filled
+from costfa._records.digest import Digest, secret_shuffle
+from costfa._records.grouping import HIDDEN_COPIES, Groups, Sampling
 from costfa._records.not_ordered import filled_gate
-from costfa._records.sampling import case_weights, group_numbers, ignoring, with_copies
+from costfa._records.repeated_ids import id_groups
+from costfa._records.sampling import (
+    case_weights,
+    found_groups,
+    given_groups,
+    ignoring,
+    with_copies,
+)
 from costfa._runtime.drift import Histogram, histograms
 from costfa._runtime.features import priced_features
 from costfa._runtime.fitted_model import FittedModel
@@ -42,8 +52,6 @@ from costfa._stats.outcomes import Outcomes
 from costfa.errors import BudgetError, DataError, SettingError
 
 T = TypeVar("T")
-
-_COPIES = "Its estimates are too high, since many bought cases are copies. Fit again with groups."
 
 
 @attrs.frozen(eq=False)
@@ -70,6 +78,7 @@ class Setup:
     amounts: Floats
     kept: Mask | None
     filled: Filled | None
+    sampling: Sampling
 
     def bill(self) -> Bill:
         """Return the bill, with a line for every case that was given."""
@@ -93,7 +102,11 @@ def set_up(
     groups: object = None,
     retracing: bool = True,
 ) -> Setup:
-    """Check an estimator's parameters against the data, and open the gate."""
+    """Check an estimator's parameters against the data, and open the gate.
+
+    ``groups`` is a :class:`Groups` if the cases have been through here before, as those of a study
+    or a fold have. They are then not searched again for ids, nor their labels taken for numbers.
+    """
     checked = Settings.checked(settings)
     supplier = as_source(source)
     live = supplier is not None
@@ -107,21 +120,31 @@ def set_up(
     if not len(table):
         raise DataError("X has 0 cases, and training needs at least 2.")
     table, prices = priced_features(table, settings["prices"], schema, live=live, free=free)
-    classes, labels = encode_labels(y, table)
-    weights, grouped = case_weights(sample_weight, table), group_numbers(groups, table)
+    is_screened = isinstance(groups, Groups)
+    classes, labels = encode_labels(y, table, are_classes=is_screened)
+    weights, coders = case_weights(sample_weight, table), open_coders(list(prices), table, schema)
+    if not is_screened:
+        check_record_numbers(table, coders, schema, labels)
+    weights_column = sample_weight if isinstance(sample_weight, str) else None
+    ties = given_groups(groups, table, prices)
+    if groups is None:
+        no_ids = [*free, *filter(None, [weights_column])]
+        ties = _found_groups(table, coders, schema, labels, no_ids, None if live else ids)
+    grouped, sampling = ties.numbers, attrs.evolve(ties.sampling, weights=weights_column)
     kept = None
     if weights is not None and not weights.all():
         kept = weights > 0
         ids = case_ids(ids, table)[kept] if live else None
         table, weights = table.take(np.flatnonzero(kept)), weights[kept]
-        classes, labels = encode_labels(classes[labels[kept]], table)
+        classes, labels = encode_labels(classes[labels[kept]], table, are_classes=True)
+        coders = open_coders(list(prices), table, schema)
         grouped = None if grouped is None else np.unique(grouped[kept], return_inverse=True)[1]
     class_names, amounts = tuple(map(as_text, classes)), read_amounts(table, free, schema)
     goal = parse_goal(settings, class_names, typical(amounts))
     seed, tariff = _seed(settings.get("random_state")), make_tariff(prices, settings)
     found = None
     if not live:
-        grouped, once = with_copies(table, list(prices), labels, grouped)
+        grouped, once = with_copies(table, coders, labels, grouped)
         if once is not None and goal.certified:
             weights = once * (1 if weights is None else weights)
         if gaps := Gaps.find(table, schema, tariff):
@@ -130,7 +153,7 @@ def set_up(
     recorded = found.recorded if found else None
     gate = Gatekeeper(
         found.training if found else table,
-        found.gaps.coders if found else open_coders(list(prices), table, schema),
+        found.gaps.coders if found else coders,
         tariff,
         source=supplier,
         ids=ids,
@@ -155,7 +178,28 @@ def set_up(
         parts=chosen_parts(settings),
     )
     check_learner(context, table, settings["prices"])
-    return Setup(context, gate, classes, table, schema, amounts, kept, found)
+    return Setup(context, gate, classes, table, schema, amounts, kept, found, sampling)
+
+
+def _found_groups(
+    table: Table,
+    coders: Sequence[Coder],
+    schema: Schema,
+    labels: Indices,
+    skip: Collection[str],
+    ids: Any,
+) -> Groups:
+    """Group the cases by any ids that repeat, and say so. With a source, ``ids`` cannot repeat."""
+    found = Groups()
+    if ids is not None and np.shape(ids) == (len(table),):
+        numbers = id_groups("ids", as_array(ids))
+        if numbers.max() + 1 < len(table):
+            found = Groups.of(numbers, [str(getattr(ids, "name", None) or "ids")], were_found=True)
+    if found.numbers is None:
+        found = found_groups(table, coders, schema, labels, skip)
+    if found.numbers is not None:
+        warn(found.sampling.finding())
+    return found
 
 
 def run_training(
@@ -168,12 +212,12 @@ def run_training(
     ids: object,
     resume: Any,
     check: Callable[[Setup], None] = lambda setup: None,
-    **sampling: Any,
+    **by_case: Any,
 ) -> None:
     """Open the gate, ``check``, ``learn`` and ``finish``. Whatever fails carries the purchases."""
     for retracing in (True, False):
         with handing_back(resume):
-            setup = set_up(settings, X, y, source, ids, resume, retracing=retracing, **sampling)
+            setup = set_up(settings, X, y, source, ids, resume, retracing=retracing, **by_case)
         try:
             with setup.gate.keeping_purchases():
                 check(setup)
@@ -185,11 +229,9 @@ def run_training(
                 context = filled_gate(setup.context, setup.gate, setup.schema)
                 learnt = learn(context)
                 if not context.goal.certified and context.has_hidden_copies():
-                    warn(
-                        "Many of the bought cases are exact copies of others, so the stated "
-                        "accuracy is too high. Remove the copies, or pass groups that put each "
-                        "with its original, and fit again with these purchases as resume."
-                    )
+                    warn(HIDDEN_COPIES)
+                    sampling = attrs.evolve(setup.sampling, has_hidden_copies=True)
+                    setup = attrs.evolve(setup, sampling=sampling)
                 finish(attrs.evolve(setup, context=context), learnt)
             return
         except BudgetError:
@@ -235,7 +277,7 @@ def as_trained(settings: Mapping[str, Any], setup: Setup, policy: Fitted[Policy]
         prior=context.prior,
         may_be_empty=gate.came_empty | unclear,
         policy=policy,
-        lapse=_COPIES if not context.goal.certified and context.has_hidden_copies() else None,
+        sampling=setup.sampling,
         recorded=context.recorded and context.recorded.kept(),
         unclear=tuple(np.flatnonzero(unclear).tolist()),
         amounts=dict(
@@ -244,8 +286,29 @@ def as_trained(settings: Mapping[str, Any], setup: Setup, policy: Fitted[Policy]
     )
     with Blame(policy):
         outcomes = policy.result.outcomes(trained.context())
+    table = None if gate.live else setup.table
+    trained = attrs.evolve(
+        trained,
+        histograms=tuple(_histograms(setup, outcomes)),
+        ranges=ranges(context.gate),
+        digest=Digest.of(gate, context.labels, table, trained.coders),
+    )
+    return _shuffled(trained, setup, has_rows=outcomes is not None and outcomes.rows is not None)
+
+
+def _shuffled(trained: FittedModel, setup: Setup, *, has_rows: bool) -> FittedModel:
+    """Take all that a model keeps of each training case out of row order."""
+    shuffle = secret_shuffle(setup.gate, setup.context.labels, setup.amounts)
+    with Blame(trained.policy):
+        policy = trained.policy.result.shuffled(shuffle)
+    if has_rows and policy is trained.policy.result:
+        return trained  # A plugin's policy still knows its cases by their old rows.
+    order = shuffle.order(len(setup.table))
     return attrs.evolve(
-        trained, histograms=tuple(_histograms(setup, outcomes)), ranges=ranges(context.gate)
+        trained,
+        policy=attrs.evolve(trained.policy, result=policy),
+        recorded=trained.recorded and trained.recorded.take(order),
+        amounts={name: each[order] for name, each in trained.amounts.items()},
     )
 
 

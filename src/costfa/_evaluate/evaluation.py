@@ -21,6 +21,7 @@ from costfa._estimators.labelled import LabelledCases
 from costfa._evaluate import verdict
 from costfa._evaluate.lacking import lacking, with_blank_columns
 from costfa._evaluate.subgroups import SMALL, subgroups
+from costfa._records.repeated_ids import joined_ids, repeated_ids
 from costfa._records.sampling import case_weights, group_numbers
 from costfa._report.text import with_bullets
 from costfa._runtime.batch import decide
@@ -136,9 +137,11 @@ def evaluate(
     by : str or list of str
         Columns of X, features or not, by which to break the figures down.
     groups : str or array, optional
-        A column, or one value a case. Intervals then count groups.
+        A column, or one value a case. Intervals and the drift check then count groups. The default
+        is the column that the model was fitted with, or else any id that repeats.
     sample_weight : str or array, optional
-        Likewise: how many new cases each one stands for. A case of weight 0 is left out.
+        Likewise: how many new cases each one stands for. A case of weight 0 is left out. The
+        default is the column that the model was fitted with, if X has it.
 
     Returns
     -------
@@ -153,7 +156,16 @@ def evaluate(
     given = named(as_table(X), trained.names, trained.given_columns)
     if not len(given):
         raise DataError("X has 0 cases, so there is nothing to evaluate. Give it a row a case.")
+    sampling, notes = trained.sampling, []
+    if sample_weight is None and (sample_weight := sampling.weights_column(given)):
+        notes.append(f"The cases are weighted by {sample_weight!r}, as in training.")
     cases = _labelled(trained, given, y, sample_weight, groups)
+    is_training_table = _is_training_table(trained, cases) if y is not None else False
+    if groups is None:
+        cases, note = _with_default_groups(trained, cases)
+        notes += filter(None, [note])
+    # Where the groups are not known, they are taken to be as large as in training.
+    group_size = sampling.group_size if cases.groups is None else 1.0
     columns = [column_name(name) for name in ([by] if isinstance(by, str) else by or ())]
     parts = {name: subgroups(name, cases.table[name], trained.schema) for name in columns}
     table, absent = with_blank_columns(trained, cases.table)
@@ -164,8 +176,10 @@ def evaluate(
             f"{listing(trained.needed)}. {hint}Check its header."
         )
     gaps = InputWarnings(trained)
-    decisions = decide(trained, table, gaps=gaps, unavailable=absent)
-    outcomes = cases.outcomes(decisions, trained.classes)
+    decisions = decide(
+        trained, table, gaps=gaps, unavailable=absent, weights=cases.weights, groups=cases.groups
+    )
+    outcomes = attrs.evolve(cases.outcomes(decisions, trained.classes), information=1 / group_size)
     lacks = lacking(trained, table, absent)
     short = np.any([np.zeros(len(table), bool), *lacks.values()], axis=0)
     gaps.unordered.clear()  # The warning about lacking values says more.
@@ -174,9 +188,12 @@ def evaluate(
         warn(" ".join(warnings))
     if trained.histograms is None:
         warnings.append(_NO_DRIFT)
+    warnings += notes
 
     overall, positive = measure(outcomes), _positive(trained)
     checked = list(verdict.promises(trained, summary, outcomes, short))
+    if is_training_table:
+        checked = [attrs.evolve(each, status=verdict.TRAINING) for each in checked]
     by_class, confusion = {}, None
     if outcomes.is_labelled:
         by_class = {name: _rates(outcomes, at) for at, name in enumerate(trained.class_names)}
@@ -187,7 +204,10 @@ def evaluate(
     }
     orders = {item: outcomes.share(ordered).value for item, ordered in decisions._orders.items()}
     metrics = {
-        "verdict": verdict.headline(checked, outcomes, overall),
+        "verdict": verdict.headline(
+            checked, outcomes, overall, is_training_table=is_training_table
+        ),
+        "is_training_table": is_training_table,
         "promises": [attrs.asdict(each) for each in checked],
         "cases": len(outcomes),
         "independent_cases": outcomes.n_independent,
@@ -236,6 +256,35 @@ def _labelled(
         refer_cost=trained.goal.refer_cost,
     )
     return cases if cases.weights is None else cases.take(np.flatnonzero(cases.weights))
+
+
+def _is_training_table(trained: FittedModel, cases: LabelledCases) -> bool:
+    digest = trained.digest
+    return digest is not None and digest.matches(cases.table, trained.coders, cases.truth)
+
+
+def _with_default_groups(
+    trained: FittedModel, cases: LabelledCases
+) -> tuple[LabelledCases, str | None]:
+    """Group the cases as in training, or by ids that repeat. Also return what to say of it."""
+    sampling, table = trained.sampling, cases.table
+    groups = sampling.groups_in(table)
+    if groups is not None:
+        return attrs.evolve(cases, groups=groups), None
+    labels = None if (cases.truth == UNKNOWN).any() else cases.truth
+    skip = [*trained.names, *trained.cost_columns, *sampling.columns]
+    if found := repeated_ids(table, trained.coders, labels, skip):
+        names, groups = joined_ids(found)
+        note = f"Ids repeat in {listing(names)}, so the intervals count groups of rows."
+        return attrs.evolve(cases, groups=groups), note
+    if sampling.group_size == 1:
+        return cases, None
+    column = f" in {listing(sampling.groups)}" if sampling.groups else ""
+    return cases, (
+        f"The model was fitted with groups{column}, which these cases lack. So the intervals "
+        f"take every {sampling.group_size:.1f} rows for one case, as in training. "
+        "For exact ones, pass groups (--groups)."
+    )
 
 
 def _truth(y: Any, table: Table, trained: FittedModel) -> Indices:

@@ -17,6 +17,7 @@ from costfa._stats.outcomes import Outcomes
 
 KEPT, UNCLEAR, BROKEN = "kept", "short, but within chance", "not kept"
 LACKING = "not tested, for lack of values"
+TRAINING = "not tested, on the training cases"
 _PRICE_TOLERANCE = 1.1
 """An estimated price counts as kept up to this multiple, since it was itself an estimate."""
 
@@ -97,9 +98,20 @@ def _at_most(words: str, most: float, found: Estimate) -> Promise:
     return Promise(words, amount(found), status)
 
 
-def headline(checked: list[Promise], outcomes: Outcomes, found: Mapping[str, Estimate]) -> str:
+def headline(
+    checked: list[Promise],
+    outcomes: Outcomes,
+    found: Mapping[str, Estimate],
+    *,
+    is_training_table: bool,
+) -> str:
     """Return the verdict in a few plain sentences."""
     statuses, cases = [each.status for each in checked], f"these {len(outcomes):,} cases"
+    if is_training_table:
+        return (
+            f"These {len(outcomes):,} cases are the model's own training table, so there is no "
+            "verdict, and the figures are optimistic. Evaluate it on cases that it has not seen."
+        )
     if BROKEN in statuses:
         opening = f"On {cases}, the model did not keep what it promised."
     elif not outcomes.is_labelled:

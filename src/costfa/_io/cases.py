@@ -11,9 +11,11 @@ import numpy as np
 from costfa._base.arrays import Cells
 from costfa._data.categories import merge_labels
 from costfa._data.cells import BLANK_CATEGORIES, as_number, fold
+from costfa._data.codebook import Coder
 from costfa._data.schema import Schema
 from costfa._data.suspects import check_features
 from costfa._data.table import Table
+from costfa._data.targets import is_a_quantity, quantity_error
 from costfa._io.layout import Layout
 from costfa._io.opening import FilePath
 from costfa._io.request import Request
@@ -50,12 +52,13 @@ def read_cases(
     only: Iterable[str] | None = None,
     categories: Mapping[str, Collection[str] | None] | None = None,
     layout: Layout | None = None,
+    with_ids: bool = False,
 ) -> CaseFile:
     """Read cases to train on or to buy for, and refuse what would spoil a model.
 
     ``expected`` names the priced features. Being priced, they are not taken for ids on account
-    of their names. ``categories`` are a model's, by column. The other parameters are
-    those of :func:`read_table`.
+    of their names. ``categories`` are a model's, by column. ``with_ids`` is as in
+    :class:`Request`. The other parameters are those of :func:`read_table`.
     """
     if target is not None and id_column is not None and fold(target) == fold(id_column):
         raise SettingError(f"{target!r} is named as both the target and the id. Change one.")
@@ -68,15 +71,19 @@ def read_cases(
         expected=(*special, *expected),
         only=None if only is None else (*special, *only),
         categories=categories or {},
+        with_ids=with_ids,
     )
     table = read_whole(path, request)
     features = table.drop(*special)
     if not len(table):
         raise DataError(f"{table.origin} has a header but no cases. Add a line for each case.")
     labels = None if target is None else _labels(table, target, schema)
+    if target is not None and categories is None:  # A model's classes are settled.
+        _check_classes(table, target, schema)
     with closing(IdChecker()) as checker:
         ids = None if id_column is None else checker.add(table, id_column)
-    features = check_features(features, schema, expected)
+    unused = attrs.evolve(schema, ignore=tuple(filter(request.ignores, features.names)))
+    features = check_features(features, unused, expected)
     features = attrs.evolve(features, categorical=features.categorical - set(special))
     return CaseFile(features, labels, ids)
 
@@ -100,7 +107,7 @@ class IdChecker:
             fault = (
                 f"the id {ids[row]!r} in {name!r} repeats that of line {first[0]}. Give each case "
                 "one line, so that no id is repeated. If the lines are one person's visits, leave "
-                "out --id: fit, compare and evaluate take that column as --groups"
+                "out --id: fit, compare, select and evaluate take that column as --groups"
                 if first
                 else f"this case has no id in {name!r}. Give it one, or delete the line"
             )
@@ -109,6 +116,18 @@ class IdChecker:
 
     def close(self) -> None:
         self._seen.close()
+
+
+def _check_classes(table: Table, target: str, schema: Schema) -> None:
+    """Refuse a target that measures something, unless it is declared categorical."""
+    coder = Coder(target, Schema())
+    if target in (*schema.categorical, *table.declared) or coder.guess_type(table[target]):
+        return
+    values = coder.numbers(table[target])
+    values = values[np.isfinite(values)]
+    if is_a_quantity(values):
+        subject = f"{table.origin}: the target {target!r}"
+        raise quantity_error(subject, target, values, f"pass --categorical {target!r}")
 
 
 def _labels(table: Table, target: str, schema: Schema) -> Cells:

@@ -33,7 +33,7 @@ class SheetReader:
 
     def __init__(self, sheet: Sheet, request: Request) -> None:
         self._sheet, self._request = sheet, request
-        self._text = {*request.text, *request.schema.ignore}
+        self._text = {*request.text, *filter(request.ignores, sheet.positions)}
         self._coders: dict[str, Coder] = {}
         for name in filter(request.reads, sheet.positions):
             categorical = request.schema.is_categorical(name)

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 import attrs
 
+from costfa._data.id_columns import is_named_as_id
 from costfa._data.names import name_key
 from costfa._data.schema import Schema
 from costfa._io.layout import Layout
@@ -36,6 +37,8 @@ class Request:
         A line may leave out its last cells, as in a price list typed by hand.
     blank_rows : bool
         A row of empty cells between cases is a case, since cases are known by their positions.
+    with_ids : bool
+        Beyond ``only``, the columns that are named like ids are read too, as ignored ones are.
     """
 
     layout: Layout = attrs.field(factory=Layout)
@@ -47,6 +50,7 @@ class Request:
     mixed: bool = False
     short_rows: bool = False
     blank_rows: bool = False
+    with_ids: bool = False
 
     @property
     def known(self) -> tuple[str, ...]:
@@ -61,7 +65,7 @@ class Request:
 
     def reads(self, name: str) -> bool:
         """Say whether a column is to be in the table."""
-        return self.only is None or name in self.only
+        return self.only is None or name in self.only or (self.with_ids and is_named_as_id(name))
 
     def wanted(self, positions: Mapping[str, int]) -> list[int]:
         """Return the places of the columns that are to be in the table."""
@@ -69,7 +73,7 @@ class Request:
 
     def ignores(self, name: str) -> bool:
         """Say whether nothing in a column may be refused, since the caller has no use for it."""
-        return name in self.schema.ignore or not self.reads(name)
+        return name in self.schema.ignore or (self.only is not None and name not in self.only)
 
 
 def count_known(cells: Iterable[str], keys: frozenset[str]) -> int:

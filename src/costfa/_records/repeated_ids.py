@@ -33,6 +33,7 @@ INDEX = "(index)"
 _ALIKE, _MUCH_ALIKE = 0.15, 0.5
 """How much nearer an id's rows are, as a share of the usual distance: in both the features and the
 label, or in one of them. Lower takes more sites and measurements for ids."""
+_IDS_A_CLASS = 3  # with fewer, the column may be the label under another name
 _Z = 4  # standard errors, so that chance alone hardly ever makes an id
 _MOST_ROWS, _MOST_FEATURES = 4000, 40  # compared for a column: more is surer and slower
 _LARGEST_GROUP = 0.2  # of the rows: a commoner value is a default, and larger groups spoil folds
@@ -67,6 +68,14 @@ def id_columns(table: Table) -> dict[str, Cells]:
             cells = np.fromiter((key[level] for key in cells), object, len(cells))
         columns.setdefault(INDEX if name is None else str(name), cells)
     return columns
+
+
+def id_groups(name: str, cells: Cells) -> Indices:
+    """Number the rows by their ids, from 0. A row without one is a group of its own."""
+    values, codes = distinct(cells, name)
+    blank = np.array([is_blank(value) for value in values], bool)[codes]
+    codes = np.where(blank, len(values) + np.arange(len(cells)), codes)
+    return np.unique(codes, return_inverse=True)[1]
 
 
 def repeated_ids(
@@ -223,6 +232,8 @@ class _Rows:
 
     def likeness(self, name: str, column: _Repeats, *, is_feature: bool) -> float:
         """Return how much more alike a column's groups are than chance, or 0 if too little."""
+        if self._labels is not None and column.n_values < _IDS_A_CLASS * (self._labels.max() + 1):
+            return 0.0
         rows, mates, strangers = column.triples()
         anyone = np.random.default_rng(1).integers(len(self._table), size=len(rows))
         pairs, groups = (mates, strangers, anyone), column.groups[rows]

@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from costfa._base.arrays import Cells, Floats, Mask
+from costfa._base.arrays import Cells, Floats, Indices, Mask
 from costfa._buying.exact_tariff import ExactTariff
 from costfa._buying.gatekeeper import Gatekeeper
 from costfa._buying.sources import as_source
@@ -37,16 +37,21 @@ def decide(
     unavailable: Iterable[str] = (),
     *,
     interrupted: bool = True,
+    weights: Floats | None = None,
+    groups: Indices | None = None,
 ) -> Decisions:
     """Decide and bill some cases. A caller that passes ``gaps`` issues their warning itself.
 
     ``interrupted`` says whether the run that made ``resume`` may have ended in mid-order.
+    ``weights`` and ``groups`` are for the drift check. They default to the model's columns.
     """
     supplier = as_source(source)
     live = supplier is not None
     tariff, down = outage(model.tariff, unavailable)
     table = named(as_table(X, ids), model.names, model.given_columns)
     amounts = read_amounts(table, model.cost_columns, model.schema)
+    weights = model.sampling.weights_in(table) if weights is None else weights
+    groups = model.sampling.groups_in(table) if groups is None else groups
     needed = [model.names[j] for j in _may_buy(model, amounts) if j not in down]
     table = matched(
         table, model.names, model.given_columns, needed, live=live, optional=model.readable
@@ -77,7 +82,7 @@ def decide(
         if lacking.ndim == 2:
             unordered = {model.names[j]: n for j, n in cases.lacked().items() if j not in down}
             found.unordered.update(unordered)
-        _check_drift(found.drift, gate)
+        _check_drift(found.drift, gate, weights, groups)
         place = table.place if ids is None or given_ids is None else _by_id(given_ids)
         out_of_range = _check_ranges(model, gate, found, place)
         if gaps is None:
@@ -135,11 +140,14 @@ def _check_ranges(
     return marks
 
 
-def _check_drift(drift: Drift, gate: Gatekeeper) -> None:
+def _check_drift(
+    drift: Drift, gate: Gatekeeper, weights: Floats | None, groups: Indices | None
+) -> None:
     rows = Drift.sample(gate.rows)
     seen = {}
     for j in range(len(gate.names)):
-        known = rows[gate.known(rows, [j])[:, 0]]
+        known = np.flatnonzero(gate.known(rows, [j])[:, 0])
         if len(known):
-            seen[j] = gate.values(known, [j])[:, 0]
-    drift.add(len(rows), seen)
+            seen[j] = known, gate.values(rows[known], [j])[:, 0]
+    weights = np.ones(len(rows)) if weights is None else weights[rows]
+    drift.add(weights, None if groups is None else groups[rows], seen)

@@ -5,6 +5,9 @@ cases, but however it selects, the cases that show a value in some range are no 
 have one there. So each range's count is tested, one-sided, against a binomial over the whole batch.
 While a feature is bought about as often as in training, its values are also tested against those of
 the training cases that bought it, which is more sensitive.
+
+A batch counts for its effective number of cases. Groups of m cases divide that by the design effect
+``1 + (m - 1) * likeness`` (Kish), so a person's visits are little more evidence than one visit.
 """
 
 import math
@@ -18,6 +21,7 @@ from costfa._base.messages import listing
 from costfa._base.state import Saved, State
 from costfa._contracts.fitting import Training
 from costfa._data.codebook import Column
+from costfa._stats.estimates import effective_cases
 from costfa._stats.outcomes import Outcomes
 
 _QUANTILES = (0.005, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 0.995)
@@ -45,6 +49,8 @@ class Histogram:
     usual, most : ndarray of shape (bins,)
         Each bin's share of all the cases, and its largest share of any class.
     n_cases, tolerance : float
+    likeness : float
+        The correlation between two values of one group. It is 1 if training had no groups.
     common, rest : float and Histogram, or None
         A very common value, and the histogram of the others.
     share, selected : float and Histogram, or None
@@ -56,6 +62,7 @@ class Histogram:
     most: Floats
     n_cases: float
     tolerance: float
+    likeness: float = 1.0
     common: float | None = None
     rest: "Histogram | None" = None
     share: float | None = None
@@ -71,14 +78,16 @@ class Histogram:
             selected=self.selected and self.selected.with_blanks(1, 1),
         )
 
-    def counts(self, values: Floats, column: Column) -> Indices:
+    def counts(self, values: Floats, weights: Floats, column: Column) -> Floats:
         """Count the values in each bin, and then in those of ``rest`` and ``selected``."""
-        counts = np.bincount(_bins(values, self.edges, column), minlength=len(self.usual))
-        rest = (
-            [self.rest.counts(values[_is_rest(values, self.common)], column)] if self.rest else []
-        )
-        selected = [self.selected.counts(values, column)] if self.selected else []
-        return np.concatenate([counts, *rest, *selected])
+        bins = _bins(values, self.edges, column)
+        counts = [np.bincount(bins, weights, len(self.usual)).astype(np.float64)]
+        if self.rest:
+            others = _is_rest(values, self.common)
+            counts.append(self.rest.counts(values[others], weights[others], column))
+        if self.selected:
+            counts.append(self.selected.counts(values, weights, column))
+        return np.concatenate(counts)
 
     def finding(self, counts: Floats, n_cases: float, column: Column, level: float) -> str | None:
         """Describe the range with the most unlikely excess of cases, if there is one."""
@@ -96,7 +105,7 @@ class Histogram:
         return words and f"{words}, among the cases that buy it"
 
     def _excess(self, counts: Floats, n_cases: float, column: Column, level: float) -> str | None:
-        from scipy.special import bdtrc
+        from scipy.special import betainc
 
         first = last = np.arange(len(counts))
         if column.categories is None:
@@ -108,7 +117,8 @@ class Histogram:
         error = np.sqrt((usual * (1 - usual)).clip(0) / self.n_cases) + 1 / self.n_cases
         bound = self.tolerance * np.minimum(most, _PREVALENCE * usual) + _SLACK + _Z * error
         over = np.flatnonzero(seen > n_cases * bound)
-        p_values = bdtrc(np.ceil(seen[over]) - 1, math.ceil(n_cases), bound[over])
+        # The binomial's upper tail, for counts that need not be whole.
+        p_values = betainc(seen[over], math.ceil(n_cases) - seen[over] + 1, bound[over])
         over = over[p_values < level / len(counts)]  # The ranges overlap, so bins are counted.
         if not len(over):
             return None
@@ -141,6 +151,8 @@ class Histogram:
         edges = saved.floats("edges", [None])
         usual, most = (saved.floats(key, [len(edges) + 2]) for key in ("usual", "most"))
         found = cls(edges, usual, most, saved.get("n_cases", float), saved.get("tolerance", float))
+        found = attrs.evolve(found, likeness=saved.get("likeness", float))
+        saved.require(0 <= found.likeness <= 1, "the likeness of a group's values is out of range")
         if saved.state["rest"] is not None:
             rest = cls.restore(saved.nested("rest"), column)
             saved.require(
@@ -195,17 +207,37 @@ def _with_rest(
 def _histogram(
     training: Training, rows: Indices, values: Floats, column: Column, tolerance: float
 ) -> Histogram:
-    edges, groups = _edges(values[~np.isnan(values)], column), training.groups_of(rows)
-    table, labels = np.zeros((len(training.classes), len(edges) + 2)), training.labels[rows]
-    np.add.at(table, (labels, _bins(values, edges, column)), training.weights_of(rows))
+    edges, weights = _edges(values[~np.isnan(values)], column), training.weights_of(rows)
+    bins, groups = _bins(values, edges, column), training.groups_of(rows)
+    likeness = 1.0 if groups is None else _likeness(bins, groups)
+    n_cases = effective_cases(weights, None)
+    n_cases /= _design_effect(n_cases / effective_cases(weights, groups), likeness)
+    table = np.zeros((len(training.classes), len(edges) + 2))
+    np.add.at(table, (training.labels[rows], bins), weights)
     table = table[table.any(axis=1)]
     return Histogram(
         edges,
         (table.sum(axis=0) / table.sum()).round(4),
         (table / table.sum(axis=1, keepdims=True)).max(axis=0).round(4),
-        float(len(np.unique(rows if groups is None else groups))),
+        max(round(n_cases, 4), 1.0),
         float(tolerance),
+        likeness,
     )
+
+
+def _likeness(bins: Indices, groups: Indices) -> float:
+    """Return the share of the bins' variance that lies between groups, or 1 if that is unknown."""
+    groups = np.unique(groups, return_inverse=True)[1]
+    sizes = np.bincount(groups)
+    if len(sizes) in (1, len(bins)) or not np.ptp(bins):
+        return 1.0
+    deviations = bins - (np.bincount(groups, bins) / sizes)[groups]
+    within = float(deviations @ deviations) / (len(bins) - len(sizes))
+    return round(max(1 - within / float(bins.var(ddof=1)), 0.0), 4)
+
+
+def _design_effect(group_size: float, likeness: float) -> float:
+    return 1 + max(group_size - 1, 0) * likeness
 
 
 def _is_rest(values: Floats, common: float | None) -> Mask:
@@ -236,10 +268,16 @@ def _bins(values: Floats, edges: Floats, column: Column) -> Indices:
 
 
 class Drift:
-    """Counts the known values of new cases, batch by batch."""
+    """Counts the known values of new cases, batch by batch.
 
-    def __init__(self, columns: Sequence[Column], trained: Sequence[Histogram | None]) -> None:
-        self._columns, self.n_cases = columns, 0
+    Cases whose groups are not known are taken to come in groups of ``group_size``, as in training.
+    """
+
+    def __init__(
+        self, columns: Sequence[Column], trained: Sequence[Histogram | None], group_size: float
+    ) -> None:
+        self._columns, self._group_size = columns, group_size
+        self._n_cases = self._n_groups = 0.0  # both are effective numbers
         self._trained = {j: each for j, each in enumerate(trained) if each is not None}
         self._counts = dict[int, Floats]()
 
@@ -250,23 +288,35 @@ class Drift:
             return rows
         return np.sort(np.random.default_rng(0).choice(rows, _MOST_CASES, replace=False))
 
-    def add(self, n_cases: int, known: dict[int, Floats]) -> None:
-        """Count some cases, given each feature's values that were bought or on file."""
-        self.n_cases += n_cases
+    def add(
+        self, weights: Floats, groups: Indices | None, known: dict[int, tuple[Indices, Floats]]
+    ) -> None:
+        """Count some cases. ``known`` has, by feature, the cases that show a value, and those."""
+        if not weights.any():
+            return
+        n_cases = effective_cases(weights, None)
+        self._n_cases += n_cases
+        if groups is None:
+            self._n_groups += n_cases / self._group_size
+        else:
+            self._n_groups += effective_cases(weights, groups)
+        weights = weights * (n_cases / weights.sum())
         for j in known.keys() & self._trained.keys():
-            counts = self._trained[j].counts(known[j], self._columns[j])
+            rows, values = known[j]
+            counts = self._trained[j].counts(values, weights[rows], self._columns[j])
             self._counts[j] = np.add(self._counts.get(j, 0), counts, dtype=np.float64)
 
     def findings(self) -> dict[str, str]:
         """Return, for each feature that has drifted, how."""
         seen = {j: counts for j, counts in sorted(self._counts.items()) if counts.sum() > 2}
-        found = {
-            self._columns[j].name: self._trained[j].finding(
-                counts, self.n_cases, self._columns[j], _LEVEL / len(seen)
-            )
-            for j, counts in seen.items()
-        }
-        return {name: words for name, words in found.items() if words}
+        found = {}
+        for j, counts in seen.items():
+            histogram, column = self._trained[j], self._columns[j]
+            effect = _design_effect(self._n_cases / self._n_groups, histogram.likeness)
+            level = _LEVEL / len(seen)
+            if words := histogram.finding(counts / effect, self._n_cases / effect, column, level):
+                found[column.name] = words
+        return found
 
 
 def in_words(findings: dict[str, str]) -> str:

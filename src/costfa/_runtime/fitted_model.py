@@ -23,6 +23,8 @@ from costfa._data.table import column_name
 from costfa._goals.amounts import typical
 from costfa._goals.error_costs import ErrorCosts, cost_columns
 from costfa._goals.goals import Goal, parse_goal
+from costfa._records.digest import Digest
+from costfa._records.grouping import Sampling
 from costfa._runtime.drift import Histogram
 from costfa._runtime.ranges import Range
 from costfa._stats.correction import Correction
@@ -54,6 +56,8 @@ class FittedModel:
         Each feature's training values, for drift. A model saved by 0.1 has none.
     ranges : mapping of int to Range
         Where each numeric feature's training values lie. A model saved by 0.2 or before has none.
+    digest : Digest or None
+        Of the training table. A model saved by 0.2 or before has none.
     first_prices : ndarray or None
         The list prices at training, if they have since been replaced.
     lapse : str or None
@@ -77,6 +81,8 @@ class FittedModel:
     amounts: Mapping[str, Floats] = attrs.Factory(dict)
     histograms: tuple[Histogram | None, ...] | None = None
     ranges: Mapping[int, Range] = attrs.Factory(dict)
+    sampling: Sampling = attrs.Factory(Sampling)
+    digest: Digest | None = None
     first_prices: Floats | None = None
     lapse: str | None = None
 

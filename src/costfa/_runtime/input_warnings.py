@@ -56,7 +56,8 @@ class InputWarnings:
 
     @cached_property
     def drift(self) -> Drift:
-        return Drift(self._trained.columns, self._trained.histograms or ())
+        trained = self._trained
+        return Drift(trained.columns, trained.histograms or (), trained.sampling.group_size)
 
     def warn(self, origin: str) -> None:
         """Issue one warning, if anything was noted."""

@@ -49,10 +49,14 @@ class Metrics:
     def text(self) -> bytes:
         """Return every metric, in Prometheus's text format."""
         if (histograms := self._trained.histograms) is not None:
-            drift, known = Drift(self._trained.columns, histograms), defaultdict(list)
-            for j, value in (each for case in self._latest for each in case.items()):
-                known[j].append(value)
-            drift.add(len(self._latest), {j: np.array(values) for j, values in known.items()})
+            drift = Drift(self._trained.columns, histograms, self._trained.sampling.group_size)
+            rows, values = defaultdict(list), defaultdict(list)
+            for row, case in enumerate(self._latest):
+                for j, value in case.items():
+                    rows[j].append(row)
+                    values[j].append(value)
+            known = {j: (np.array(rows[j]), np.array(values[j])) for j in rows}
+            drift.add(np.ones(len(self._latest)), None, known)
             drifted = drift.findings()
             for name in self._trained.names:
                 self._drift.labels(name).set(name in drifted)

@@ -30,10 +30,14 @@ def _from_1(manifest: dict[str, Any]) -> None:
 def _from_2(manifest: dict[str, Any]) -> None:
     manifest["weighs_rare_classes"] = False
     manifest.update(unclear=[], correction=None, ranges={})
+    manifest["sampling"] = None
+    manifest["digest"] = None
     # In version 2 these keys were optional.
     manifest.setdefault("amounts", {})
     for key in ("recorded", "histograms", "first_prices", "lapse"):
         manifest.setdefault(key, None)
+    for histogram in _states_with({"edges", "usual", "most"}, manifest["histograms"]):
+        histogram["likeness"] = 1.0
     for subset in _states_with({"models", "chosen", "ending"}, manifest["policy"]):
         subset.setdefault("weights", None)
         subset.setdefault("groups", None)

@@ -34,6 +34,8 @@ from costfa._estimators.classifier import CostAwareClassifier
 from costfa._estimators.settings import snapshot
 from costfa._estimators.training import make_tariff
 from costfa._prices.price_list import PriceList
+from costfa._records.digest import Digest
+from costfa._records.grouping import Sampling
 from costfa._runtime.drift import Histogram
 from costfa._runtime.fitted_model import FittedModel
 from costfa._runtime.ranges import Range
@@ -204,7 +206,7 @@ class _Saver:
             "bill": {
                 "total": bill.total,
                 "by_feature": np.array(list(bill.by_feature.values())),
-                "bought": np.packbits(bill.bought, axis=1),
+                "bought": _sorted_rows(np.packbits(bill.bought, axis=1)),
             },
             "policy": trained.policy,
             "recorded": trained.recorded
@@ -217,6 +219,8 @@ class _Saver:
             "amounts": dict(trained.amounts),
             "histograms": trained.histograms and [h and h.export() for h in trained.histograms],
             "ranges": {trained.names[j]: each.export() for j, each in trained.ranges.items()},
+            "sampling": trained.sampling.export(),
+            "digest": trained.digest and trained.digest.export(),
             "first_prices": trained.first_prices,
             "lapse": trained.lapse,
         }
@@ -300,6 +304,8 @@ class _Loader:
             amounts={name: amounts.floats(name, [None]) for name in amounts.state},
             histograms=_histograms(saved, columns) if saved.has("histograms") else None,
             ranges=_ranges(saved.nested("ranges"), columns),
+            sampling=_sampling(saved),
+            digest=Digest.restore(saved.nested("digest")) if saved.has("digest") else None,
             first_prices=first_prices,
             lapse=saved.optional("lapse", str),
         )
@@ -346,7 +352,7 @@ def _recorded(saved: Saved) -> Recorded:
 
 def _histograms(saved: Saved, columns: tuple[Column, ...]) -> tuple[Histogram | None, ...]:
     return tuple(
-        state and Histogram.restore(Saved(dict(state)), column)
+        None if state is None else Histogram.restore(Saved(dict(state)), column)
         for state, column in zip(saved.get("histograms", list), columns, strict=True)
     )
 
@@ -354,6 +360,15 @@ def _histograms(saved: Saved, columns: tuple[Column, ...]) -> tuple[Histogram | 
 def _ranges(saved: Saved, columns: tuple[Column, ...]) -> dict[int, Range]:
     named = ((j, column.name) for j, column in enumerate(columns))
     return {j: Range.restore(saved.nested(name)) for j, name in named if name in saved.state}
+
+
+def _sampling(saved: Saved) -> Sampling:
+    return Sampling.restore(saved.nested("sampling")) if saved.has("sampling") else Sampling()
+
+
+def _sorted_rows(table: Cells) -> Cells:
+    """Keep what was bought without saying for whom, since that can give a label away."""
+    return table[np.lexsort(table.T)]
 
 
 def _unpacked(saved: Saved, key: str, width: int) -> Mask:

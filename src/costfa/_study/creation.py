@@ -22,6 +22,7 @@ from costfa._estimators.classifier import CostAwareClassifier
 from costfa._estimators.training import set_up
 from costfa._goals.amounts import read_amounts
 from costfa._goals.error_costs import cost_columns
+from costfa._records.grouping import Groups
 from costfa._records.not_ordered import partly_on_file
 from costfa._runtime.features import matched
 from costfa._runtime.fitted_model import FittedModel
@@ -44,7 +45,14 @@ ROLLING_NEEDS_A_MODEL = (
 
 
 def create_to_train(
-    folder: Path, X: Any, y: Any, ids: Any, given: Mapping[str, Any], id_column: str, target: str
+    folder: Path,
+    X: Any,
+    y: Any,
+    ids: Any,
+    given: Mapping[str, Any],
+    id_column: str,
+    target: str,
+    groups: Any,
 ) -> None:
     """Create a study that trains a model."""
     settings = DEFAULTS | {"method": DEFAULT_METHOD}
@@ -56,7 +64,7 @@ def create_to_train(
             "A study spends real money, so it needs a train_budget (--train-budget): the most "
             "that it may spend in all, or inf for no limit. budget is a new case's mean price."
         )
-    setup = set_up(settings, X, y, DeferredSource(), ids)
+    setup = set_up(settings, X, y, DeferredSource(), ids, groups=groups)
     context, prices = setup.context, setup.context.gate.tariff.prices
     _check_cost_columns(settings, prices)
     budget = Decimal(str(float(settings.pop("train_budget"))))
@@ -79,6 +87,7 @@ def create_to_train(
         labels=setup.classes[context.labels],
         prices=prices,
         settings=settings,
+        groups=Groups(context.groups, setup.sampling),
     )
     schema = setup.schema
     if schema.not_ordered is None and (partial := partly_on_file(context, schema)):

@@ -9,9 +9,11 @@ import attrs
 import numpy as np
 
 from costfa._base.arrays import Cells
+from costfa._base.state import Saved
 from costfa._data.cells import as_text, is_blank
 from costfa._data.table import Table
 from costfa._prices.price_list import PriceList
+from costfa._records.grouping import Groups, Sampling
 from costfa._storage.archive import Reader, Writer
 from costfa._study.ledger import LEDGER, damaged, digest
 from costfa._study.migrations import INPUTS_VERSION, migrate_inputs
@@ -58,6 +60,7 @@ class Inputs:
     settings: Mapping[str, Any]
     categories: Mapping[str, list[str] | None] = attrs.field(factory=dict)
     rolling: bool = False
+    groups: Groups = attrs.Factory(Groups)
 
     @property
     def trains(self) -> bool:
@@ -91,6 +94,8 @@ class Inputs:
             "labels": None if self.labels is None else self.labels.tolist(),
             "label_type": None if self.labels is None else self.labels.dtype.str,
             "prices": self.prices._export(),
+            "groups": self.groups.numbers,
+            "sampling": self.groups.sampling.export(),
             "by_item": self.prices._by_item,
         }
         writer = Writer(refuse_part)
@@ -113,6 +118,9 @@ class Inputs:
         if content["labels"] is not None:
             content["labels"] = np.array(content["labels"], label_type)
         content["prices"] = PriceList._restore(content["prices"], by_item=content.pop("by_item"))
+        state = content.pop("sampling")
+        sampling = Sampling.restore(Saved(state)) if state else Sampling()
+        content["groups"] = Groups(content["groups"], sampling)
         return cls(**content)
 
 

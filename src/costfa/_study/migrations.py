@@ -42,11 +42,13 @@ def _add_items(connection: sqlite3.Connection) -> None:
     query("UPDATE head SET seal = ?", (seal,))
 
 
-def _add_panels_and_rolling(content: dict[str, Any]) -> None:
+def _add_later_keys(content: dict[str, Any]) -> None:
     # A study from before there were panels goes on reading a panel as a discount.
     content.setdefault("by_item", False)
     content.setdefault("rolling", False)
+    content["groups"] = None
+    content["sampling"] = None
 
 
 _LEDGER_MIGRATIONS = {1: _add_items}
-_INPUTS_MIGRATIONS = {1: _add_panels_and_rolling}
+_INPUTS_MIGRATIONS = {1: _add_later_keys}

@@ -107,7 +107,14 @@ def run(
                     schema=schema.export() or None,
                     train_budget=float(budget),
                     **inputs.settings,
-                ).fit(inputs.table, inputs.labels, source=source, ids=ids, resume=purchases)
+                ).fit(
+                    inputs.table,
+                    inputs.labels,
+                    source=source,
+                    ids=ids,
+                    resume=purchases,
+                    groups=inputs.groups,
+                )
         except RoundNeededError as need:
             orders = need.orders
     return ReplayResult(orders, result, list(dict.fromkeys(str(each.message) for each in caught)))

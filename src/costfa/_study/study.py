@@ -75,6 +75,7 @@ class Study:
         ids: Any = None,
         model: Any = None,
         rolling: bool = False,
+        groups: Any = None,
         **settings: Any,
     ) -> Self:
         """Start a study, which keeps its own copy of all that it is given. Nothing is ordered yet.
@@ -93,6 +94,8 @@ class Study:
         rolling : bool
             With a model: each case moves on as soon as its own results are told, and :meth:`add`
             takes more cases at any time. X may then have no rows.
+        groups : array or str, optional
+            With y: as for :meth:`CostAwareClassifier.fit`.
         **settings
             :class:`CostAwareClassifier`'s parameters. ``train_budget`` is required, and
             ``method`` is ``"frugal"`` by default. With a model, only ``schema`` can be given.
@@ -110,8 +113,9 @@ class Study:
         if (y is None) == (model is None):
             raise SettingError("Give either y, to train a model, or model, to decide new cases.")
         if model is None:
-            create_to_train(expanded(folder), X, y, ids, settings, "id", "label")
+            create_to_train(expanded(folder), X, y, ids, settings, "id", "label", groups)
         else:
+            settings["groups"] = groups  # refused by name, as other settings of training are
             create_to_decide(expanded(folder), X, ids, model, settings, "id", rolling=bool(rolling))
         return cls(folder)
 

@@ -18,6 +18,7 @@ from costfa.plugin import (
     PolicyContext,
     Rulebook,
     Saved,
+    Shuffle,
     State,
     Tariff,
 )
@@ -195,6 +196,17 @@ class RecoveringPolicy(Policy):
 
     def outcomes(self, context: PolicyContext, /) -> Outcomes:
         return (self.replacement or self.plan).outcomes(context)
+
+    def shuffled(self, shuffle: Shuffle, /) -> "RecoveringPolicy":
+        engine, cases = self.engine.shuffled(shuffle), self.plan.out_of_fold
+        new_places = np.argsort(shuffle.order(len(cases.labels), cases.rows))
+        return attrs.evolve(
+            self,
+            plan=self.plan.shuffled(shuffle),
+            engine=engine,
+            held=new_places[self.held[shuffle.order(len(self.held), self.engine.rows)]],
+            replacement=self.replacement and attrs.evolve(self.replacement, engine=engine),
+        )
 
     def rulebook(self, context: PolicyContext, /) -> Rulebook:
         if self.replacement is not None:

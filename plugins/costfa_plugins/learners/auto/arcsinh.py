@@ -8,6 +8,7 @@ from costfa_plugins._checks import finite
 from costfa_plugins.learners.auto import tuning
 
 _NARROWEST = 1e-9
+_BELOW = 4  # cases under a one-sided origin, so that a model file shows no least value
 
 
 @attrs.frozen(eq=False)
@@ -28,7 +29,7 @@ class ArcsinhTransform:
         """Choose among two symmetric and two one-sided transforms, by normal likelihood."""
         step = -(-len(numbers) // tuning.QUANTILES)
         values = np.sort(numbers, axis=0)[step // 2 :: step]
-        middle, least = values[len(values) // 2], values[0]
+        middle, least = values[len(values) // 2], values[min(_BELOW // step, len(values) // 10)]
         around, above = _median_nonzero(np.abs(values - middle)), _median_nonzero(values - least)
         origin = np.stack([middle, middle, least, least])
         unit = np.maximum(np.stack([4 * around, 1.5 * around, above, 0.3 * above]), _NARROWEST)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from costfa._cli.inputs import Data, LayoutFlags, read_for, read_training
+from costfa._cli.inputs import Data, Groups, LayoutFlags, read_for, read_training
 from costfa._cli.settings import SchemaFlags, SettingFlags
 from costfa._cli.study.shared import Folder, next_step, open_study
 from costfa._cli.terminal import progress, say
@@ -28,6 +28,7 @@ def init(
         bool,
         Option("--rolling", help="With --model: each case moves on alone, and more can be added."),
     ] = False,
+    groups: Groups = None,
     flags: SettingFlags,
     layout: LayoutFlags,
 ) -> None:
@@ -36,9 +37,11 @@ def init(
 
     if rolling and model is None:
         raise SettingError(ROLLING_NEEDS_A_MODEL)
+    if groups is not None and model is not None:
+        raise SettingError("--groups is for a study that trains a model. Leave it out.")
     with progress(f"Reading {data}"):
         if target is not None and model is None:
-            count = _init_training(folder, data, id_column, target, flags, layout)
+            count = _init_training(folder, data, id_column, target, groups, flags, layout)
         elif model is not None and target is None:
             count = _init_deciding(folder, data, id_column, model, rolling, flags, layout)
         else:
@@ -77,15 +80,23 @@ def add(
 
 
 def _init_training(
-    folder: Path, data: Path, id_column: str, target: str, flags: SettingFlags, layout: LayoutFlags
+    folder: Path,
+    data: Path,
+    id_column: str,
+    target: str,
+    groups: str | None,
+    flags: SettingFlags,
+    layout: LayoutFlags,
 ) -> int:
     from costfa._study.creation import create_to_train
 
     settings = flags.settings()
     if settings.get("prices") is None:
         raise SettingError("A study needs to know what can be bought. Give it --prices FILE.")
-    cases = read_training(data, target, id_column, settings, layout)
-    create_to_train(folder, cases.table, cases.labels, cases.ids, settings, id_column, target)
+    cases = read_training(data, target, id_column, settings, layout, groups)
+    create_to_train(
+        folder, cases.table, cases.labels, cases.ids, settings, id_column, target, groups
+    )
     return len(cases.table)
 
 
