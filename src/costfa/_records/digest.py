@@ -32,22 +32,19 @@ class Digest:
     def of(
         cls, gate: Gate, labels: Indices, table: Table | None, coders: Sequence[Coder]
     ) -> "Digest | None":
-        """Digest the features that are known for every case, or all if those show too little.
+        """Digest the features that are known for every case, unless they show too little.
 
-        ``table`` is None if the values came from a source, which leaves the rest unknown.
+        A value that was not bought must not change a model. ``table`` has the values before any
+        was imputed, and is None if they came from a source.
         """
-        every = range(len(gate.names))
-        complete = [j for j in every if gate.known(gate.rows, [j]).all()]
+        complete = [j for j in range(len(gate.names)) if gate.known(gate.rows, [j]).all()]
         if table is None:
             hashes = _row_hashes(_known_values(gate, complete), labels)
         else:
             hashes = _row_hashes(_encoded(table, coders, complete), labels)
-        if len(np.unique(hashes)) >= min(_FEWEST_DISTINCT, len(labels)):
-            return cls(tuple(complete), len(labels), _of_hashes(hashes))
-        if table is None:
+        if len(complete) < len(gate.names) and len(np.unique(hashes)) < _FEWEST_DISTINCT:
             return None
-        hashes = _row_hashes(_encoded(table, coders, every), labels)
-        return cls(tuple(every), len(labels), _of_hashes(hashes))
+        return cls(tuple(complete), len(labels), _of_hashes(hashes)) if complete else None
 
     def matches(self, table: Table, coders: Sequence[Coder], labels: Indices) -> bool:
         """Say whether some cases are the training table."""
