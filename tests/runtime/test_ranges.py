@@ -93,3 +93,7 @@ def test_new_values_of_a_skewed_or_heavy_tailed_feature_are_seldom_far(draw):
 def test_a_range_holds_no_cases_value():
     values = np.random.default_rng(0).lognormal(4, 0.3, 500)
     assert not np.isin(list(Range.of(values).export().values()), values).any()
+
+
+def test_a_feature_that_varies_only_by_rounding_has_no_range():
+    assert Range.of(np.array([0.1 + 0.2, 0.3] * 20)) is None

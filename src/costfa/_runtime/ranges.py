@@ -14,6 +14,7 @@ from costfa._base.state import Saved, State
 from costfa._buying.gate import Gate
 
 _FEWEST = 20  # training values: fewer say little about the range
+_LARGEST = 1e300  # beyond it, sums overflow
 _REACH = 3  # times the distance from the middle to an end: less catches more, with false alarms
 _MOST_FOR_SKEW = 20  # the same, for a side that is many times longer than the other
 _TAIL = 0.1  # the share of distinct values that a tail's weight is judged by
@@ -47,7 +48,9 @@ class Range:
         """Sum up a feature's values. Too few, or a constant, give None."""
         values = values[~np.isnan(values)]
         distinct = np.unique(values)
-        if len(values) < _FEWEST or len(distinct) < 2:
+        if len(values) < _FEWEST or math.isclose(distinct[0], distinct[-1]):
+            return None
+        if max(-distinct[0], distinct[-1]) > _LARGEST:
             return None
         quantiles = np.quantile(distinct, [0, _TAIL, 0.5, 1 - _TAIL, 1]).tolist()
         first, lower, middle, upper, last = quantiles
@@ -94,6 +97,7 @@ class Range:
     def restore(cls, saved: Saved) -> "Range":
         """Rebuild the range from a model file."""
         least, most, low, high = (saved.get(key, float) for key in ("least", "most", "low", "high"))
+        saved.require(low <= least <= most <= high, "a feature's range is unsound")
         return cls(least, most, low, high, saved.get("has_zero", bool))
 
 
