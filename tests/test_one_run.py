@@ -1,11 +1,10 @@
 """Every way of running a policy gives the same answer, for every method.
 
-Cases have random values in hand, outages and corrected results. Set COSTFA_TEST_SEEDS to try more.
+Cases have random values in hand, outages and corrected results. `make test-sweep` tries more.
 """
 
 import asyncio
 import json
-import os
 from functools import cache
 
 import numpy as np
@@ -17,12 +16,13 @@ from clinic import Lab
 from costfa._compose.parts import honoured_by, resolve
 from costfa._compose.registry import registry
 from costfa._serve.app import make_app
+from repeats import seeds
 from studying import answers, decided, rows
 from worlds import auto, world
 
 pytestmark = pytest.mark.filterwarnings("ignore::costfa.errors.CostfaWarning")
 
-SEEDS = range(int(os.environ.get("COSTFA_TEST_SEEDS", 1)))
+SEEDS = seeds(1)
 GAPS = {"age": 0.4, "urine": 0.8, "blood": 1.2, "salt": 0.9, "film": 1.3, "scan": 2.5}
 PLAIN = {"age": 0, "urine": 0.5, "blood": 2, "salt": 1.5, "film": 4, "scan": 12}
 IN_PANEL = {"cost": 2.5, "group": "draw", "discounted_cost": 0}

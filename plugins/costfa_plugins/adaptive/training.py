@@ -124,7 +124,7 @@ def _teacher(
 
 
 def _screened(context: TrainContext, sample: Sample, favoured: Sequence[int]) -> list[int]:
-    """Return the features to read. Of too many, a forest keeps the most telling for their price."""
+    """Return the features to read. Of too many, a forest keeps the best value for money."""
     features = sorted(sample.features)
     if len(features) <= tuning.MOST_FEATURES:
         return features

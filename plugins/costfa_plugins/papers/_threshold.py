@@ -17,5 +17,5 @@ def out_of_reach(median_confidence: float, threshold: float | None) -> str | Non
         return None
     return (
         f"At least half of the training cases end below a confidence of {threshold:g}. "
-        "Lower it, or offer more telling features."
+        "Lower it, or offer more informative features."
     )

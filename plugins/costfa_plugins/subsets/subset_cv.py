@@ -120,7 +120,7 @@ class SubsetCV:
         return self.training.gate.tariff.delivered(sorted(more), had) & self._samples[-1].features
 
     def tune_learner(self, features: Features) -> None:
-        """Let the learner fix its slow settings on some telling features."""
+        """Let the learner fix its slow settings on some informative features."""
         if isinstance(part := self.learner.part, Tunable) and features and np.ptp(self.labels):
             context = self._weighted(self._scored).learn_context(self.rows, sorted(features))
             self.learner = attrs.evolve(self.learner, part=part.tuned(context))

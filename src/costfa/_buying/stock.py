@@ -42,14 +42,14 @@ class Stock:
 
     def locate(self, feature: str, ids: Sequence[object]) -> tuple[Indices, int]:
         """Return the rows and the feature that a record of purchases names."""
-        mend = "Resume with the same cases and prices as in the run that made it."
+        fix = "Resume with the same cases and prices as in the run that made it."
         if feature not in self._names:
             raise SettingError(
                 f"resume holds values of {feature!r}, which is not a feature here. "
-                f"{nearest(feature, self._names)} {mend}"
+                f"{nearest(feature, self._names)} {fix}"
             )
         if strange := [case for case in ids if case not in self._rows]:
-            raise SettingError(f"resume holds case {strange[0]!r}, which is not in X. {mend}")
+            raise SettingError(f"resume holds case {strange[0]!r}, which is not in X. {fix}")
         return np.array([self._rows[case] for case in ids], np.intp), self._names.index(feature)
 
     def record(self) -> Purchases:

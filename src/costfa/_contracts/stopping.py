@@ -34,7 +34,7 @@ class Evidence:
     full_price : float
         The price of every feature.
     in_sample : Evidence or None
-        Some of the cases as the final models judge them. It flatters their accuracy, but shows
+        Some of the cases as the final models judge them. Their accuracy is optimistic, but shows
         which side of a cut-off the final models put cases on, and so checks a price.
     sides : dict of int to ndarray of shape (cases,)
         Each case's side, from 0, at the stages that fork: those where one value that the cases

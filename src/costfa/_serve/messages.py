@@ -62,7 +62,7 @@ class Answer(BaseModel):
 
 
 class Refusal(BaseModel):
-    """The cause, and how to mend it."""
+    """The cause, and how to fix it."""
 
     detail: str
 

@@ -23,7 +23,7 @@ def mean_price(context: TrainContext, features: Sequence[int] | Features) -> flo
 
 
 def affordable_features(context: TrainContext, paid: Sequence[int]) -> list[int]:
-    """Leave out the dearest features until the budget can buy the rest for enough cases."""
+    """Leave out the most expensive features until the budget can buy the rest for enough cases."""
     gate, least = context.gate, fewest_cases(context)
     if least * mean_price(context, paid) <= gate.remaining:
         return list(paid)
@@ -41,7 +41,8 @@ def affordable_features(context: TrainContext, paid: Sequence[int]) -> list[int]
     else:
         warn(
             f"train_budget of {money(gate.remaining)} cannot buy every feature for even {least} "
-            f"cases, so the dearest are left out: {', '.join(gate.names[j] for j in left_out)}. "
+            f"cases, so the most expensive are left out: "
+            f"{', '.join(gate.names[j] for j in left_out)}. "
             f"A budget of {money(least * mean_price(context, paid))} would try them all."
         )
     return [j for j in paid if j in kept]

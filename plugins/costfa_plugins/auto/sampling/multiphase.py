@@ -1,6 +1,6 @@
 """Multi-phase sampling (Neyman 1938): a pilot bought in full, then phases that narrow.
 
-Cheap features are bought for many cases, and dearer ones for a part of those, with a chance that
+Cheap features are bought for many cases, and expensive ones for some of those, with a chance that
 rises with the error of the model so far (as in local case-control sampling, Fithian and Hastie
 2014).
 """
@@ -94,7 +94,7 @@ class MultiphaseSampling:
         return screening.score_test(cv.proba(best), best, others)[0] < tuning.DIFFUSE_LEVEL
 
     def _drop_useless(self, cv: SubsetCV, chains: list[list[Features]]) -> None:
-        """Stop buying features that no chain uses and that show no sign of telling anything."""
+        """Stop buying features that no chain uses and that show no sign of being informative."""
         used = self._base.union(*(chain[-1] for chain in chains))
         others = sorted(self._features - used)
         if not others or used == self._base:

@@ -48,10 +48,10 @@ class CutoffFamily(PolicyFamily[Cutoffs]):
         return list(map(check.run, check.induction.solve(error_costs)))
 
     def rationed(
-        self, loss: Loss, dearer: OperatingPoint[Cutoffs], budget: float
+        self, loss: Loss, over_budget: OperatingPoint[Cutoffs], budget: float
     ) -> list[OperatingPoint[Cutoffs]]:
-        """Buy a dear feature for the least sure cases only, or keep to the cheaper features."""
-        evidence, cutoffs = self._evidence, dearer.policy
+        """Buy an expensive feature for the least sure cases only, or keep to cheaper ones."""
+        evidence, cutoffs = self._evidence, over_budget.policy
         check = _BudgetCheck(evidence, loss, self._tuning, budget)
 
         def raised(floor: float) -> OperatingPoint[Cutoffs]:
