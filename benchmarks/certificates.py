@@ -1,13 +1,14 @@
-"""Check certified goals on cases that no fit saw.
+"""Check certified goals and stated intervals on cases that no fit saw.
 
 python benchmarks/certificates.py DATA_FOLDER [--resamples 100] [--methods auto,frugal]
-    [--parts thyroid,adult,selective,real,ids]
+    [--parts thyroid,adult,selective,real,ids,intervals]
 """
 
 import argparse
 import warnings
 from typing import Any
 
+import intervals
 import numpy as np
 from datasets import load
 from scipy.stats import binomtest
@@ -128,7 +129,7 @@ def main() -> None:
     parser.add_argument("folder")
     parser.add_argument("--resamples", type=int, default=100)
     parser.add_argument("--methods", default="auto,frugal")
-    parser.add_argument("--parts", default=",".join(["thyroid", "adult", *UNDECLARED]))
+    parser.add_argument("--parts", default=",".join(["thyroid", "adult", *UNDECLARED, "intervals"]))
     arguments = parser.parse_args()
     methods = arguments.methods.split(",")
     for part in arguments.parts.split(","):
@@ -136,6 +137,8 @@ def main() -> None:
             thyroid(arguments.folder, methods)
         elif part == "adult":
             adult(arguments.folder, methods, arguments.resamples)
+        elif part == "intervals":
+            intervals.check(["auto"], intervals.SIZES, arguments.resamples)
         else:
             runs = [undeclared(part, seed) for seed in range(arguments.resamples)]
             report(part, runs, UNDECLARED[part], RISK)

@@ -1,12 +1,12 @@
 """What both engines say of a policy: its estimates, its frontier and its certificate."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from costfa.plugin import (
     REFERRED,
-    Indices,
     Loss,
     PolicyContext,
     PolicyFamily,
@@ -34,7 +34,9 @@ _CONDITIONS = (
 
 
 def frontier(
-    family: PolicyFamily[Any], groups: Indices | None, context: PolicyContext
+    family: PolicyFamily[Any],
+    accuracy_of: Callable[[Any], Proportion | None],
+    context: PolicyContext,
 ) -> list[Data]:
     """Return what some error costs would give. Accuracies leave out any referred cases."""
     goal, weights = context.goal, family.weights
@@ -45,7 +47,9 @@ def frontier(
     for cost, point in zip(rounded, points, strict=True):
         decided = point.labels != REFERRED
         if decided.any() and (not lines or point.price > lines[-1]["mean_price"] * _FRONTIER_STEP):
-            accuracy = Proportion.of(point.labels == family.truth, weights * decided, groups)
+            accuracy = accuracy_of(point.policy)
+            if accuracy is None:
+                break
             line = {"error_cost": cost, "mean_price": point.price, "accuracy": accuracy.to_dict()}
             if loss.brier:
                 line["brier"] = float(weights @ point.losses) / (2 if len(loss.costs) == 2 else 1)
@@ -130,9 +134,9 @@ def estimate_lines(estimates: Data | None, source: str) -> str:
     costs = "" if total is None else f" A case costs {money(total)} in all, with its errors."
     lines.append(f"The Brier score is {estimates['brier']:.3f}.{costs}")
     lines.append(
-        f"These come from {source.format(estimates['cases'])}, so they are optimistic. Plan on "
-        f"an accuracy of {estimates['plan_on']:.3f}: new cases reach that about nine times in ten. "
-        "Only a certified goal, such as min_accuracy, gives a guarantee."
+        f"These come from {source.format(estimates['cases'])}. The accuracy, the recalls and any "
+        f"total cost allow for that. Plan on an accuracy of {estimates['plan_on']:.3f}, the "
+        "interval's lower end. Only a certified goal, such as min_accuracy, gives a guarantee."
     )
     return "\n".join(lines)
 

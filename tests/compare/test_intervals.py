@@ -59,7 +59,7 @@ def test_a_fixed_subset_describes_its_accuracy_with_an_interval():
     accuracy, bound = found["estimates"]["accuracy"], found["estimates"]["plan_on"]
     expected = {"value": 1, "low": wilson_low(24), "high": 1, "cases": 24}
     assert accuracy == pytest.approx(expected)
-    assert bound == Proportion(1, 24).lower_bound(n_features=2, n_chosen=1)
+    assert bound == accuracy["low"]
     assert [each["mean_price"] for each in found["frontier"]] == [0, 1, 2]
     assert str(Proportion(1, 24)) in model.describe()
     assert f"{bound:.3f}" in model.describe()

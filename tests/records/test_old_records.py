@@ -202,6 +202,14 @@ def test_bad_weights_and_groups_are_named(given, words):
         auto(PRICES).fit(X, Y, **given)
 
 
+def test_compare_refuses_a_method_that_would_ignore_weights_before_any_fold():
+    class Unweighted(CascadeMethod):
+        uses_weights = False
+
+    with pytest.raises(SettingError, match="does not support sample_weight"):
+        costfa.compare(X, Y, PRICES, methods=[Unweighted()], sample_weight=1 + np.arange(len(Y)))
+
+
 def test_a_method_that_would_ignore_weights_refuses_them():
     class Unweighted(CascadeMethod):
         uses_weights = False

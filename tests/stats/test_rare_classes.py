@@ -60,7 +60,16 @@ def test_a_model_of_an_earlier_release_takes_no_goal_as_it_did(model):
 def test_other_problems_are_not_weighted(gap, sick):
     model = auto(None).fit(*world(600, 0, dict.fromkeys(GAPS, gap), sick))
     assert model.summary()["class_weights"] is None
+    assert len(model.summary()["caveats"]) == (0 if gap else 1), "that the class is not found"
     assert gap or set(model.predict(NEW[0])) == {"well"}
+
+
+def test_compare_claims_no_saving_by_giving_up_on_a_rare_class():
+    quick = {"methods": ["csnb"], "folds": 3, "yardstick_learner": "logistic"}
+    X, y = RARE[0][["a", "b"]], RARE[1]
+    assert costfa.compare(X, y, **quick)._finding.pick is None
+    priced = costfa.compare(X, y, error_cost={"sick": 960, "well": 40}, **quick)
+    assert priced._finding.pick.mean("recall_sick") > 0.5
 
 
 def test_only_the_rare_classes_that_are_found_are_weighted():

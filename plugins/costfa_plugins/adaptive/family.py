@@ -32,6 +32,8 @@ class _Sweep:
 class RuleFamily(PolicyFamily[Rule]):
     """Thresholds on the index, tried on the held-out paths of each strategy."""
 
+    rare_class_level = 0.05  # These cases are few, and they chose no feature.
+
     def __init__(
         self,
         paths: Sequence[Paths],

@@ -1,5 +1,6 @@
 """An adaptive policy as data and in words: its rules, its estimates and its frontier."""
 
+import attrs
 import numpy as np
 
 from costfa.plugin import (
@@ -11,6 +12,7 @@ from costfa.plugin import (
     OrderBest,
     Outcomes,
     PolicyContext,
+    Proportion,
     Refer,
     Rulebook,
     RuleNode,
@@ -20,6 +22,9 @@ from costfa_plugins import _reports
 from costfa_plugins._reports import Data
 from costfa_plugins.adaptive.engine import Engine
 from costfa_plugins.adaptive.stopping import Rule
+
+_N_STEPS = 2
+"""The held-out cases choose only the strategy and the threshold."""
 
 
 def rulebook(engine: Engine, rule: Rule, context: PolicyContext) -> Rulebook:
@@ -54,14 +59,22 @@ def rulebook(engine: Engine, rule: Rule, context: PolicyContext) -> Rulebook:
 
 def summary(engine: Engine, rule: Rule, context: PolicyContext) -> Data:
     """Return the estimates, what is bought, and the frontier."""
-    outcomes = engine.outcomes(rule, len(context.names))
-    # These cases chose only the strategy and the stopping rule.
-    estimates = context.estimates(outcomes, 2 * len(engine.strategies), 1)
+
+    def scored(rule: Rule) -> Outcomes:
+        # Made-up cases add an error of their own to that of the cases that they are modelled on.
+        information = 0.5 if engine.simulated else 1.0
+        return attrs.evolve(engine.outcomes(rule, len(context.names)), information=information)
+
+    def accuracy_of(rule: Rule) -> Proportion | None:
+        return context.accuracy(scored(rule), n_steps=_N_STEPS)
+
+    outcomes = scored(rule)
+    estimates = context.estimates(outcomes, n_steps=_N_STEPS)
     return {
         "estimates": estimates and estimates | {"simulated": engine.simulated},
         **_reports.decision_rule(rule.loss, rule.error_cost),
         "buys": _shares(outcomes, context),
-        "frontier": _reports.frontier(engine.family, engine.groups, context) if estimates else [],
+        "frontier": _reports.frontier(engine.family, accuracy_of, context) if estimates else [],
     }
 
 

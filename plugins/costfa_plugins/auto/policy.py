@@ -21,6 +21,7 @@ from costfa.plugin import (
     Outcomes,
     Policy,
     PolicyContext,
+    Proportion,
     Rulebook,
     Saved,
     Shuffle,
@@ -248,8 +249,11 @@ class StagedPolicy(Policy):
         return policy if same_orders else policy.with_goal(context)
 
     def outcomes(self, context: PolicyContext, /) -> Outcomes:
-        run = self.simulated(self.evidence(context.tariff))
-        stages, trips, held = self.graph.stages, context.tariff.round_trips, self.out_of_fold
+        return self._outcomes(self.evidence(context.tariff), context.tariff)
+
+    def _outcomes(self, evidence: Evidence, tariff: Tariff) -> Outcomes:
+        run = self.simulated(evidence)
+        stages, trips, held = self.graph.stages, tariff.round_trips, self.out_of_fold
         rounds = np.full(len(run.stage), float(trips(sorted(stages[0]))))
         for (at, to), rows in run.moves.items():
             rounds[rows] += trips(sorted(stages[to]), stages[at]) if len(rows) else 0
@@ -267,6 +271,12 @@ class StagedPolicy(Policy):
 
     def shuffled(self, shuffle: Shuffle, /) -> "StagedPolicy":
         return attrs.evolve(self, out_of_fold=self.out_of_fold.shuffled(shuffle))
+
+    @property
+    def _choices(self) -> tuple[int, int, int]:
+        """The paid features on offer, those that it may buy, and its stages."""
+        n_free = len(self.graph.stages[0])
+        return self.n_features - n_free, len(self.features) - n_free, len(self.reachable)
 
     def checked(self, evidence: Evidence, goal: Goal) -> "StagedPolicy":
         """Return the policy, with the reason why it misses a confidence or a budget if it does."""
@@ -287,12 +297,17 @@ class StagedPolicy(Policy):
 
     def summary(self, context: PolicyContext, /) -> dict[str, Any]:
         rule, frontier = self.stopper.result, []
-        counts = len(context.names), len(self.features)
-        estimates = context.estimates(self.outcomes(context), *counts)
+        evidence = self.evidence(context.tariff)
+
+        def accuracy_of(cutoffs: Cutoffs) -> Proportion | None:
+            other = attrs.evolve(self, stopper=attrs.evolve(self.stopper, result=cutoffs))
+            return context.accuracy(other._outcomes(evidence, context.tariff), *other._choices)
+
+        estimates = context.estimates(self._outcomes(evidence, context.tariff), *self._choices)
         if estimates:
-            goal, classes, evidence = context.goal, context.classes, self.evidence(context.tariff)
+            goal, classes = context.goal, context.classes
             stop = StopContext(goal=goal, classes=classes, evidence=evidence, previous=rule)
-            frontier = _reports.frontier(Learned().family(stop), evidence.groups, context)
+            frontier = _reports.frontier(Learned().family(stop), accuracy_of, context)
         decision = _reports.decision_rule()
         if isinstance(rule, Cutoffs):
             decision = _reports.decision_rule(rule.loss, rule.error_cost)

@@ -1,10 +1,12 @@
 """A tree's estimates, as data and in words."""
 
+import attrs
 import numpy as np
 
-from costfa.plugin import Loss, Outcomes, PolicyContext, money
+from costfa.plugin import Goal, Loss, Outcomes, PolicyContext, money
 from costfa_plugins import _reports
 from costfa_plugins._reports import Data
+from costfa_plugins.tree import tuning
 from costfa_plugins.tree.nodes import Node
 from costfa_plugins.tree.training import bill_of
 
@@ -19,20 +21,24 @@ def summary(
 ) -> Data:
     """Return the estimates, and any comparison with the default method."""
     leaves = list(root.leaves(np.empty((0, len(context.names))), np.empty(0, np.intp)))
-    # The folds' trees were grown without these cases, which chose only the size.
-    estimates = context.estimates(held_out, len(leaves), 1)
+    # The folds' trees were grown without these cases, which chose only the size. The final tree
+    # differs from them, and Nadeau and Bengio's (2003) correction of the variance allows for that.
+    folds = tuning.N_FOLDS
+    held_out = attrs.evolve(held_out, information=1 / (1 + folds / (folds - 1)))
     # Their prices differ from this tree's, which its leaves give with no need to hold cases out.
     bills = [bill_of(path, context.tariff)[:2] for _, _, path in leaves]
     price, rounds = np.array([leaf.share for leaf, _, _ in leaves]) @ np.array(bills)
-    against = None
-    if estimates:
-        if estimates["total_cost"] is not None:
-            estimates["total_cost"] += float(price) - estimates["mean_price"]
-        estimates |= {"mean_price": float(price), "mean_rounds": float(rounds)}
-    if estimates and default:
-        totals = price + error_cost * loss.of_actions(held_out.actions, held_out.truth)
-        total = float(np.average(totals, weights=held_out.weights))
-        against = {"default": default, "total_cost": total}
+
+    def estimates_under(goal: Goal) -> Data | None:
+        found = attrs.evolve(context, goal=goal).estimates(held_out, n_steps=1)
+        if found and found["total_cost"] is not None:
+            found["total_cost"] += float(price) - found["mean_price"]
+        return found and found | {"mean_price": float(price), "mean_rounds": float(rounds)}
+
+    estimates, against = estimates_under(context.goal), None
+    if default:
+        priced = estimates_under(attrs.evolve(context.goal, error_cost=loss.costs * error_cost))
+        against = priced and {"default": default, "total_cost": priced["total_cost"]}
     rule = _reports.decision_rule(loss, error_cost)
     return {"estimates": estimates, **rule, "against_default": against}
 

@@ -109,8 +109,7 @@ class CascadeMethod:
 
     def check_threshold(self, context: TrainContext, confidence: float) -> None:
         """Warn, before anything is bought, of a threshold that stops cases on the prior alone."""
-        prior = np.bincount(context.labels) / len(context.labels)
-        warn_if_prior_suffices(prior, context.classes, confidence)
+        warn_if_prior_suffices(context.prior, context.classes, confidence)
 
     @staticmethod
     def restore(saved: Saved) -> Policy:

@@ -28,6 +28,7 @@ from costfa._contracts.policy import TrainContext
 from costfa._goals.bayes_decision import bayes_decision
 from costfa._goals.goals import Goal
 from costfa._stats.estimates import Proportion
+from costfa._stats.outcomes import Outcomes
 from costfa._stats.rare_classes import balancing_costs
 
 _log = logging.getLogger("costfa")
@@ -60,9 +61,20 @@ class PrefixScores:
             self.labels, weights, fullest.shape[1], lambda costs: bayes_decision(fullest, costs)[0]
         )
 
-    def accuracy(self, goal: Goal, at: int) -> Proportion:
-        """Return one prefix's share of right labels, with its number of cases."""
-        return Proportion.of(goal.label(self.proba[at]) == self.labels, self.weights, self.groups)
+    def outcomes(self, at: int, features: Sequence[int], goal: Goal, tariff: Tariff) -> Outcomes:
+        """Return what the prefix at a position in ``sizes`` does. ``goal`` gives the labels."""
+        n = len(self.labels)
+        return Outcomes(
+            rows=None,
+            truth=self.labels,
+            weights=np.ones(n) if self.weights is None else self.weights,
+            groups=self.groups,
+            proba=self.proba[at].astype(np.float64),
+            actions=goal.label(self.proba[at]),
+            price=np.full(n, tariff.price(features)),
+            rounds=np.full(n, tariff.round_trips(features)),
+            bought=np.tile(np.isin(range(len(tariff.list_prices)), features), (n, 1)),
+        )
 
     def choose(self, ranking: Sequence[int], tariff: Tariff, goal: Goal) -> int:
         """Return the position in ``sizes`` of the prefix that serves a goal best.

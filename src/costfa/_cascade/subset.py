@@ -127,19 +127,11 @@ class SubsetPolicy(Policy):
         return self.with_goal(context)
 
     def outcomes(self, context: PolicyContext, /) -> Outcomes:
-        scores, n = self.scores, len(self.scores.labels)
-        proba = scores.proba[self.chosen].astype(np.float64)
-        return Outcomes(
-            rows=None,
-            truth=scores.labels,
-            weights=np.ones(n) if scores.weights is None else scores.weights,
-            groups=scores.groups,
-            proba=proba,
-            actions=Goal(error_cost=self.error_cost).label(scores.proba[self.chosen]),
-            price=np.full(n, context.tariff.price(self.features)),
-            rounds=np.full(n, context.tariff.round_trips(self.features)),
-            bought=np.tile(np.isin(range(len(context.names)), self.features), (n, 1)),
-        )
+        return self._outcomes(self.chosen, context)
+
+    def _outcomes(self, at: int, context: PolicyContext) -> Outcomes:
+        goal = Goal(error_cost=self.error_cost)
+        return self.scores.outcomes(at, self.models[at].features, goal, context.tariff)
 
     def shuffled(self, shuffle: Shuffle, /) -> Policy:
         scores = self.scores
@@ -162,22 +154,16 @@ class SubsetPolicy(Policy):
         )
 
     def summary(self, context: PolicyContext, /) -> dict[str, Any]:
-        frontier: list[dict[str, Any]] = [
-            {
-                "buys": [context.names[j] for j in model.features],
-                "mean_price": context.tariff.price(model.features),
-                "mean_rounds": context.tariff.round_trips(model.features),
-                "accuracy": self.scores.accuracy(Goal(error_cost=self.error_cost), at).to_dict(),
-            }
-            for at, model in enumerate(self.models)
-        ]
-        chosen = frontier[self.chosen]
-        found = context.estimates(self.outcomes(context), len(context.names), len(self.features))
-        exact = {key: chosen[key] for key in ("mean_price", "mean_rounds")}
-        estimates = found and found | exact
+        n_options, frontier = len(context.names), []
+        for at, model in enumerate(self.models):
+            accuracy = context.accuracy(self._outcomes(at, context), n_options, len(model.features))
+            if accuracy is not None:
+                line = {"buys": list(context.named(model.features)), "accuracy": accuracy.to_dict()}
+                frontier.append(line | _bill(model.features, context))
+        found = context.estimates(self.outcomes(context), n_options, len(self.features))
         return {
-            "buys": chosen["buys"],
-            "estimates": estimates,
+            "buys": list(context.named(self.features)),
+            "estimates": found and found | _bill(self.features, context),
             "frontier": context.frontier(frontier) if found else [],
         }
 
@@ -186,10 +172,10 @@ class SubsetPolicy(Policy):
         if not found:
             return super().describe(context)
         return (
-            f"Its cross-validated accuracy is {Proportion.from_dict(found['accuracy'])}, on "
-            f"{found['cases']:,} training cases.\nThe subset was chosen on those cases, so that is "
-            f"optimistic. Plan on an accuracy of {found['plan_on']:.3f}: new cases reach that "
-            "about nine times in ten."
+            f"Its estimated accuracy on new cases is {Proportion.from_dict(found['accuracy'])}, "
+            f"from cross-validation on {found['cases']:,} training cases.\nThe subset was chosen "
+            "on those cases, and the figures allow for that. Plan on an accuracy of "
+            f"{found['plan_on']:.3f}, the interval's lower end."
         )
 
     def export(self) -> State:
@@ -204,3 +190,8 @@ class SubsetPolicy(Policy):
             "error_cost": self.error_cost,
             "ending": self.ending,
         }
+
+
+def _bill(features: Sequence[int], context: PolicyContext) -> dict[str, Any]:
+    tariff = context.tariff
+    return {"mean_price": tariff.price(features), "mean_rounds": tariff.round_trips(features)}

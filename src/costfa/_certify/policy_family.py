@@ -14,7 +14,7 @@ from costfa._goals.bayes_decision import relative_costs
 from costfa._goals.goals import Goal
 from costfa._goals.loss import Loss
 from costfa._stats.frontier import OperatingPoint, P, one_standard_error_rule
-from costfa._stats.rare_classes import balancing_costs
+from costfa._stats.rare_classes import FOUND_LEVEL, balancing_costs
 
 
 class PolicyFamily(PolicySolver[P]):
@@ -35,11 +35,14 @@ class PolicyFamily(PolicySolver[P]):
         it. More give a closer fit, and take longer.
     loss_tolerance : float
         Under a budget, the share of extra loss that is accepted for a lower price.
+    rare_class_level : float
+        With no goal, the p-value under which a rare class counts as found.
     """
 
     n_budget_points: int = 24
     n_fine_points: int = 12
     loss_tolerance: float = 0.01
+    rare_class_level: float = FOUND_LEVEL
 
     def solve_for_budget(
         self, loss: Loss, error_costs: Floats, budget: float
@@ -63,7 +66,9 @@ class PolicyFamily(PolicySolver[P]):
         if goal.error_cost is not None:
             return self.solve(loss, np.array([largest]))[0]
         if goal.weighs_rare_classes:
-            costs = balancing_costs(self.truth, self.weights, self.n_classes, self._best_labels)
+            costs = balancing_costs(
+                self.truth, self.weights, self.n_classes, self._best_labels, self.rare_class_level
+            )
             loss = Loss(relative_costs(costs, self.n_classes)[0])
         points = self.solve(loss, self.error_costs(self.n_points))
         return one_standard_error_rule(points, self.weights)

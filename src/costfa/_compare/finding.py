@@ -15,12 +15,17 @@ from costfa._goals.error_costs import ErrorCosts
 from costfa._report.text import p_value, percentage, points
 from costfa._stats.estimates import LEVEL
 from costfa._stats.intervals import estimate_share
+from costfa._stats.rare_classes import rare_classes
 
 _HARD_LIMITS = ("max_cost", "max_rounds", "train_budget")
 _LEAST_REPORTED_GAP = 0.005
 """A smaller gap in accuracy or recall gets no caveat. Lowering it lengthens the finding."""
 _CLOSE_ACCURACY = 0.03
 """A cheaper yardstick within this of the pick is named, unless it is significantly worse."""
+_LEAST_RECALL = 0.2
+"""Under this, a pick has given up on a rare class. Higher withholds more findings."""
+_Z_INFORMATIVE = 2.58
+"""The standard errors by which the AUROC must beat chance. Lower mistakes noise for a signal."""
 
 
 @attrs.frozen(eq=False)
@@ -89,6 +94,8 @@ def find(results: Scoreboard, tolerance: float) -> Finding:
     for score in sorted(scores, key=rule.rank):
         best.setdefault(score.method, score)
     pick, *rivals = best.values()
+    if reason := _gives_up_on_a_class(pick, rule):
+        return Finding(reason, featured=(pick, *rivals))
     caveats = [*_on_fairness(pick, results.scores), *_on_accuracy_lost(pick, rule)]
     if any(score.mean("referred") for score in scores):
         caveats.append(
@@ -107,6 +114,27 @@ def find(results: Scoreboard, tolerance: float) -> Finding:
     if len(scores) < len(results.scores) or not rule.folds.all():
         caveats.append("Some folds failed, and a setting with fewer results could not be picked.")
     return Finding(_headline(pick, rule), tuple(caveats), pick, (pick, *rivals))
+
+
+def _gives_up_on_a_class(pick: Score, rule: SelectionRule) -> str | None:
+    """Refuse a pick that is cheap because it misses a rare class which the features can find."""
+    design, auroc, sizes = pick.design, rule.everything.mean("auroc"), pick.design.class_sizes
+    rare = rare_classes(sizes)
+    if rule.counts_errors or not rare:
+        return None
+    label = max(rare, key=sizes.__getitem__)
+    # This is the standard error of the AUROC of noise, as in the Mann-Whitney test.
+    is_informative = auroc > 0.5 + _Z_INFORMATIVE / math.sqrt(12 * sizes[label])
+    if not is_informative or any(pick.mean(design.recalls[at]) >= _LEAST_RECALL for at in rare):
+        return None
+    name, recall = design.classes[label], pick.mean(design.recalls[label])
+    return (
+        f"There is no finding. By accuracy the pick would be {pick.name}, but it finds only "
+        f"{recall:.0%} of the rare class {name!r}, although the features are informative (AUROC "
+        f"{auroc:.2f} with all of them). Compare again with an error_cost for each class. To "
+        f"weigh them as balanced accuracy does, price a missed {name!r} at "
+        f"{sizes.max() / sizes[label]:.0f} times a mistake on the commonest class."
+    )
 
 
 def _result(score: Score) -> str:

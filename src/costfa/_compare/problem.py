@@ -9,7 +9,7 @@ import numpy as np
 
 from costfa._buying.tariff import Tariff
 from costfa._compare.contenders import SHARED, Contender
-from costfa._compose.parts import check_honoured, resolve
+from costfa._compose.parts import check_honoured, check_uses_weights, resolve
 from costfa._data.cells import as_text
 from costfa._data.codebook import open_coders
 from costfa._data.schema import Schema
@@ -114,6 +114,8 @@ def check_shared(found: Sequence[Contender], settings: Mapping[str, Any], proble
 def check_contender(contender: Contender, problem: Problem) -> None:
     """Raise now what would otherwise fail in every fold."""
     method = resolve("method", contender.settings["method"])
+    if problem.cases.weights is not None:
+        check_uses_weights(method)
     for goal in contender.goals.values():
         settings = {**contender.settings, **goal}
         parse_goal(settings, problem.class_names)

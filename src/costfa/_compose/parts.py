@@ -11,7 +11,7 @@ from costfa._buying.tariff import CostModel
 from costfa._compose.abilities import Adopting, Honouring, Restorable
 from costfa._compose.options import build, options_of
 from costfa._compose.registry import KINDS, registry
-from costfa._contracts.learning import BaseLearner, Calibrator
+from costfa._contracts.learning import BaseLearner, Calibrator, WeightAware
 from costfa._contracts.ordering import FeatureOrderer, ListedOrder
 from costfa._contracts.policy import Method, Parts
 from costfa._contracts.selecting import SubsetSelector
@@ -128,6 +128,15 @@ def check_honoured(method: Chosen[Method], settings: Mapping[str, Any]) -> None:
         raise SettingError(
             f"{refusal} 'risk', since it certifies nothing. Leave risk out, or choose another "
             "method."
+        )
+
+
+def check_uses_weights(method: Chosen[Method]) -> None:
+    """Refuse ``sample_weight`` for a method that would ignore it."""
+    if not (isinstance(method.part, WeightAware) and method.part.uses_weights):
+        raise SettingError(
+            f"The method {method.name!r} does not support sample_weight. Leave it out, or "
+            "choose another method."
         )
 
 

@@ -18,7 +18,9 @@ from costfa._contracts.shuffle import Shuffle
 from costfa._goals.goals import Goal
 from costfa._goals.loss import REFERRED, Loss
 from costfa._stats.correction import Correction
-from costfa._stats.metrics import summary_estimates
+from costfa._stats.estimates import Proportion
+from costfa._stats.metrics import stated_accuracy, summary_estimates
+from costfa._stats.optimism import Selection
 from costfa._stats.outcomes import Outcomes
 from costfa.errors import SettingError
 
@@ -76,6 +78,7 @@ class PolicyContext:
     goal: Goal
     parts: Parts
     _restate: Callable[[Outcomes], Outcomes | None] = lambda outcomes: outcomes
+    _by_own_costs: Callable[[Outcomes], Outcomes | None] = lambda outcomes: outcomes
     _correction: Correction | None = None
 
     def named(self, features: Iterable[int]) -> tuple[str, ...]:
@@ -95,15 +98,37 @@ class PolicyContext:
             node=node,
         )
 
-    def estimates(self, outcomes: Outcomes, n_options: int, n_chosen: int) -> dict[str, Any] | None:
+    def accuracy(
+        self, outcomes: Outcomes, n_options: int = 0, n_chosen: int = 0, n_steps: int | None = None
+    ) -> Proportion | None:
+        """Return the accuracy for a line of the frontier, as :meth:`estimates` would give it."""
+        found = self._restate(outcomes)
+        if found is None:
+            return None
+        return stated_accuracy(found, Selection(n_options, n_chosen, n_steps))
+
+    def estimates(
+        self, outcomes: Outcomes, n_options: int = 0, n_chosen: int = 0, n_steps: int | None = None
+    ) -> dict[str, Any] | None:
         """Return a summary's ``estimates``, or None if the training records cannot support any.
 
-        They allow for imputed values, for both readings of a blank, and for error costs that differ
-        by case. The counts are as for :meth:`Proportion.lower_bound`.
+        They allow for what was chosen on the same cases, for imputed values, for both readings of
+        a blank, and for error costs that differ by case.
+
+        Parameters
+        ----------
+        outcomes : Outcomes
+        n_options, n_chosen : int
+            If these cases chose its features, how many it could have used and how many it does.
+        n_steps : int, optional
+            The cut-offs or other settings that these cases chose. The default is one a feature.
         """
-        if (found := self._restate(outcomes)) is None:
+        own = self._by_own_costs(outcomes)
+        found = None if own is None else self._restate(own)
+        if found is None:
             return None
-        stated = summary_estimates(found, self.goal, self.classes, n_options, n_chosen)
+        selection = Selection(n_options, n_chosen, n_steps)
+        stated = summary_estimates(found, self.goal, self.classes, selection)
         if self._correction is None:
             return stated
         full_price = self.tariff.full_price

@@ -16,8 +16,7 @@ from costfa._base.messages import listing, warn
 from costfa._base.state import Fitted
 from costfa._buying.records import Bill, Purchases, handing_back
 from costfa._compose.config import read_config
-from costfa._compose.parts import check_honoured, resolve
-from costfa._contracts.learning import WeightAware
+from costfa._compose.parts import check_honoured, check_uses_weights, resolve
 from costfa._contracts.policy import Policy
 from costfa._data.labels import label_fault
 from costfa._estimators.readings import corrected, within_budget
@@ -192,12 +191,8 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         def check(setup: Setup) -> None:
             method = resolve("method", self.method)
             check_honoured(method, settings)
-            weighs = isinstance(method.part, WeightAware) and method.part.uses_weights
-            if sample_weight is not None and setup.context.weights is not None and not weighs:
-                raise SettingError(
-                    f"The method {method.name!r} does not support sample_weight. Leave it out, or "
-                    "choose another method."
-                )
+            if sample_weight is not None and setup.context.weights is not None:
+                check_uses_weights(method)
             if not are_enough(setup.context.groups):
                 raise DataError(
                     f"The cases fall into at most {FEWEST_GROUPS - 1} groups, too few to hold one "

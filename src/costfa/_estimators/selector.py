@@ -22,6 +22,8 @@ from costfa._estimators.readings import worse_accuracy
 from costfa._estimators.settings import snapshot, warn_of_changes
 from costfa._estimators.training import Setup, run_training
 from costfa._stats.estimates import Estimate
+from costfa._stats.metrics import stated_accuracy
+from costfa._stats.optimism import Selection
 from costfa.errors import DataError
 
 
@@ -60,7 +62,7 @@ class CostAwareSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         For each feature, the price and the accuracy of it together with all those ranked above
         it. An accuracy that was not measured is NaN.
     cv_accuracy_low_, cv_accuracy_high_ : ndarray
-        That accuracy's 95% Wilson interval.
+        A 95% interval for the accuracy on new cases, which allows for the choice of features.
     training_bill_ : Bill
     """
 
@@ -220,13 +222,20 @@ class CostAwareSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def _accuracies(context: TrainContext, found: PrefixSearch) -> dict[int, Estimate]:
-    """Return each prefix's accuracy by its length, under the worse reading of any blanks."""
+    """Return each prefix's accuracy by its length, under the worse reading of any blanks.
+
+    Its interval allows for the ranking's having been made on the same cases.
+    """
     learner, goal = context.parts.get("learner", SubsetMethod.learner), context.goal
-    return {
-        size: worse_accuracy(context, learner, found.rows, found.ranking[:size], goal)
-        or found.scores.accuracy(goal, at)
-        for at, size in enumerate(found.scores.sizes)
-    }
+    accuracies = {}
+    for at, size in enumerate(found.scores.sizes):
+        features = found.ranking[:size]
+        outcomes = found.scores.outcomes(at, features, goal, context.gate.tariff)
+        seen = worse_accuracy(context, learner, found.rows, features, goal)
+        seen = seen or outcomes.share(outcomes.right)
+        stated = stated_accuracy(outcomes, Selection(len(context.gate.names), size), seen)
+        accuracies[size] = Estimate(seen.value, stated.low, stated.high)
+    return accuracies
 
 
 def _search(context: TrainContext) -> PrefixSearch:

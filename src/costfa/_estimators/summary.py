@@ -21,6 +21,7 @@ from costfa._records.grouping import HIDDEN_COPIES
 from costfa._runtime.fitted_model import FittedModel
 from costfa._settings.settings import SETTINGS
 from costfa._stats.outcomes import Outcomes
+from costfa._stats.rare_classes import rare_classes
 
 
 def rulebook(trained: FittedModel) -> Rulebook | None:
@@ -130,8 +131,15 @@ def _class_weights(trained: FittedModel, book: Rulebook | None) -> dict[str, flo
 
 
 def _class_caveats(trained: FittedModel, weights: dict[str, float] | None) -> list[str]:
+    rare = [trained.class_names[label] for label in rare_classes(trained.prior)]
     if weights is None:
-        return []
+        if not rare or not trained.goal.weighs_rare_classes:
+            return []
+        return [
+            f"No goal was given, and the rare class {listing(rare)} has no extra weight, so few of "
+            "its cases may be found. Either these cases do not show that the features can find it, "
+            "or the method does not weigh classes. To seek it, give an error_cost for each class."
+        ]
     rarest = max(weights, key=weights.__getitem__)
     return [
         f"No goal was given and the class {rarest!r} is rare, so the classes are weighted as in "
@@ -143,14 +151,16 @@ def _class_caveats(trained: FittedModel, weights: dict[str, float] | None) -> li
 
 def _context(trained: FittedModel) -> PolicyContext:
     restate = partial(_restated, trained)
-    return attrs.evolve(trained.context(), restate=restate, correction=trained.correction)
+    context = attrs.evolve(trained.context(), restate=restate, correction=trained.correction)
+    if trained.cost_columns:
+        return attrs.evolve(context, by_own_costs=lambda typical: _by_own_costs(trained))
+    return context
 
 
-def _restated(trained: FittedModel, typical: Outcomes) -> Outcomes | None:
+def _restated(trained: FittedModel, outcomes: Outcomes) -> Outcomes | None:
     if trained.sampling.has_hidden_copies:
         return None
-    outcomes = _by_own_costs(trained) if trained.cost_columns else typical
-    if outcomes is None or trained.recorded is None:
+    if trained.recorded is None:
         return outcomes
     undeclared = trained.unclear if trained.schema.not_ordered is None else ()
     return not_ordered.restated(outcomes, trained.recorded, undeclared)

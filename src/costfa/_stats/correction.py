@@ -10,13 +10,12 @@ import numpy as np
 from costfa._base.arrays import Floats
 from costfa._base.state import Saved, State
 from costfa._goals.goals import Goal
-from costfa._stats.estimates import Proportion, effective_cases
+from costfa._stats.estimates import Z_95, Proportion, effective_cases
 from costfa._stats.metrics import METRICS
 from costfa._stats.outcomes import Outcomes
 
 _MEANS = ("mean_price", "mean_rounds", "brier")
 _N_READINGS = 2
-_Z_95, _Z_ONE_SIDED_90 = 1.96, 1.28
 
 
 @attrs.frozen(eq=False)
@@ -103,7 +102,7 @@ class Correction:
         right, labelled = np.eye(k, k + 1), np.tile(np.append(np.ones(k), 0), (k, 1))
         if stated["accuracy"] is not None:
             found["accuracy"] = worse(stated["accuracy"], right, labelled)
-            found["plan_on"] = _plan_on(stated["plan_on"], stated["accuracy"], found["accuracy"])
+            found["plan_on"] = found["accuracy"]["low"]
         found["recall"], found["precision"] = {}, {}
         for label, name in enumerate(classes):
             row, column = np.eye(k)[label][:, None], np.eye(k + 1)[label]
@@ -170,7 +169,7 @@ def _variances(base: Outcomes, other: Outcomes) -> Floats:
 def _moved(share: Mapping[str, Any], change: float, variance: float) -> dict[str, Any]:
     """Move a share and its interval, and widen that by the change's own error."""
     value = min(max(share["value"] + change, 0.0), 1.0)
-    margin = _Z_95 * math.sqrt(variance)
+    margin = Z_95 * math.sqrt(variance)
     cases = share["cases"] / (1 + share["cases"] * variance / max(value * (1 - value), 0.01))
     below = math.hypot(share["value"] - share["low"], margin)
     above = math.hypot(share["high"] - share["value"], margin)
@@ -178,9 +177,3 @@ def _moved(share: Mapping[str, Any], change: float, variance: float) -> dict[str
     low = max(min(value - below, wilson.low), 0.0)
     high = min(max(value + above, wilson.high), 1.0)
     return {**share, "value": value, "low": low, "high": high, "cases": cases}
-
-
-def _plan_on(bound: float, before: Mapping[str, float], after: Mapping[str, float]) -> float:
-    widening = (after["value"] - after["low"]) - (before["value"] - before["low"])
-    change = after["value"] - before["value"] - max(widening, 0) * _Z_ONE_SIDED_90 / _Z_95
-    return max(bound + change, 0.0)

@@ -9,12 +9,7 @@ import numpy as np
 from costfa._base.arrays import Floats, Indices, Mask
 
 LEVEL = 0.95
-_Z_95 = 1.959964
-_Z_ONE_SIDED_90 = 1.281552
-_SELECTION_SHARE = 0.35
-"""The share of the bias for independent candidates that is allowed for. Candidates share most of
-their features, so the real bias is smaller. More makes the bound safer and further from the truth.
-"""
+Z_95 = 1.959964
 
 
 @attrs.frozen
@@ -65,12 +60,16 @@ class Proportion(Estimate):
     value : float
     n_cases : float
         For weighted cases, Kish's effective number: ``sum(w) ** 2 / sum(w ** 2)``.
+    interval : tuple of two floats, optional
+        In place of Wilson's.
     """
 
     __slots__ = ()
 
-    def __init__(self, value: float, n_cases: float) -> None:
-        low, high = _wilson(value, n_cases, -_Z_95), _wilson(value, n_cases, _Z_95)
+    def __init__(
+        self, value: float, n_cases: float, interval: tuple[float, float] | None = None
+    ) -> None:
+        low, high = interval or (_wilson(value, n_cases, -Z_95), _wilson(value, n_cases, Z_95))
         super().__init__(value, low, high, n_cases=n_cases)
 
     @classmethod
@@ -99,6 +98,11 @@ class Proportion(Estimate):
         """The share."""
         return self.mean
 
+    @property
+    def standard_error(self) -> float:
+        """The binomial standard error, which is 0 without any case."""
+        return math.sqrt(self.value * (1 - self.value) / self.n_cases) if self.n_cases else 0.0
+
     def p_value_over(self, least: float) -> float:
         """Return ``P(Binomial(n_cases, least) >= successes)``: the one-sided binomial test."""
         from scipy.special import betainc
@@ -108,17 +112,6 @@ class Proportion(Estimate):
             return 1.0
         return float(betainc(successes, self.n_cases - successes + 1, least))
 
-    def lower_bound(self, n_features: int, n_chosen: int) -> float:
-        """Return a share that new cases reach about nine times in ten, allowing for selection.
-
-        The best of m independent estimates is too high by about ``sqrt(2 * ln(m))`` standard
-        errors (the winner's curse). Here m is the number of ordered choices of ``n_chosen`` among
-        ``n_features``, made on the same cases as the estimate.
-        """
-        log_choices = math.lgamma(n_features + 1) - math.lgamma(n_features - n_chosen + 1)
-        z = _Z_ONE_SIDED_90 + _SELECTION_SHARE * math.sqrt(2 * log_choices)
-        return _wilson(self.value, self.n_cases, -z)
-
     def to_dict(self) -> dict[str, float]:
         """Return the share, its interval and the number of cases, as a summary holds them."""
         return {"value": self.value, "low": self.low, "high": self.high, "cases": self.n_cases}
@@ -126,7 +119,7 @@ class Proportion(Estimate):
     @classmethod
     def from_dict(cls, data: Mapping[str, float]) -> "Proportion":
         """Read what :meth:`to_dict` returns."""
-        return cls(data["value"], data["cases"])
+        return cls(data["value"], data["cases"], (data["low"], data["high"]))
 
     def __str__(self) -> str:
         return f"{self.value:.3f} (95% interval {self.low:.3f} to {self.high:.3f})"

@@ -14,7 +14,8 @@ import numpy as np
 from costfa._base.arrays import Floats, Indices, Mask
 from costfa._goals.goals import Goal
 from costfa._goals.loss import REFERRED, brier
-from costfa._stats.estimates import Estimate, Proportion, effective_cases
+from costfa._stats.estimates import Z_95, Estimate, Proportion, effective_cases
+from costfa._stats.optimism import Selection, corrected
 from costfa._stats.outcomes import Outcomes
 
 Condition: TypeAlias = Callable[[Indices, Indices, int | None], Mask]
@@ -156,18 +157,45 @@ def measure(outcomes: Outcomes) -> dict[str, Estimate]:
     return {name: each.estimate(outcomes) for name, each in METRICS.items() if known[each.needs]}
 
 
+def stated_accuracy(
+    outcomes: Outcomes, selection: Selection, seen: Proportion | None = None
+) -> Proportion:
+    """Return the accuracy to expect on new cases, of a policy that was chosen on these.
+
+    ``seen`` is the accuracy that was measured, if not that of the outcomes.
+    """
+    true_shares, label_shares = _margins(outcomes)
+    seen = seen or RATES["accuracy"].estimate(outcomes)
+    return corrected(seen, float(true_shares @ label_shares), selection.optimism(outcomes))
+
+
+def _margins(outcomes: Outcomes) -> tuple[Floats, Floats]:
+    """Return each class's share of the cases that are not referred, and each label's."""
+    table = outcomes.confusion()
+    table /= table.sum() or 1
+    return table.sum(axis=1), table.sum(axis=0)
+
+
 def summary_estimates(
-    outcomes: Outcomes, goal: Goal, classes: Sequence[str], n_options: int, n_chosen: int
+    outcomes: Outcomes, goal: Goal, classes: Sequence[str], selection: Selection
 ) -> dict[str, Any]:
-    """Return a summary's estimates. The counts are as for :meth:`Proportion.lower_bound`."""
+    """Return a summary's estimates, which allow for what was chosen on these cases."""
     outcomes = attrs.evolve(outcomes, error_costs=outcomes.costs(goal))
-    accuracy = RATES["accuracy"].estimate(outcomes)
+    accuracy, optimism = stated_accuracy(outcomes, selection), selection.optimism(outcomes)
+    true_shares, label_shares = _margins(outcomes)
 
     def mean(metric: str) -> float:
         return METRICS[metric].estimate(outcomes).mean
 
-    def by_class(rate: Rate) -> dict[str, Any]:
-        rates = {name: rate.estimate(outcomes, label) for label, name in enumerate(classes)}
+    def by_class(rate: Rate, by_chance: Floats) -> dict[str, Any]:
+        # The classes share the luck, and each has sqrt(k) times the accuracy's standard error.
+        share = 1 / math.sqrt(len(classes))
+        rates = {
+            name: corrected(
+                rate.estimate(outcomes, label), by_chance[label].item(), optimism, share
+            )
+            for label, name in enumerate(classes)
+        }
         return {name: each.to_dict() for name, each in rates.items() if each.is_defined}
 
     estimates = {
@@ -175,13 +203,24 @@ def summary_estimates(
         "mean_price": mean("mean_price"),
         "mean_rounds": mean("mean_rounds"),
         "accuracy": accuracy.to_dict() if accuracy.is_defined else None,
-        "plan_on": accuracy.lower_bound(n_options, n_chosen),
-        "recall": by_class(RATES["recall"]),
-        "precision": by_class(RATES["precision"]),
+        "plan_on": accuracy.low,
+        "recall": by_class(RATES["recall"], label_shares),
+        "precision": by_class(RATES["precision"], true_shares),
         "brier": mean("brier"),
-        "total_cost": None if outcomes.error_costs is None else mean("total_cost"),
+        "total_cost": None if outcomes.error_costs is None else _stated_total(outcomes, accuracy),
     }
     if goal.refer_cost is not None:
         estimates["referred"] = mean("referred")
-        estimates["accuracy_with_referred"] = _accuracy_with_referred(outcomes).to_dict()
+        by_chance = float(true_shares @ label_shares)
+        with_referred = corrected(_accuracy_with_referred(outcomes), by_chance, optimism)
+        estimates["accuracy_with_referred"] = with_referred.to_dict()
     return estimates
+
+
+def _stated_total(outcomes: Outcomes, accuracy: Proportion) -> float:
+    """Raise the total cost by as many of its standard errors as the accuracy was lowered by."""
+    total, seen = _total_cost(outcomes), RATES["accuracy"].estimate(outcomes)
+    if not seen.standard_error or math.isnan(total.high):
+        return total.mean
+    lowered_by = (seen.value - accuracy.value) / seen.standard_error
+    return total.mean + lowered_by * (total.high - total.mean) / Z_95

@@ -20,7 +20,7 @@ def test_the_estimates_and_shares_hold_for_new_cases(model):
     decisions = model.decide(NEW)
     assert price == pytest.approx(decisions.cost.mean(), rel=0.1)
     assert accuracy == pytest.approx((decisions.label == TRUTH).mean(), abs=3 * error)
-    assert error == pytest.approx(np.sqrt(accuracy * (1 - accuracy) / 1400), abs=0.001)
+    assert 1 < error / np.sqrt(accuracy * (1 - accuracy) / 1400) < 1.5, "it allows for selection"
     for stage in model.summary()["stages"]:
         stopped = (decisions.bought == NEW.columns.isin(stage["knowing"])).all(axis=1)
         assert stage["stop"] == pytest.approx(stopped.mean(), abs=0.04)
