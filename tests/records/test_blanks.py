@@ -124,6 +124,19 @@ def test_selective_records_earn_no_certificate_beyond_what_tests_can_tell():
     assert model.score(NEW, TRUTH) > 0.7
 
 
+@pytest.mark.parametrize("schema", [None, ALL])
+def test_a_log_certifies_nothing_of_cases_that_never_had_the_test(schema):
+    def cases(n, seed):
+        """The test was ordered only for the old, and says nothing of the young."""
+        table, y = world(n, seed, gaps={"age": 0, "t": 3}, sick=0.4)
+        unrelated = world(n, seed + 10, gaps={"t": 3}, sick=0.4)[0]["t"]
+        return table.assign(t=table["t"].where(table["age"] > 0, unrelated)), y
+
+    (table, y), model = cases(2400, 2), auto({"age": 0, "t": 1}, schema=schema, min_accuracy=0.73)
+    heard(model.fit, table.assign(t=table["t"].where(table["age"] > 0)), y)
+    assert not model.goal_met_
+
+
 def test_real_blanks_are_learnt_from_if_that_is_declared():
     model = auto(PRICES, schema=REAL, method="single-all", learner="xgboost").fit(RECORDS, Y)
     assert model.score(AS_BLANK, TRUTH) > 0.87
@@ -253,6 +266,23 @@ def test_with_a_source_the_cases_on_file_do_not_stand_for_all(budget):
     accuracy = model.summary()["estimates"]["accuracy"]
     assert accuracy["low"] <= model.score(NEW, TRUTH) <= accuracy["high"]
     assert model.score(NEW, TRUTH) > 0.7
+
+
+def test_imputed_values_are_not_taken_for_copied_cases():
+    table, y = X[["a", "b"]][:400], Y[:400]
+    model = auto({"a": 1, "b": 1}, error_cost=40, train_budget=40)
+    model.fit(selective(table, y, if_well=0.2), y, source=Lab(table))
+    assert model.summary()["estimates"] is not None
+
+
+def test_a_study_buys_selective_blanks_at_random_and_imputes_the_rest(tmp_path):
+    settings = {"prices": PRICES, "error_cost": 40, "train_budget": 60}
+    study = costfa.Study.create(tmp_path / "s", RECORDS[:500], Y[:500], **settings)
+    while lines := study.ask():
+        study.tell([(each.id, each.feature, X.loc[int(each.id), each.feature]) for each in lines])
+    model = costfa.load(tmp_path / "s" / "model.costfa")
+    assert model.schema["not_ordered"] == list(GAPS)
+    assert np.mean(model.predict(NEW)[TRUTH == "well"] == "well") > 0.65
 
 
 def test_a_blank_that_a_source_returns_is_a_real_result():

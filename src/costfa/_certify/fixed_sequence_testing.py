@@ -115,8 +115,12 @@ class HoldOut:
     @cached_property
     def _selective(self) -> Recorded | None:
         """The record, if imputed cases alone cannot be trusted to stand for complete ones."""
-        recorded = self._context.recorded
-        return recorded if recorded is not None and recorded.is_selective else None
+        recorded, gate = self._context.recorded, self._context.gate
+        if recorded is None or not recorded.is_selective:
+            return None
+        if recorded.readings is not None:
+            return recorded.with_untested(recorded.readings.complete)
+        return recorded.with_untested(gate.values(gate.rows, range(len(gate.names))))
 
     def at_most(self, size: float) -> "HoldOut":
         """Return as many of the cases as ``train_budget`` can spare, of the classes that count."""
@@ -315,7 +319,10 @@ class HoldOut:
         elif np.mean(candidates.fallback.labels == REFERRED) > _MOST_REFERRED:
             cause = "It refers nearly every case, which costs less than buying: check refer_cost."
         elif thin:
-            cause = f"Too few records hold {listing(thin)} together: add records that do."
+            cause = (
+                f"Too few records hold {listing(thin)} together, among the kinds of case that "
+                "would buy that: add records that do."
+            )
         elif not tested:
             cause = self._shortage
         elif all(map(Constraint.passes, constraints, tested, repeat(self.goal.risk))):

@@ -131,6 +131,8 @@ class Training:
         if not gate.live:  # A table was searched before training.
             return False
         known = gate.known(gate.rows, every)
+        if self.recorded is not None:  # An imputed value is a copy of its donor's.
+            known = known & self.recorded.mask
         features = np.flatnonzero(known[known.sum(axis=1).argmax()]).tolist()
         rows = np.flatnonzero(known[:, features].all(axis=1))[:_CASES_TO_SEARCH]
         labels = np.unique(self.labels[rows], return_inverse=True)[1]

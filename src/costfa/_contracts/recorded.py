@@ -5,6 +5,7 @@ weight: 1 over the share of its class whose records hold those values. This is s
 evaluation (von Kleist et al., arXiv 2312.03619), with propensities that depend on the class alone.
 """
 
+import math
 from collections.abc import Sequence
 
 import attrs
@@ -18,6 +19,9 @@ _LEAST_PROPENSITY = 0.02
 _LEAST_SHARE, _FEWEST_CASES = 0.05, 15
 """A class with a test for less than this share, or for fewer and not half, cannot show what the
 test says. Lower limits trust more records, which are ever less like the rest of their class."""
+_EXPECTED_IN_LEAF, _MOST_SEARCHED = 15, 5000
+"""A kind of case counts as never tested only if so many tests would be expected among its cases,
+of so many in all. Fewer expected find smaller kinds, and also kinds that lack a test by chance."""
 
 
 @attrs.define(eq=False)
@@ -60,12 +64,15 @@ class Recorded:
         Those that were imputed apart. It is None if too few values were imputed to matter.
     readings : Readings or None
         If some blanks are not known to be tests that nobody ordered.
+    untested : ndarray of shape (cases, features) or None
+        Marks the tests that cases of this kind next to never had, once that has been looked for.
     """
 
     mask: Mask
     labels: Indices
     folds: Indices | None = None
     readings: Readings | None = None
+    untested: Mask | None = None
 
     @property
     def is_selective(self) -> bool:
@@ -95,6 +102,25 @@ class Recorded:
         shares = counts / sizes[:, None]
         return np.asarray((shares < _LEAST_SHARE) | ((counts < _FEWEST_CASES) & (shares < 0.5)))
 
+    def with_untested(self, values: Floats) -> "Recorded":
+        """Find the kinds of case that never had a test, as under a rule for ordering it.
+
+        What it would say of them can only be guessed (the positivity assumption fails).
+        """
+        from sklearn.tree import DecisionTreeClassifier
+
+        ranks = np.column_stack([np.unique(each, return_inverse=True)[1] for each in values.T])
+        some = np.random.default_rng(0).permutation(len(values))[:_MOST_SEARCHED]
+        untested, (first, kinds) = np.zeros_like(self.mask), patterns(self.mask.T)
+        for kind, j in enumerate(first.tolist()):
+            had, others = self.mask[some, j], ranks[:, kinds != kind]
+            leaf = math.ceil(_EXPECTED_IN_LEAF / max(float(had.mean()), _LEAST_SHARE))
+            if others.size and had.any() and (~had).sum() >= leaf:
+                tree = DecisionTreeClassifier(max_depth=4, min_samples_leaf=leaf, random_state=0)
+                shares = tree.fit(others[some], had).predict_proba(others)[:, 1]
+                untested[:, kinds == kind] = (shares < _LEAST_PROPENSITY)[:, None]
+        return attrs.evolve(self, untested=untested & ~self.mask)
+
     def weights(self, rows: Indices, bought: Mask) -> tuple[Floats, Mask]:
         """Return some cases' weights, and mark those for which no record can stand."""
         gaps = np.flatnonzero(~self.mask.all(axis=0))
@@ -109,6 +135,8 @@ class Recorded:
         propensity = (shares / counts.sum(axis=0))[own, labels]
         scarce = (bought & self.scarce()[:, gaps].any(axis=0)).any(axis=1)
         unsupported = (propensity < _LEAST_PROPENSITY) | scarce
+        if self.untested is not None:
+            unsupported |= (bought & self.untested[rows][:, gaps]).any(axis=1)
         whole = ~(lacking[rows] & bought).any(axis=1)
         weights = np.where(unsupported, 1, whole / np.maximum(propensity, _LEAST_PROPENSITY))
         # Each class keeps its known size (post-stratification).

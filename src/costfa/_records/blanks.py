@@ -33,7 +33,8 @@ BOTH_READINGS = (
     "A blank in {} may be a test that nobody ordered, or a result that came back empty. So the "
     "model has not learnt from whether a value is blank, the estimates are the worse of the two "
     "readings, and any certificate holds under both. The first assumes that ordering depended only "
-    "on the class and on what is recorded."
+    "on the class and on what is recorded, and that a test says the same of cases that never "
+    "had it."
 )
 _ADVICE = (
     "A blank may be a test that nobody ordered, or a result that came back empty. To be safe under "

@@ -23,7 +23,8 @@ from costfa._stats.outcomes import Outcomes
 ASSUMPTION = (
     "Tests that were not ordered were imputed from cases of the same class, so the estimates are "
     "for the day when this model does the ordering. They assume that ordering depended only on "
-    "the class and on what is recorded, and not on signs of the result that the records lack."
+    "the class and on what is recorded, and not on signs of the result that the records lack; and "
+    "that a test says the same of the kinds of case that never had it."
 )
 N_FOLDS = 3
 """That are imputed apart. More leave each gap fewer donors."""
