@@ -95,3 +95,11 @@ def test_the_saved_model_is_the_same_model(stored, tmp_path):
         model, loaded = (each.with_goal(budget=1.5) for each in (model, loaded))
         assert loaded.summary() == model.summary()
     assert (loaded.decide(new).proba == model.decide(new).proba).all()
+
+
+@pytest.mark.parametrize("stored", ["auto"], indirect=True)
+def test_the_two_engines_still_share_their_cases(stored):
+    policy = stored[0]._fitted().policy.result
+    cases = policy.plan.out_of_fold
+    assert (cases.rows[policy.held] == policy.engine.rows).all()
+    assert (cases.labels[policy.held] == policy.engine.truth).all()

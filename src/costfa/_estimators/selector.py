@@ -21,6 +21,7 @@ from costfa._data.table import Table, as_table
 from costfa._estimators.readings import worse_accuracy
 from costfa._estimators.settings import snapshot, warn_of_changes
 from costfa._estimators.training import Setup, run_training
+from costfa._records.grouping import HIDDEN_COPIES
 from costfa._stats.estimates import Estimate
 from costfa._stats.metrics import stated_accuracy
 from costfa._stats.optimism import Selection
@@ -199,7 +200,11 @@ class CostAwareSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         d = len(gate.names)
         unranked = set(range(d)).difference(found.ranking)
         order = [*found.ranking, *sorted(unranked, key=lambda j: (gate.tariff.list_prices[j], j))]
-        by_size = _accuracies(setup.context, found)
+        by_size = {}
+        if setup.sampling.has_hidden_copies:
+            warn(HIDDEN_COPIES)
+        else:
+            by_size = _accuracies(setup.context, found)
         self.feature_names_in_ = np.array(gate.names, object)
         self.n_features_in_ = d
         self.ranking_ = np.argsort(order) + 1

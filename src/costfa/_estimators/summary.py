@@ -17,7 +17,6 @@ from costfa._goals.amounts import alike
 from costfa._goals.combining import given_goals
 from costfa._records import not_ordered
 from costfa._records.blanks import BOTH_READINGS
-from costfa._records.grouping import HIDDEN_COPIES
 from costfa._runtime.fitted_model import FittedModel
 from costfa._settings.settings import SETTINGS
 from costfa._stats.outcomes import Outcomes
@@ -103,8 +102,6 @@ def _common(trained: FittedModel, bill: Bill, book: Rulebook | None) -> dict[str
 
 def _caveats(trained: FittedModel) -> list[str]:
     caveats = [trained.sampling.finding()] if trained.sampling.were_found else []
-    if trained.sampling.has_hidden_copies:
-        caveats.append(HIDDEN_COPIES)
     if trained.unclear:
         caveats.append(BOTH_READINGS.format(listing(trained.names[j] for j in trained.unclear)))
     if trained.recorded is not None and (trained.schema.not_ordered or not trained.unclear):

@@ -33,7 +33,7 @@ from costfa._goals.goals import parse_goal
 from costfa._prices.price_list import PriceList
 from costfa._records.blanks import Filled, Gaps, check_blanks, filled
 from costfa._records.digest import Digest, secret_shuffle
-from costfa._records.grouping import HIDDEN_COPIES, Groups, Sampling
+from costfa._records.grouping import Groups, Sampling
 from costfa._records.not_ordered import filled_gate
 from costfa._records.repeated_ids import id_groups
 from costfa._records.sampling import (
@@ -229,7 +229,6 @@ def run_training(
                 context = filled_gate(setup.context, setup.gate, setup.schema)
                 learnt = learn(context)
                 if not context.goal.certified and context.has_hidden_copies():
-                    warn(HIDDEN_COPIES)
                     sampling = attrs.evolve(setup.sampling, has_hidden_copies=True)
                     setup = attrs.evolve(setup, sampling=sampling)
                 finish(attrs.evolve(setup, context=context), learnt)

@@ -24,7 +24,7 @@ from costfa._goals.amounts import typical
 from costfa._goals.error_costs import ErrorCosts, cost_columns
 from costfa._goals.goals import Goal, parse_goal
 from costfa._records.digest import Digest
-from costfa._records.grouping import Sampling
+from costfa._records.grouping import HIDDEN_COPIES, Sampling
 from costfa._runtime.drift import Histogram
 from costfa._runtime.ranges import Range
 from costfa._stats.correction import Correction
@@ -89,6 +89,8 @@ class FittedModel:
     @property
     def shortfall(self) -> str | None:
         """Why the goal is not met, if it is not."""
+        if self.sampling.has_hidden_copies:
+            return HIDDEN_COPIES
         return self.lapse or self.policy.result.shortfall
 
     @cached_property
