@@ -127,6 +127,8 @@ def set_up(
         check_record_numbers(table, coders, schema, labels)
     weights_column = sample_weight if isinstance(sample_weight, str) else None
     ties = given_groups(groups, table, prices)
+    if live:
+        case_ids(ids, table)  # A source needs unique ids, so these give no groups.
     if groups is None:
         no_ids = [*free, *filter(None, [weights_column])]
         ties = _found_groups(table, coders, schema, labels, no_ids, None if live else ids)
