@@ -21,7 +21,7 @@ def save(frame, kind):
 def fitted(X, y):
     model = costfa.CostAwareClassifier(
         method="single-all", learner="naive-bayes", confidence=0.3, prices=dict.fromkeys(X, 1)
-    ).fit(X, y)
+    ).fit(X.astype({"region": "category"}) if "region" in X else X, y)
     costfa.save(model, "model")
     return model
 

@@ -157,7 +157,7 @@ class RecoveringPolicy(Policy):
 
     def _leaves_the_plan(self, cases: Cases, rows: Indices) -> Mask:
         """Mark the cases whose values in hand, beyond their stage, outweigh the plan's lead."""
-        known, entries = cases.known(rows, self._read), self.plan.entries
+        known, entries = cases.usable(rows, self._read), self.plan.entries
         if self.plan.certificate is not None or not known[:, ~self.engine.offers.free].any():
             return np.zeros(len(rows), bool)
         in_hand = cases.usable(rows, entries.features) | entries.needs[0]
