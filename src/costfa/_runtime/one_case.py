@@ -62,6 +62,7 @@ class OneCase(AnsweredCases):
         self._known = dict(in_hand.on_file)
         self._paid_for: frozenset[int] = frozenset()
         self._waits = 0
+        self._has_paid_ahead = False
 
     def values(self, rows: Indices, features: Sequence[int]) -> Floats:
         return np.array([[self._known.get(j, math.nan) for j in features]])[: len(rows)]
@@ -106,7 +107,12 @@ class OneCase(AnsweredCases):
         case._paid_for, case._waits = self._paid_for, self._waits
         for adds in self._plan(self.unasked()):
             case._charge(adds)
+        # These cannot be ordered now, since a prerequisite is down, but they were bought.
+        blocked = [j for j in self.unasked() if j not in case._paid_for]
+        for adds in self._tariff.plan(blocked, case._paid_for | self._on_file | self._down):
+            case._charge(adds, waived=self._down)
         case._known.update(self._in_hand.bought)
+        case._has_paid_ahead = not case._paid_for.issubset(case._known)
         return case
 
     def _can_get(self, rows: Indices, features: Sequence[int]) -> Mask:
@@ -130,11 +136,22 @@ class OneCase(AnsweredCases):
     def _plan(self, features: Sequence[int]) -> list[Round]:
         return self._tariff.plan(features, self._known.keys(), self._down)
 
-    def _quote(self, features: Sequence[int]) -> tuple[int, int]:
-        return self._tariff.quote_one(self._paid_for, tuple(features), self._on_file, self._down)
+    def _quote(
+        self, features: Sequence[int], waived: frozenset[int] = frozenset()
+    ) -> tuple[int, int]:
+        """Return the units and the waits, as if the ``waived`` prerequisites were on file."""
+        paid_for = self._paid_for
+        if self._has_paid_ahead:
+            # A value that is billed but not in hand is free only from the item on the bill.
+            for adds in self._plan(features):
+                paid_for -= {j for j, item in adds.items() if item.name not in self.items}
+        on_file, down = self._on_file, self._down
+        if waived:
+            on_file, down = on_file | waived, down - waived
+        return self._tariff.quote_one(paid_for, tuple(features), on_file, down)
 
-    def _charge(self, adds: Round) -> None:
-        units, waits = self._quote(tuple(adds))
+    def _charge(self, adds: Round, waived: frozenset[int] = frozenset()) -> None:
+        units, waits = self._quote(tuple(adds), waived)
         self.units += units
         self._waits += waits
         self._paid_for = self._paid_for.union(adds)
