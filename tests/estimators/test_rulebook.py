@@ -12,6 +12,7 @@ import pytest
 from clinic import PRICES, patients
 from costfa._estimators.summary import rulebook
 from costfa._report.protocol import flowchart
+from costfa.errors import SettingError
 from costfa.plugin import InWords, LabelIn, OrderItems, Refer, Threshold, ValueIn
 from costfa_plugins.adaptive.policy import AdaptivePolicy
 from worlds import auto, world
@@ -160,6 +161,37 @@ def test_following_the_rulebook_gives_the_purchases_and_labels_of_decide(name):
         assert (label, referred) == (decided.label[at], decided.referred[at])
     refers = any(isinstance(rule.action, Refer) for node in book.nodes for rule in node.rules)
     assert decided.referred.any() == refers == (MODELS[name][1].get("refer_cost", 60) < 60)
+
+
+LIMITED = {
+    "auto": {"method": STAGES, "error_cost": 400, "learner": "naive-bayes"},
+    "cfa": {"method": "cfa", "confidence": 0.95},
+    "fixed-subset": {"method": "fixed-subset", "error_cost": 400, "learner": "naive-bayes"},
+    "tree": {"method": "tree", "error_cost": 400},
+    "single-all": {"method": "single-all"},
+    "afa": {"method": "afa", "confidence": 0.95},
+}
+
+
+@pytest.mark.parametrize("name", ["auto", "cfa", "fixed-subset"])
+def test_the_rules_keep_to_a_hard_limit_under_new_prices(name):
+    model = auto(max_cost=12, **LIMITED[name]).fit(*world(300))
+    new = world(60, 1)[0]
+    assert model.decide(new).cost.max() == 11
+    model = model.with_prices({"age": 0, "blood": 3, "scan": 10})
+    book, decided = rulebook(model._fitted()), model.decide(new)
+    for at, case in enumerate(new.to_dict("records")):
+        _, bill, label, _ = follow(model, book, case)
+        assert (bill, label) == (decided.cost[at], decided.label[at])
+
+
+@pytest.mark.parametrize("name", ["tree", "single-all", "afa"])
+def test_new_prices_are_refused_if_fixed_orders_would_pass_a_hard_limit(name):
+    model = auto(max_cost=12, **LIMITED[name]).fit(*world(300))
+    at_the_limit = model.with_prices({"age": 0, "blood": 0, "scan": 12})
+    assert at_the_limit.decide(world(60, 1)[0]).cost.max() == 12
+    with pytest.raises(SettingError, match="would pass max_cost"):
+        model.with_prices({"age": 0, "blood": 0, "scan": 13})
 
 
 def test_the_models_above_have_every_kind_of_condition():

@@ -99,7 +99,7 @@ class Cascade(Policy):
 
     @property
     def shortfall(self) -> str | None:
-        unsure = self._unsure
+        unsure = _never_stopped(self._stop_rates)
         if self.confidence > self.trained_for:
             return (
                 f"This model was trained for a confidence of {self.trained_for:g}, and its stages "
@@ -118,12 +118,6 @@ class Cascade(Policy):
         rates = [stage.stop_rate for stage in self.stages if stage.stop_rate is not None]
         return rates if self.has_goal and self.confidence == self.trained_for else []
 
-    @property
-    def _unsure(self) -> float | None:
-        """The share that no stage stopped, if that is known."""
-        rates = self._stop_rates
-        return math.prod(1 - rate for rate in rates) if rates else None
-
     def with_goal(self, context: PolicyContext, /) -> Policy:
         if (confidence := context.goal.confidence) is None:
             raise SettingError("This model's goal is a confidence. Pass with_goal a confidence.")
@@ -140,10 +134,11 @@ class Cascade(Policy):
         return self  # Prices chose its order, but play no part in its stopping.
 
     def rulebook(self, context: PolicyContext, /) -> Rulebook:
-        nodes, rates, reach = [], self._stop_rates, 1.0
-        for at, (stage, rate) in enumerate(zip_longest(self.stages, rates)):
+        stages = self._within_limits(context)
+        nodes, rates, reach = [], self._stop_rates[: len(stages)], 1.0
+        for at, (stage, rate) in enumerate(zip_longest(stages, rates)):
             rules, moves = [NodeRule((), Answer())], {}
-            if at + 1 < len(self.stages):
+            if at + 1 < len(stages):
                 order = context.order(self.stages[at + 1].adds, stage.model.features, at + 1)
                 rules = [
                     NodeRule((stop_condition(self.stopper, at),), Answer()),
@@ -162,6 +157,8 @@ class Cascade(Policy):
             nodes.append(node)
             reach *= 1 - (rate or 0)
         notes = list(self.notes)
+        if len(stages) < len(self.stages):
+            notes.append("At these prices, its later stages would pass a hard limit.")
         if self.vote:
             notes.append("The stages that a case has reached vote, weighted by their confidence.")
         if rates:
@@ -172,8 +169,16 @@ class Cascade(Policy):
         start = context.order(self.stages[0].adds)
         return Rulebook(kind="cascade", start=start, nodes=tuple(nodes), notes=tuple(notes))
 
+    def _within_limits(self, context: PolicyContext) -> tuple[Stage, ...]:
+        """Return the stages that a case with nothing on file can reach at these prices."""
+        stages = self.stages
+        while len(stages) > 1 and not context.tariff.allows(stage.adds for stage in stages):
+            stages = stages[:-1]
+        return stages
+
     def summary(self, context: PolicyContext, /) -> dict[str, Any]:
-        return {"unsure": self._unsure, "vote": self.vote, "notes": list(self.notes)}
+        unsure = _never_stopped(self._stop_rates[: len(self._within_limits(context))])
+        return {"unsure": unsure, "vote": self.vote, "notes": list(self.notes)}
 
     def export(self) -> State:
         stages = [
@@ -212,6 +217,10 @@ class Cascade(Policy):
             notes=tuple(map(str, saved.get("notes", list))),
             has_goal=saved.get("has_goal", bool),
         )
+
+
+def _never_stopped(rates: Sequence[float]) -> float | None:
+    return math.prod(1 - rate for rate in rates) if rates else None
 
 
 def _predicted(model: Model, cases: Cases, rows: Indices) -> Floats:

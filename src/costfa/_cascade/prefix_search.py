@@ -84,7 +84,11 @@ class PrefixScores:
         by any :meth:`label_costs`.
         """
         prefixes = [ranking[:size] for size in self.sizes]
-        fit = [at for at, each in enumerate(prefixes) if _within_budget(tariff, each, goal)]
+        fit = [
+            at
+            for at, each in enumerate(prefixes)
+            if tariff.allows([each]) and _within_budget(tariff, each, goal)
+        ]
         costs = goal.error_cost
         if costs is not None:
             losses = [
@@ -100,7 +104,7 @@ class PrefixScores:
             weights = weights * costs.max(axis=1)[self.labels]
         wrong = [Goal(error_cost=costs).label(each) != self.labels for each in self.proba]
         errors = [Proportion.of(each, weights, self.groups) for each in wrong]
-        least = min(each.value for each in errors[1:])
+        least = min(errors[at].value for at in fit[1:])
         good_enough = least + math.sqrt(least * (1 - least) / errors[-1].n_cases)
         return next(at for at in fit[1:] if errors[at].value <= good_enough)
 

@@ -157,7 +157,7 @@ class SubsetPolicy(Policy):
         n_options, frontier = len(context.names), []
         for at, model in enumerate(self.models):
             accuracy = context.accuracy(self._outcomes(at, context), n_options, len(model.features))
-            if accuracy is not None:
+            if accuracy is not None and context.tariff.allows([model.features]):
                 line = {"buys": list(context.named(model.features)), "accuracy": accuracy.to_dict()}
                 frontier.append(line | _bill(model.features, context))
         found = context.estimates(self.outcomes(context), n_options, len(self.features))

@@ -8,13 +8,15 @@ import numpy as np
 from costfa._base.blame import Blame
 from costfa._base.messages import listing, near_miss, warn
 from costfa._buying.tariff import Tariff
+from costfa._estimators.rule_data import arrivals
+from costfa._estimators.summary import rulebook
 from costfa._estimators.training import make_tariff
 from costfa._goals.amounts import check_free
 from costfa._goals.goals import Goal
 from costfa._prices.new_prices import updated
 from costfa._runtime.features import price_list
 from costfa._runtime.fitted_model import FittedModel
-from costfa.errors import DataError
+from costfa.errors import DataError, SettingError
 
 _FAR = 3
 """The relative change in a price past which a refit is advised. Lower warns sooner."""
@@ -57,12 +59,33 @@ def repriced(trained: FittedModel, given: Any) -> FittedModel:
             policy = trained.policy.result.with_prices(attrs.evolve(context, goal=Goal()))
             policy = policy.with_goal(context)
             new = attrs.evolve(new, lapse=trained.shortfall or _DROPPED)
+    new = attrs.evolve(new, policy=attrs.evolve(trained.policy, result=policy))
+    _check_limits(new)
     if moved:
         warn(
             f"The price of {listing(moved)} has changed so much, relative to the others, that "
             "a new fit is likely to do better. Refit on the training data if you have it."
         )
-    return attrs.evolve(new, policy=attrs.evolve(trained.policy, result=policy))
+    return new
+
+
+def _check_limits(trained: FittedModel) -> None:
+    """Refuse prices at which the first order, or a branch of a tree, passes a hard limit."""
+    tariff = trained.tariff
+    if tariff.max_cost is None and tariff.max_rounds is None:
+        return
+    book = rulebook(trained)
+    if book is None:
+        return
+    paths = [way.orders for way in arrivals(book)] if book.kind == "tree" else [(book.start,)]
+    for orders in paths:
+        rounds = [[trained.positions[name] for name in order.features] for order in orders]
+        if not tariff.allows(rounds):
+            names = dict.fromkeys(name for order in orders for name in order.features)
+            raise SettingError(
+                f"This model orders {listing(names)} for one case, which under the new prices "
+                "would pass max_cost or max_rounds. Fit again with the new prices."
+            )
 
 
 def _moved(trained: FittedModel) -> list[str]:
