@@ -66,13 +66,13 @@ class RuleFamily(PolicyFamily[Rule]):
         return [self._best(loss, cost, self._tuning.budget_z) for cost in error_costs.tolist()]
 
     def rationed(
-        self, loss: Loss, dearer: OperatingPoint[Rule], budget: float
+        self, loss: Loss, over_budget: OperatingPoint[Rule], budget: float
     ) -> list[OperatingPoint[Rule]]:
         """Take the lowest threshold of each sweep that keeps within the budget."""
         points, z = [], self._tuning.budget_z
         for sweep in self._sweeps(loss):
             at = np.flatnonzero(sweep.price + z * sweep.price_error <= budget).max(initial=0)
-            points.append(self._point(loss, dearer.policy.error_cost, sweep, at, z))
+            points.append(self._point(loss, over_budget.policy.error_cost, sweep, at, z))
         return points
 
     def rule_for(self, goal: Goal) -> Rule:
