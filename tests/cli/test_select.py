@@ -44,7 +44,9 @@ def test_it_prints_the_ranking_and_marks_the_subset(cases, capsys):
     assert [float(row[5]) for row in rows] == pytest.approx(fitted.cv_accuracy_[::-1], abs=1e-3)
     for row in rows:
         wilson = binomtest(round(float(row[5]) * 200), 200).proportion_ci(method="wilson")
-        assert [float(row[6]), float(row[7])] == pytest.approx(list(wilson), abs=1e-3)
+        assert float(row[6]) < wilson.low - 0.005, "it allows for the choice of features"
+        assert float(row[7]) == pytest.approx(wilson.high, abs=1e-3)
+    assert [float(row[6]) for row in rows] == pytest.approx(fitted.cv_accuracy_low_[::-1], abs=1e-3)
     assert "2 of 3 features marked * cost 11.00" in err
     assert "2,800.00 in total" in err
 
