@@ -44,6 +44,21 @@ def test_it_buys_just_where_the_saving_passes_the_price(model):
     assert np.all([step.buys == (step.saving > step.price) for step in weighed])
 
 
+def test_a_rule_gives_the_price_that_it_weighed_if_the_case_has_a_discount():
+    prices = {
+        "age": 0,
+        "scan": {"cost": 10, "group": "visit", "discounted_cost": 1},
+        "noise": {"cost": 30, "group": "visit", "discounted_cost": 21},
+    }
+    cases, labels = world(300, gaps={"age": 1, "scan": 3, "noise": 0})
+    model = auto(prices, method={"name": "auto", "recover": False}, error_cost=80)
+    model.fit(cases, labels)
+    usual = model.explain(on_file={"age": 0.5}).steps[0]
+    discounted = model.explain({"noise": 0}, on_file={"age": 0.5}).steps[0]
+    assert (usual.price, discounted.price) == (10, 1)
+    assert discounted.rule == f"{usual.rule} That rule weighs the order at its usual price, 10.00."
+
+
 def test_a_case_part_of_the_way_is_told_what_comes_next(model):
     why = model.explain(on_file={"age": 0.3})
     assert str(why).count(f"Next: order {', '.join(why.result.items)}") == 1

@@ -1,8 +1,9 @@
 """What a staged policy weighs for one case at one stage."""
 
+import math
 from typing import Any
 
-from costfa.plugin import Evidence, Fitted, Floats, Indices, stop_condition
+from costfa.plugin import Cases, Evidence, Fitted, Floats, Indices, money, stop_condition
 from costfa_plugins.auto.graph.stages import Graph
 from costfa_plugins.auto.out_of_fold import OutOfFold
 from costfa_plugins.auto.stopping.backward_induction import BackwardInduction
@@ -11,6 +12,7 @@ from costfa_plugins.auto.stopping.zones import REFER, threshold, zones
 
 
 def weighing(
+    cases: Cases,
     graph: Graph,
     stopper: Fitted[Any],
     out_of_fold: OutOfFold,
@@ -41,7 +43,11 @@ def weighing(
             saving = _saving(evidence, rule, stage, line, loss, later, target)
     else:
         words = f"A case stops when {stop_condition(stopper, stage)}."
-    return sorted(graph.stages[later] - graph.stages[stage]), saving, words
+    features = sorted(graph.stages[later] - graph.stages[stage])
+    usual = graph.onward[stage][later]
+    if saving is not None and not math.isclose(cases.price(cases.rows, features)[0], usual):
+        words += f" That rule weighs the order at its usual price, {money(usual)}."
+    return features, saving, words
 
 
 def _words(rule: Cutoffs, stage: int, side: int, label: int, loss: float) -> str:

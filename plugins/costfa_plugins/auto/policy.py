@@ -356,7 +356,7 @@ class StagedPolicy(Policy):
         targets = self.onward(stage, proba, side)
         if cases.explaining and self.graph.onward[stage]:
             plan = self.graph, self.stopper, self.out_of_fold
-            cases.note(*weighing(*plan, stage, proba, side, int(targets[0])))
+            cases.note(*weighing(cases, *plan, stage, proba, side, int(targets[0])))
         moves = []
         for target, here in _by_stage(targets):
             if target == STOP:
