@@ -157,6 +157,7 @@ def test_other_keys_are_no_slips(extra):
         ("feature,cost,spare\nage,0\nct,1,100\nmri,$1,200\n", "1,100"),
         ("feature,cost,cpt\ntsh,17,84443\nmri,1,200\n", "1,200"),
         ("feature,cost,days\ntsh,17,2\nmri,1,000\n", "1,000"),
+        ("feature,cost,days\ntsh,17,2\nmri,1,200\n", "1,200"),
         ("feature,cost,panel\nna,12,BMP\nk,12,BMP\nmri,1,200\n", "1,200"),
     ],
 )
@@ -168,6 +169,7 @@ def test_an_amount_that_its_comma_splits_is_refused(text, amount, save):
 def test_numbered_groups_and_numeric_columns_are_no_split_amounts(save):
     assert read_prices(save(HEADER + "a,7,12,5\nb,4,12,2\n"))["a"].group == "12"
     assert read_prices(save("feature,cost,days\na,7,27\nb,4,2\n"))["a"].extra == {"days": "27"}
+    assert read_prices(save("feature,cost,hours\na,7,2\nculture,45,120\n"))["culture"].cost == 45
     assert read_prices(save("feature,cost,panel\na,7,1\nb,7,1\nc,5,2\n"))["c"].cost == 5
     assert read_prices(save("feature,cost,code\na,0,\nb,4,301\nc,9,610\n"))["c"].cost == 9
     assert read_prices(save("feature;cost;spare\na;0;\nmri;1;200\n"))["mri"].cost == 1

@@ -166,6 +166,7 @@ def test_sodium_is_no_blank_prerequisite(save):
         "mandatory",
         "Contraindicated",
         "is_required",
+        "standing_order",
         "wait_minutes",
         "exclude_if",
         "panel_price",

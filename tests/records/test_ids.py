@@ -99,6 +99,29 @@ def test_what_is_not_an_id(n):
     assert groups_of(X, y) is None
 
 
+@pytest.mark.parametrize("seed", [0, 1, 42])
+def test_labels_that_a_common_seed_drew_make_no_id(seed):
+    X, y = independent(600, seed)
+    X["cards"] = np.random.default_rng(7).integers(40, size=len(X))
+    assert groups_of(X, y) is None
+
+
+def test_a_diagnosis_code_that_gives_the_label_away_is_no_id():
+    X, y = independent(600)
+    codes = np.random.default_rng(7).integers(30, size=len(X)) + 30 * y
+    assert groups_of(X.assign(icd10_code=[f"I{code}" for code in codes]), y) is None
+
+
+def test_a_size_is_no_id_though_its_rows_are_alike():
+    X, y = visits(PATIENT)
+    usual = X.groupby(PATIENT).transform("mean")
+    X[["b", "c"]] = X[["b", "c"]] / 3 + usual[["a"]].to_numpy()
+    assert groups_of(X.assign(size=np.exp(9 + 2 * usual["a"]).round()), y) is None
+    unrelated = np.exp(np.random.default_rng(7).normal(12, 2, PATIENTS)).round()
+    with pytest.warns(CostfaWarning, match="k7"):
+        assert are_the_same(groups_of(X.assign(k7=unrelated[PATIENT]), y), PATIENT)
+
+
 def test_ids_that_repeat_are_groups_where_no_source_needs_them():
     X, y = independent(N)
     with pytest.warns(CostfaWarning, match="'ids'"):

@@ -65,6 +65,21 @@ def test_a_column_of_names_is_refused_though_some_repeat(names, dtype):
         checked(X.assign(name=pd.Series(names, dtype=dtype)), Y, prices=[1, 1, 1, 1, 0])
 
 
+@pytest.mark.parametrize("name", ["name", "Surname", "patient_name", "contact email"])
+def test_people_are_no_categories_however_often_they_repeat(name):
+    people = [f"Ann {n % 100}" for n in range(N)]
+    with pytest.raises(DataError, match="point to people"):
+        checked(X.assign(**{name: people}), Y)
+    assert "drug_name" in checked(X.assign(drug_name=people), Y).gate.names
+    assert checked(X.assign(**{name: people}), Y, schema={"ignore": name}).context.groups is None
+
+
+def test_a_clock_that_follows_the_labels_is_a_record_number():
+    seconds = 1.7e9 + np.random.default_rng(0).exponential(100, N).cumsum()
+    with pytest.raises(DataError, match="'logged' looks like an id"):
+        checked(X.iloc[BY_LABEL].assign(logged=seconds), Y[BY_LABEL])
+
+
 def test_a_category_with_many_rare_values_fits():
     country = [f"land {n}" for n in np.random.default_rng(0).zipf(1.5, N)]
     assert "origin" in checked(X.assign(origin=country), Y).gate.names
@@ -74,6 +89,7 @@ QUANTITIES = {
     "creatinine": np.exp(X["a"] / 3).round(2),
     "losses": np.exp(X["a"] + 5).round().astype(int),
     "age": (X["a"] * 12 + 55).round().astype(int),
+    "score": (X["a"] * 5 + 10).round().clip(0, 24).astype(int),
 }
 
 

@@ -1,6 +1,7 @@
 """A model file holds nothing of the training cases in row order, and no case's extreme value."""
 
 import io
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -103,3 +104,21 @@ def test_the_two_engines_still_share_their_cases(stored):
     cases = policy.plan.out_of_fold
     assert (cases.rows[policy.held] == policy.engine.rows).all()
     assert (cases.labels[policy.held] == policy.engine.truth).all()
+
+
+@pytest.mark.parametrize(
+    "name", ["auto.cost-column", "auto.not-ordered", "adaptive", "tree", "fixed-subset"]
+)
+def test_an_older_model_leaves_row_order_when_it_is_saved_again(name, tmp_path):
+    old = costfa.load(Path(__file__).parents[1] / "fixtures" / "models" / f"method.{name}.costfa")
+    costfa.save(old, tmp_path / "model")
+    new = costfa.load(tmp_path / "model")
+    before, after = (
+        model.policy.result.outcomes(model.context()) for model in (old._fitted(), new._fitted())
+    )
+    assert (before.truth != after.truth).any()
+    assert sorted(zip(before.truth, before.price, strict=True)) == sorted(
+        zip(after.truth, after.price, strict=True)
+    )
+    for key in ("accuracy", "mean_price"):
+        assert new.summary()["estimates"][key] == pytest.approx(old.summary()["estimates"][key])

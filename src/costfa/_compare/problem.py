@@ -69,13 +69,13 @@ def prepare_problem(
         )
     setup = set_up(shared | own, given, y, sample_weight=weights, groups=by_case["groups"])
     table, tariff, context = setup.table, setup.context.gate.tariff, setup.context
-    coders = open_coders(list(tariff.prices), table, schema)
+    coders = open_coders(list(tariff.prices), table, setup.schema)
     for coder in coders:
         coder.check(table[coder.name], table.place)
     categorical = frozenset(coder.name for coder in coders if coder.categorical)
     cases = LabelledCases(
         table=attrs.evolve(table, categorical=table.categorical | categorical, named=True),
-        schema=Schema.parse(shared["schema"]),
+        schema=setup.schema,
         classes=setup.classes,
         truth=context.labels,
         weights=context.weights,

@@ -17,6 +17,16 @@ BLANK_CATEGORIES = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "?"})
 BLANK_WORDS = BLANK_CATEGORIES | {"null"}
 """Text that stands for no value where a number is expected, in lower case."""
 
+UNKNOWN_WORDS = frozenset({"missing", "unknown", "not available"})
+"""Text that is often put in place of blanks among categories, in lower case."""
+
+NOT_ORDERED_WORDS = frozenset(
+    f"not{space}{verb}"
+    for space in (" ", "_", "-", "")
+    for verb in ("done", "tested", "ordered", "performed", "measured", "requested", "checked")
+) | {"untested"}
+"""Text that says that nobody ordered a test, in lower case."""
+
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _CODE = re.compile(r"0\d+")
 _FLAGS = {"true": 1.0, "false": 0.0}
@@ -49,8 +59,9 @@ def is_blank(cell: object) -> bool:
 
 
 def are_codes(blanks: Sequence[object]) -> Mask:
-    """Mark those of some blank cells that are blank only because a schema says so."""
-    is_plain = [is_blank(cell) or as_text(cell).lower() in BLANK_WORDS for cell in blanks]
+    """Mark those of some blank cells that are codes for an empty result, as "haemolysed" is."""
+    plain = BLANK_WORDS | NOT_ORDERED_WORDS | UNKNOWN_WORDS
+    is_plain = [is_blank(cell) or fold(as_text(cell)) in plain for cell in blanks]
     return ~np.array(is_plain, bool)
 
 

@@ -17,6 +17,7 @@ _MANY_NAMES, _DISTINCT_IF_MANY = 100, 0.5  # a table with so many is not small
 _EXPECTED_TIES = 10  # a measurement would have so many, and a counter has none
 _IN_BLOCKS = 0.25  # the label changes from row to row at under this share of the chance rate
 _FEWEST_CHANGES = 8  # expected by chance: with fewer, blocks prove nothing
+_EARLIEST_CLOCK = 5e8  # seconds from 1970 to 1985: a later time may have a fraction
 _BINS, _LEVEL = 8, 1e-4  # of the test that the label depends on a counter
 
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W_]+")
@@ -29,7 +30,11 @@ _ID = re.compile(r"(.* )?(id|uuid|guid)|patient|(case|record|visit|encounter|sta
 _COUNTERS = ("index", "row")  # these start again where two tables were joined
 _PLACE = re.compile(
     r"\b(site|ward|unit|hospital|clinic|cent(er|re)|department|dept|branch|store|region|country"
-    r"|state|city|lab|type|category) id$"
+    r"|state|city|lab|type|category|icd ?\d*|dx|diagnosis|drg|cpt|mcc)( code)? id$"
+)
+_PERSONAL = re.compile(
+    rf"({_PERSON} ?)?((full|first|last|given|family|sur) ?)?name"
+    r"|(.* )?(e ?mail( address)?|(tele)?phone( number| no)?|iban)"
 )
 
 
@@ -44,8 +49,13 @@ def is_named_as_id(name: str) -> bool:
 
 
 def is_named_as_place(name: str) -> bool:
-    """Say whether a name is like ``ward`` or ``site_id``, whose values new cases will share."""
+    """Say whether a name is like ``ward`` or ``icd_code``, whose values new cases will share."""
     return bool(_PLACE.search(_words(name).removesuffix(" id") + " id"))
+
+
+def is_named_as_personal(name: str) -> bool:
+    """Say whether a name is like ``surname`` or ``email``, whose values point to a person."""
+    return bool(_PERSONAL.fullmatch(_words(name)))
 
 
 def is_id_by_name(name: str, n_values: int, n_cases: int) -> bool:
@@ -78,7 +88,9 @@ def is_record_number(values: Floats, labels: Indices) -> bool:
     """
     filled = ~np.isnan(values)
     values, labels = values[filled], labels[filled]
-    if len(values) < MANY_VALUES or not are_whole(values):
+    if len(values) < MANY_VALUES:
+        return False
+    if not are_whole(values) and values.min() < _EARLIEST_CLOCK:
         return False
     distinct = np.unique(values)
     if len(distinct) < max(MANY_VALUES, len(values) / SMALL_GROUPS):

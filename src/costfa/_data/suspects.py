@@ -17,6 +17,7 @@ from costfa._data.id_columns import (
     are_whole,
     is_id_by_name,
     is_named_as_id,
+    is_named_as_personal,
     is_record_number,
 )
 from costfa._data.raw_column import distinct
@@ -90,6 +91,9 @@ def _check_text(table: Table, name: str, priced: bool) -> None:
     is_named = is_named_as_id(name) and not priced and len(counts) > 1 and counts.max() == 1
     if is_named or are_mostly_distinct(counts):
         reason = _OWN_VALUES if counts.max() == 1 else "most of its values belong to one case"
+        raise DataError(_like_an_id(table, name, reason, "categorical"))
+    if is_named_as_personal(name) and len(counts) >= MANY_VALUES:
+        reason = "its values point to people, and a model file would hold them"
         raise DataError(_like_an_id(table, name, reason, "categorical"))
 
 

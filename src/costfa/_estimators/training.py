@@ -31,7 +31,8 @@ from costfa._goals.amounts import read_amounts, rounded, typical
 from costfa._goals.error_costs import cost_columns
 from costfa._goals.goals import parse_goal
 from costfa._prices.price_list import PriceList
-from costfa._records.blanks import Filled, Gaps, check_blanks, filled
+from costfa._records.blank_words import blank_words, refuse_on_file, with_missing
+from costfa._records.blanks import Filled, Gaps, check_blanks, filled, may_be_unordered
 from costfa._records.digest import Digest, secret_shuffle
 from costfa._records.grouping import Groups, Sampling
 from costfa._records.not_ordered import filled_gate
@@ -120,9 +121,13 @@ def set_up(
     if not len(table):
         raise DataError("X has 0 cases, and training needs at least 2.")
     table, prices = priced_features(table, settings["prices"], schema, live=live, free=free)
+    tariff, names = make_tariff(prices, settings), list(prices)
+    words = blank_words(table, schema, [names[j] for j in may_be_unordered(schema, tariff)])
+    if not live:
+        schema = with_missing(schema, words)
     is_screened = isinstance(groups, Groups)
     classes, labels = encode_labels(y, table, are_classes=is_screened)
-    weights, coders = case_weights(sample_weight, table), open_coders(list(prices), table, schema)
+    weights, coders = case_weights(sample_weight, table), open_coders(names, table, schema)
     if not is_screened:
         check_record_numbers(table, coders, schema, labels)
     weights_column = sample_weight if isinstance(sample_weight, str) else None
@@ -133,17 +138,19 @@ def set_up(
         no_ids = [*free, *filter(None, [weights_column])]
         ties = _found_groups(table, coders, schema, labels, no_ids, None if live else ids)
     grouped, sampling = ties.numbers, attrs.evolve(ties.sampling, weights=weights_column)
+    if live and not is_screened:
+        refuse_on_file(table, words, labels, grouped)
     kept = None
     if weights is not None and not weights.all():
         kept = weights > 0
         ids = case_ids(ids, table)[kept] if live else None
         table, weights = table.take(np.flatnonzero(kept)), weights[kept]
         classes, labels = encode_labels(classes[labels[kept]], table, are_classes=True)
-        coders = open_coders(list(prices), table, schema)
+        coders = open_coders(names, table, schema)
         grouped = None if grouped is None else np.unique(grouped[kept], return_inverse=True)[1]
     class_names, amounts = tuple(map(as_text, classes)), read_amounts(table, free, schema)
     goal = parse_goal(settings, class_names, typical(amounts))
-    seed, tariff = _seed(settings.get("random_state")), make_tariff(prices, settings)
+    seed = _seed(settings.get("random_state"))
     found = None
     if not live:
         grouped, once = with_copies(table, coders, labels, grouped)
@@ -294,23 +301,7 @@ def as_trained(settings: Mapping[str, Any], setup: Setup, policy: Fitted[Policy]
         ranges=ranges(context.gate),
         digest=Digest.of(gate, context.labels, table, trained.coders),
     )
-    return _shuffled(trained, setup, has_rows=outcomes is not None and outcomes.rows is not None)
-
-
-def _shuffled(trained: FittedModel, setup: Setup, *, has_rows: bool) -> FittedModel:
-    """Take all that a model keeps of each training case out of row order."""
-    shuffle = secret_shuffle(setup.gate, setup.context.labels, setup.amounts)
-    with Blame(trained.policy):
-        policy = trained.policy.result.shuffled(shuffle)
-    if has_rows and policy is trained.policy.result:
-        return trained  # A plugin's policy still knows its cases by their old rows.
-    order = shuffle.order(len(setup.table))
-    return attrs.evolve(
-        trained,
-        policy=attrs.evolve(trained.policy, result=policy),
-        recorded=trained.recorded and trained.recorded.take(order),
-        amounts={name: each[order] for name, each in trained.amounts.items()},
-    )
+    return trained.shuffled(secret_shuffle(gate, context.labels, setup.amounts))
 
 
 def _histograms(setup: Setup, outcomes: Outcomes | None) -> Iterator[Histogram | None]:

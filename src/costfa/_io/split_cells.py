@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from costfa._data.cells import as_number
 from costfa._data.names import name_key
 from costfa._data.number_formats import parse_number
 from costfa._io.turney import Entry
@@ -14,6 +15,7 @@ from costfa.errors import DataError
 _SPLIT = re.compile(r"[0-9]+,[0-9]{1,2}|[1-9][0-9]{0,2},[0-9]{3}(\.[0-9]+)?")
 _NOTES = re.compile("note|comment|remark|descr", re.IGNORECASE)
 _NUMBERED = re.compile(r"code|cpt|(\b|_)id\b|day|hour|minute|time", re.IGNORECASE)
+_FAR = 20  # times the largest small number in a column: lower refuses more real waits
 _CODE_LENGTH = 5  # numbers that all have one length, of at least this, are codes
 
 
@@ -45,6 +47,7 @@ def _refuse_split_amount(header: str, following: str, entries: Sequence[Entry]) 
             has_others = cells.total() > len(split) or bool(_NUMBERED.search(following))
             is_numeric = _are_numbers(cells) and not _NOTES.search(following)
             belongs = is_numeric and _fits(rest, cells)
+            belongs = belongs and not (len(whole or "") == 1 and _stands_out(rest, cells))
             belongs = belongs and (is_full or (has_others and cells.total() > 1))
         if not belongs:
             raise DataError(
@@ -65,6 +68,12 @@ def _fits(cell: str, cells: Counter[str | None]) -> bool:
     lengths = {len(other or "") for other in cells if len(other or "") > len("999")}
     are_codes = all((other or "").isdigit() for other in cells) and len(lengths) == 1
     return not (are_codes and min(lengths) >= _CODE_LENGTH)
+
+
+def _stands_out(cell: str, cells: Counter[str | None]) -> bool:
+    """Say whether three digits are far above the rest of their column, as 200 is among days."""
+    others = [as_number(other) or 0 for other in cells if len(other or "") < len("100")]
+    return bool(others) and len(cell) >= len("100") and float(cell) > _FAR * max(*others, 1)
 
 
 def _refuse_split_requires(header: str, following: str, entries: Sequence[Entry]) -> None:

@@ -37,7 +37,7 @@ _SEEMS = {
         "costfa cannot yet limit a wait. Weigh the column with the cost model 'weighted', or "
         "replace it with 'delayed'"
     ),
-    r"always|mandat\w+|compulsory|obligatory|required|must|forced?|optional": (
+    r"always|mandat\w+|compulsory|obligatory|required|must|forced?|optional|standing orders?": (
         "costfa cannot yet force an order. If the column names prerequisites, rename it "
         "'requires'. If not, order those features yourself, price them at 0 and delete the column"
     ),

@@ -20,6 +20,7 @@ from costfa._data.codebook import Coder, open_coders
 from costfa._data.schema import Schema
 from costfa._data.table import Table
 from costfa._records import not_ordered
+from costfa._records.blank_words import counted_words
 from costfa._records.imputation import donors
 from costfa._records.telling_blanks import finding
 from costfa.errors import DataError
@@ -45,6 +46,13 @@ _ADVICE = (
 )
 
 
+def may_be_unordered(schema: Schema, tariff: Tariff) -> list[int]:
+    """Return the features whose blanks are not known to be real results."""
+    if schema.not_ordered is None:
+        return list(np.flatnonzero(tariff.list_prices > 0).tolist())
+    return not_ordered.declared(schema, tariff)
+
+
 @attrs.frozen(eq=False)
 class Gaps:
     """A table's encoded values, and the blanks among them that a model must not learn from.
@@ -65,9 +73,7 @@ class Gaps:
     @classmethod
     def find(cls, table: Table, schema: Schema, tariff: Tariff) -> "Gaps | None":
         """Return the gaps, or None if every blank is a real result."""
-        features = not_ordered.declared(schema, tariff)
-        if schema.not_ordered is None:
-            features = np.flatnonzero(tariff.list_prices > 0).tolist()
+        features = may_be_unordered(schema, tariff)
         if not features:
             return None
         coders = open_coders(list(tariff.prices), table, schema)
@@ -147,7 +153,7 @@ def check_blanks(found: Filled, schema: Schema, classes: Sequence[str]) -> None:
     not_ordered.warn_of_scarcity(found.recorded, declared, names, classes)
     readings = found.recorded.readings
     if readings is not None and readings.finding and schema.not_ordered is None:
-        warn(f"{readings.finding} {_ADVICE}")
+        warn(f"{readings.finding}{counted_words(schema, names)} {_ADVICE}")
 
 
 def blanked(table: Table, names: Sequence[str], blank: Mask) -> Table:

@@ -2,7 +2,8 @@
 
 A column is such an id if its name says so, or if the rows that share a value are much more alike
 than other rows. For a number, those others are the rows of the next value, so that an age or a
-lab value, which changes with the features smoothly, is no id.
+lab value, which changes with the features smoothly, is no id. Nor is a size, whose values thin out
+as they grow, and whose rows are like those of the next value.
 """
 
 import datetime
@@ -38,6 +39,9 @@ _Z = 4  # standard errors, so that chance alone hardly ever makes an id
 _MOST_ROWS, _MOST_FEATURES = 4000, 40  # compared for a column: more is surer and slower
 _LARGEST_GROUP = 0.2  # of the rows: a commoner value is a default, and larger groups spoil folds
 _REPEATED_ROWS = 0.8  # the least share, for a feature: a measurement has many single values
+_SEED = 0x1D5EED  # not 0 or 42, whose draws may be the very ones that made a table or its labels
+_SMOOTH = 0.85  # a size's next value has rows within this share of the usual distance
+_WIDENING = 4  # and its largest values are so many times further apart than its smallest
 _TIMES = (datetime.date, datetime.time, datetime.timedelta)
 
 
@@ -137,6 +141,7 @@ class _Repeats:
     groups: Indices
     n_values: int
     is_number: bool
+    is_spread_as_size: bool
 
     @classmethod
     def of(cls, name: str, cells: Cells) -> "_Repeats | None":
@@ -162,7 +167,9 @@ class _Repeats:
         groups = np.argsort(order)[codes]
         blank = ~filled[codes]
         groups[blank] = n_values + np.arange(blank.sum())
-        return cls(groups, n_values, bool(is_number)) if groups.max() + 1 < len(cells) else None
+        if groups.max() + 1 == len(cells):
+            return None
+        return cls(groups, n_values, bool(is_number), bool(is_number) and _thin_out(numbers))
 
     @property
     def has_small_groups(self) -> bool:
@@ -177,7 +184,7 @@ class _Repeats:
 
     def triples(self) -> tuple[Indices, Indices, Indices]:
         """Draw some rows; for each, another of its group; and one of another group."""
-        rng, groups = np.random.default_rng(0), self.groups
+        rng, groups = np.random.default_rng([_SEED, 0]), self.groups
         order = np.lexsort((rng.random(len(groups)), groups))
         sizes = np.bincount(groups)
         starts = sizes.cumsum() - sizes
@@ -190,6 +197,15 @@ class _Repeats:
             other = (own + rng.integers(1, self.n_values, len(own))) % self.n_values
         strangers = starts[other] + rng.integers(sizes[other])
         return order[places], order[mates], order[strangers]
+
+
+def _thin_out(numbers: Floats) -> bool:
+    """Say whether some distinct numbers lie ever further apart, as sizes do and ids do not."""
+    gaps = np.diff(np.sort(numbers[~np.isnan(numbers)]))
+    if len(gaps) < MANY_VALUES:
+        return False
+    low, middle, high = (np.median(part) for part in np.array_split(gaps, 3))
+    return bool(low <= middle < high and high >= _WIDENING * low)
 
 
 def _holds_measures(values: list[object], numbers: Floats, *, is_number: bool) -> bool:
@@ -235,9 +251,12 @@ class _Rows:
         if self._labels is not None and column.n_values < _IDS_A_CLASS * (self._labels.max() + 1):
             return 0.0
         rows, mates, strangers = column.triples()
-        anyone = np.random.default_rng(1).integers(len(self._table), size=len(rows))
+        anyone = np.random.default_rng([_SEED, 1]).integers(len(self._table), size=len(rows))
         pairs, groups = (mates, strangers, anyone), column.groups[rows]
-        alike = _gain(groups, *(self._distances(rows, others, name) for others in pairs))
+        distances = [self._distances(rows, others, name) for others in pairs]
+        if column.is_spread_as_size and distances[1].mean() < _SMOOTH * distances[2].mean():
+            return 0.0
+        alike = _gain(groups, *distances)
         if alike >= _MUCH_ALIKE:
             return alike
         # A feature, or a column of large groups, may well predict the label and be no id.

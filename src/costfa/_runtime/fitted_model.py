@@ -16,6 +16,7 @@ from costfa._buying.exact_tariff import ExactTariff
 from costfa._compose.parts import chosen_parts
 from costfa._contracts.policy import Policy, PolicyContext
 from costfa._contracts.recorded import Recorded
+from costfa._contracts.shuffle import Shuffle
 from costfa._data.cells import as_text
 from costfa._data.codebook import UNSEEN, Coder, Column
 from costfa._data.schema import Schema
@@ -44,6 +45,8 @@ class FittedModel:
         False for a model saved by 0.1, which must decide as it did.
     weighs_rare_classes : bool
         False for a model saved by 0.2 or before, which must take an empty goal as it did.
+    is_in_row_order : bool
+        True for a model saved by 0.2 or before, whose held-out cases were not shuffled.
     recorded : Recorded or None
         Which training values were real, if any were imputed.
     unclear : tuple of int
@@ -75,6 +78,7 @@ class FittedModel:
     policy: Fitted[Policy]
     unseen_is_blank: bool = True
     weighs_rare_classes: bool = True
+    is_in_row_order: bool = False
     recorded: Recorded | None = None
     unclear: tuple[int, ...] = ()
     correction: Correction | None = None
@@ -85,6 +89,23 @@ class FittedModel:
     digest: Digest | None = None
     first_prices: Floats | None = None
     lapse: str | None = None
+
+    def shuffled(self, shuffle: Shuffle) -> "FittedModel":
+        """Take all that the model keeps of each training case out of row order."""
+        with Blame(self.policy):
+            policy = self.policy.result.shuffled(shuffle)
+            if policy is self.policy.result:
+                outcomes = policy.outcomes(self.context())
+                if outcomes is not None and outcomes.rows is not None:
+                    return self  # A plugin's policy still knows its cases by their old rows.
+        order = shuffle.order(len(shuffle.positions))
+        return attrs.evolve(
+            self,
+            is_in_row_order=False,
+            policy=attrs.evolve(self.policy, result=policy),
+            recorded=self.recorded and self.recorded.take(order),
+            amounts={name: each[order] for name, each in self.amounts.items()},
+        )
 
     @property
     def shortfall(self) -> str | None:

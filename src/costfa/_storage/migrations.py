@@ -29,6 +29,7 @@ def _from_1(manifest: dict[str, Any]) -> None:
 
 def _from_2(manifest: dict[str, Any]) -> None:
     manifest["weighs_rare_classes"] = False
+    manifest["is_in_row_order"] = True
     manifest.update(unclear=[], correction=None, ranges={})
     manifest["sampling"] = None
     manifest["digest"] = None

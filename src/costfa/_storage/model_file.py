@@ -27,6 +27,7 @@ from costfa._compose.registry import KINDS, registry
 from costfa._contracts.model import saved_prior
 from costfa._contracts.policy import Policy
 from costfa._contracts.recorded import Recorded
+from costfa._contracts.shuffle import Shuffle
 from costfa._data.codebook import Column, DeclaredColumn
 from costfa._data.labels import LABEL_KINDS, label_fault
 from costfa._data.schema import Schema
@@ -68,13 +69,25 @@ def save(classifier: CostAwareClassifier, path: str | os.PathLike[str]) -> None:
         raise ModelFileError(
             f"save takes a CostAwareClassifier and then a path, not a {type(classifier).__name__}."
         )
-    saver = _Saver()
-    manifest = saver.manifest(classifier._fitted(), classifier.training_bill_)
+    saver, trained, bill = _Saver(), classifier._fitted(), classifier.training_bill_
+    if trained.is_in_row_order:
+        trained = trained.shuffled(_new_shuffle(trained, bill))
+    manifest = saver.manifest(trained, bill)
     try:
         saver.writer.write(manifest, path)
     except (OSError, ModelFileError) as error:
         reason = getattr(error, "strerror", None) or error
         raise ModelFileError(f"Cannot write {path}: {reason}. Nothing was changed.") from error
+
+
+def _new_shuffle(trained: FittedModel, bill: Bill) -> Shuffle:
+    """Return an order for an older model's cases. It has no seed, so that nobody can undo it."""
+    n_cases = len(bill.bought)  # with those of weight 0, which the model's own arrays lack
+    for each in trained.amounts.values():
+        n_cases = len(each)
+    if trained.recorded is not None:
+        n_cases = len(trained.recorded.labels)
+    return Shuffle(np.random.default_rng().permutation(n_cases))
 
 
 def check_savable(settings: Mapping[str, Any]) -> None:
@@ -197,6 +210,7 @@ class _Saver:
             "may_be_empty": trained.may_be_empty,
             "unseen_is_blank": trained.unseen_is_blank,
             "weighs_rare_classes": trained.weighs_rare_classes,
+            "is_in_row_order": trained.is_in_row_order,
             "classes": trained.classes.tolist(),
             "class_type": trained.classes.dtype.str,
             "prior": trained.prior,
@@ -289,6 +303,7 @@ class _Loader:
             columns=columns,
             unseen_is_blank=saved.get("unseen_is_blank", bool),
             weighs_rare_classes=saved.get("weighs_rare_classes", bool),
+            is_in_row_order=saved.get("is_in_row_order", bool),
             given_columns=tuple(map(str, saved.get("given_columns", list))),
             schema=Schema.parse(settings["schema"]),
             tariff=make_tariff(
