@@ -143,9 +143,16 @@ def test_a_cursors_columns_are_matched_by_name(database):
 
 
 @pytest.mark.parametrize(("columns", "calls"), [("tsh, scan", N), ("id, tsh, scan", 2)])
-@pytest.mark.parametrize("form", ["rows", "frame", "list"])
+@pytest.mark.parametrize("form", ["rows", "frame", "list", "helper", "method"])
 def test_fetched_rows_are_asked_for_singly_unless_they_carry_ids(form, columns, calls, database):
+    class Client:
+        def rows(self, cases):
+            return database.execute(select(columns, cases)).fetchall()
+
+    client = Client()
     sources = {
+        "helper": lambda cases, _: list(database.execute(select(columns, cases))),
+        "method": lambda cases, _: client.rows(cases),
         "rows": lambda cases, _: database.execute(select(columns, cases)).fetchall(),
         "frame": lambda cases, _: pd.read_sql(select(columns, cases), database),
         "list": lambda cases, _: list(
@@ -156,6 +163,18 @@ def test_fetched_rows_are_asked_for_singly_unless_they_carry_ids(form, columns, 
     database.set_trace_callback(queries.append)
     assert bought(table_of("numbers"), sources[form]).total == 12 * N
     assert len(queries) == calls
+
+
+def test_prose_and_a_librarys_code_are_no_query():
+    table, calls = table_of("numbers"), []
+
+    def lab(cases, features):
+        """Return the cases and values in the order asked."""
+        calls.append(cases)
+        return table.reindex(cases).filter(features).to_numpy()
+
+    assert bought(table, lab).total == 12 * N
+    assert len(calls) == 1
 
 
 @pytest.mark.parametrize(

@@ -79,7 +79,8 @@ def test_a_declared_code_that_is_a_number_on_either_side_is_matched_by_value(cod
 
 
 def test_na_is_a_category_only_to_a_model_that_has_it():
-    assert cfa([1]).fit(SMOKER.replace("yes", "NA"), Y).step({"smoker": "NA"}).label == "sick"
+    declared = cfa([1], schema={"categorical": "smoker"}).fit(SMOKER.replace("yes", "NA"), Y)
+    assert declared.step({"smoker": "NA"}).label == "sick"
     model = cfa([1]).fit(SMOKER.mask(np.arange(60)[:, None] < 4), Y)
     assert model.step({"smoker": "NA"}).confidence == model.step({"smoker": None}).confidence
 

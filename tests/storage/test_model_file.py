@@ -2,6 +2,7 @@ import copy
 import io
 import os
 import stat
+import warnings
 import zipfile
 from pathlib import Path
 
@@ -219,7 +220,10 @@ def test_any_value_in_the_manifest_is_refused_or_still_gives_sound_answers(seed,
             refused += 1
             continue
         if trail[0] != "features":  # which may have made numbers of categories
-            decisions = loaded.decide(NEW)
+            with warnings.catch_warnings():
+                if trail[0] in ("histograms", "ranges"):  # which describe other training values
+                    warnings.filterwarnings("ignore", "Some values are far")
+                decisions = loaded.decide(NEW)
             np.testing.assert_allclose(decisions.proba.sum(axis=1), 1, err_msg=str(trail))
             assert decisions.cost.min() >= 0
         assert loaded.describe()

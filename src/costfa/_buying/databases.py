@@ -1,18 +1,21 @@
 """A database returns rows in an order of its own, so they cannot be taken in the order asked.
 
 A cursor shows where it came from. Its fetched rows, or a frame made of them, look like any other
-answer, so for those the evidence is in the source's own code.
+answer, so for those the evidence is in the source's code.
 """
 
+import contextlib
 import functools
+import inspect
 import re
 from types import CodeType
 from typing import Any
 
 from costfa._data.names import match_names
 
+_DEPTH = 2  # of calls to follow: more find deeper queries, and take longer
 _BULK_READ = re.compile(r"fetch(all|many|df|_df)|read_(sql|database|gbq)\w*")
-_SET_QUERY = re.compile(r"\b(WHERE|AND)\s+\S+\s+(IN\b|=\s*ANY\b)", re.IGNORECASE)
+_SET_QUERY = re.compile(r"\b(WHERE|AND)\s+\S+\s+(IN\s*([(?%:{$@]|$)|=\s*ANY\b)", re.IGNORECASE)
 
 
 class CursorRows(list[Any]):
@@ -31,12 +34,37 @@ class CursorRows(list[Any]):
         )
 
 
-def queries_database(function: Any) -> bool:
-    """Say whether a function's own code fetches many rows of a query."""
+def queries_database(function: Any, depth: int = _DEPTH) -> bool:
+    """Say whether a function, or one that it names, fetches many rows of a query."""
     if isinstance(function, functools.partial):
-        return queries_database(function.func)
-    code = getattr(function, "__code__", None) or getattr(function.__call__, "__code__", None)
-    return code is not None and _queries(code)
+        return queries_database(function.func, depth)
+    if not hasattr(function, "__code__"):
+        function = function.__call__
+    code = getattr(function, "__code__", None)
+    if code is None:
+        return False
+    if _queries(code):
+        return True
+    return depth > 0 and any(queries_database(each, depth - 1) for each in _helpers(function))
+
+
+def _helpers(function: Any) -> list[Any]:
+    """Return the functions and methods that a function names, less those of libraries."""
+    names = _names(function.__code__)
+    named = [function.__globals__.get(name) for name in names]
+    named.append(getattr(function, "__self__", None))
+    for cell in function.__closure__ or ():
+        with contextlib.suppress(ValueError):  # The variable has no value yet.
+            named.append(cell.cell_contents)
+    # Looked up statically, so that no property runs.
+    members = [inspect.getattr_static(each, name, None) for each in named for name in names]
+    functions = filter(inspect.isfunction, (*named, *members))
+    return [each for each in functions if "site-packages" not in each.__code__.co_filename]
+
+
+def _names(code: CodeType) -> set[str]:
+    inner = (_names(each) for each in code.co_consts if isinstance(each, CodeType))
+    return set(code.co_names).union(*inner)
 
 
 def _queries(code: CodeType) -> bool:
