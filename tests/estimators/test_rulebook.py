@@ -60,7 +60,7 @@ def with_amount(n, seed):
     return X.assign(amount=128.0 if seed else np.resize([64.0, 192.0], n)), y
 
 
-FORKED = PRICES | {"tsh": 8, "scan": 8}
+FORKED = {"prices": PRICES | {"tsh": 8, "scan": 8}, "schema": {"not_ordered": []}}
 MODELS = {
     "unequal costs": (clinic, {"error_cost": UNEQUAL}),
     "referral": (clinic, {"error_cost": UNEQUAL, "refer_cost": 12}),
@@ -75,8 +75,8 @@ MODELS = {
         with_amount,
         {"prices": PRICES | {"amount": 0}, "error_cost": "amount", "refer_cost": 15},
     ),
-    "number fork": (by_number, {"prices": FORKED, "error_cost": UNEQUAL, "refer_cost": 25}),
-    "category fork": (by_category, {"prices": FORKED, "error_cost": 100}),
+    "number fork": (by_number, {**FORKED, "error_cost": UNEQUAL, "refer_cost": 25}),
+    "category fork": (by_category, {**FORKED, "error_cost": 100}),
     "cascade": (three, {"method": "cfa", "prices": PANELS, "confidence": 0.8}),
     "subset": (clinic, {"method": "fixed-subset", "error_cost": UNEQUAL}),
     "tree": (three, {"method": "tree", "prices": PANELS, "error_cost": UNEVEN, "refer_cost": 14}),

@@ -1,12 +1,14 @@
 """Where one value says which other matters, ``auto`` lets it choose what is bought next."""
 
 import io
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import costfa
+import worlds
 from clinic import Lab
 from costfa._estimators.summary import rulebook
 from costfa.errors import ModelFileError
@@ -16,11 +18,12 @@ from costfa_plugins.auto.graph.reachability import reachable_sides
 from costfa_plugins.auto.graph.stages import Graph
 from costfa_plugins.auto.stopping.cutoffs import Cutoffs
 from model_files import add_array, opened, write
-from worlds import auto, estimates, world
+from worlds import estimates, world
 
 PRICES = {"sign": 1, "blood": 10, "urine": 10, "scan": 10}
 TESTS = ["blood", "urine", "scan"]
 STAGES = {"name": "auto", "recover": False}
+auto = partial(worlds.auto, schema={"not_ordered": []})  # A blank sign is a real result here.
 
 
 def switched(n, seed, text):
