@@ -39,7 +39,8 @@ def test_it_gives_what_the_library_gives(library):
     theirs = OBJECTS[library](random_state=0, **own).fit(
         numbers.to_numpy(), Y, sample_weight=np.ones(len(Y))
     )
-    ours = cfa(None, method="single-all", learner=OBJECTS[library](random_state=0)).fit(numbers, Y)
+    learner, real_blanks = OBJECTS[library](random_state=0), {"not_ordered": []}
+    ours = cfa(None, method="single-all", learner=learner, schema=real_blanks).fit(numbers, Y)
     if library == "lightgbm":
         sick = 1 - theirs.booster_.predict(numbers.to_numpy())
     else:
