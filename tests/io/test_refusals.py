@@ -130,6 +130,6 @@ def test_a_very_long_cell_of_digits_is_shown_cut_short(save):
 
 
 def test_too_many_categories(save):
-    path = save("code,y\n" + "".join(f"c{n // 2},a\n" for n in range(20_002)))
+    path = save("code,y\n" + "".join(f"c{n // 3},a\n" for n in range(30_003)))
     with pytest.raises(DataError, match="'code' has 10,001 categories, and the limit is 10,000"):
         read_cases(path, target="y")

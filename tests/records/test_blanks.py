@@ -174,6 +174,15 @@ def test_blanks_of_any_pattern_are_warned_of_and_not_learnt_from(blank):
     assert model.score(blank(new, truth).assign(d=new["d"]), truth) < 0.62
 
 
+def test_a_blank_that_only_says_which_test_matters_is_warned_of():
+    table, _ = world(900, gaps={"a": 0, "b": 0, "c": 0, "d": 0})
+    blank = np.random.default_rng(9).random(len(table)) < 0.3
+    y = np.where(blank, table["b"], table["c"]) > np.random.default_rng(8).normal(size=len(table))
+    model = auto(PRICES, method="single-all", learner="logistic", confidence=0.5)
+    with pytest.warns(CostfaWarning, match=r"'a' is blank changes what other.*not_ordered"):
+        model.fit(table.assign(a=table["a"].mask(blank)), y)
+
+
 def test_blanks_in_a_free_column_are_learnt_from():
     model = auto(PRICES | {"a": 0}, method="single-all", learner="xgboost")
     model.fit(X.assign(a=RECORDS["a"]), Y)

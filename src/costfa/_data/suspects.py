@@ -90,7 +90,9 @@ def _check_text(table: Table, name: str, priced: bool) -> None:
         raise DataError(like_a_repeated_id(table, name, "categorical"))
     is_named = is_named_as_id(name) and not priced and len(counts) > 1 and counts.max() == 1
     if is_named or are_mostly_distinct(counts):
-        reason = _OWN_VALUES if counts.max() == 1 else "most of its values belong to one case"
+        reason = f"it has {len(counts):,} different values in {counts.sum():,} cases"
+        if counts.max() == 1:
+            reason = _OWN_VALUES
         raise DataError(_like_an_id(table, name, reason, "categorical"))
     if is_named_as_personal(name) and len(counts) >= MANY_VALUES:
         reason = "its values point to people, and a model file would hold them"

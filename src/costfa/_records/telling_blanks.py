@@ -52,7 +52,33 @@ def finding(
     following = columns[_are_predicted(blank[:, columns], others, halves, _LEAST_OF_BLANKS)]
     if len(following):
         return f"Whether {listing(names[j] for j in following)} is blank depends on other values."
+    switching = columns[_interact(blank[:, columns], flags, ranks, min(n_independent, len(rows)))]
+    if len(switching):
+        return (
+            f"Whether {listing(names[j] for j in switching)} is blank changes what other values "
+            "say of the label."
+        )
     return None
+
+
+def _interact(blank: Mask, flags: Mask, ranks: Sequence[Floats], n_independent: int) -> Mask:
+    """Mark the columns whose blanks go with another link between some value and some class."""
+    from scipy.special import chdtrc
+
+    explained = np.zeros(blank.shape[1])
+    blanks, classes = _standardised(blank), _standardised(flags)
+    for column in ranks:
+        products = _standardised(_standardised(column[:, None]) * classes)
+        correlations = blanks.T @ products / len(blank)
+        explained = np.maximum(explained, (correlations**2).max(axis=1))
+    n_tests = blank.shape[1] * flags.shape[1] * len(ranks)
+    is_clear = chdtrc(1, explained * n_independent) * n_tests < _LEVEL
+    return np.asarray(is_clear & (explained >= _LEAST_OF_LABEL))
+
+
+def _standardised(columns: Floats | Mask) -> Floats:
+    spread = columns.std(axis=0)
+    return np.asarray((columns - columns.mean(axis=0)) / np.where(spread > 0, spread, 1))
 
 
 def _predict_label_alone(blank: Mask, labels: Indices, n_independent: int) -> list[int]:
