@@ -49,7 +49,7 @@ def test_the_manual_has_each_key():
 
 
 def test_a_plugin_sees_each_goal_and_each_certified_goal_has_a_measure():
-    assert attrs.fields_dict(Goal).keys() == {*GOALS, "risk"}
+    assert attrs.fields_dict(Goal).keys() == {*GOALS, "risk", "weighs_rare_classes"}
     assert MEASURES.keys() == set(CERTIFIED)
 
 

@@ -124,9 +124,10 @@ def test_a_correction_withdraws_a_decision_until_the_case_has_what_it_now_needs(
 
 def test_a_new_rule_decides_again_the_cases_that_it_changes(study, model):
     case = next(line.id for order in serve(study, X) for line in order if line.feature == "tsh")
-    study.correct([(case, "tsh", -99)])
-    serve(study, X)
+    with pytest.warns(CostfaWarning, match="far outside training's range: 'tsh' is -99"):
+        study.correct([(case, "tsh", -99)])
     with quietly():
+        serve(study, X)
         study.tell([], schema={"missing": {"tsh": [-99]}})
     assert (decided(study)[case]["reason"], study.status().empty) == ("unavailable", 1)
     assert_totals_are_those_of_the_events(study)

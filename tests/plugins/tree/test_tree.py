@@ -85,7 +85,9 @@ def test_it_says_what_it_gives_up_against_the_default_if_asked():
         X, y
     )
     against, default = model.summary()["against_default"], auto(error_cost=300).fit(X, y)
-    assert against["default"]["total_cost"] == default.summary()["estimates"]["total_cost"]
+    # A model keeps its cases shuffled, so the two sums are taken in different orders.
+    stated = default.summary()["estimates"]["total_cost"]
+    assert against["default"]["total_cost"] == pytest.approx(stated, rel=1e-14)
     assert against["total_cost"] > against["default"]["total_cost"]
     assert "more. Both figures are estimates" in model.describe()
     assert model.training_bill_.total == default.training_bill_.total
