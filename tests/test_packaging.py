@@ -14,6 +14,6 @@ def test_the_small_install_has_the_same_requirements_but_for_xgboost():
     ]
 
 
-def test_the_changelog_starts_at_this_version():
+def test_the_changelog_s_latest_release_is_this_version():
     text = (ROOT / "CHANGELOG.md").read_text("utf-8")
-    assert re.search(r"(?m)^## (.+)$", text)[1] == PROJECT["version"]
+    assert re.search(r"(?m)^## (?!Unreleased$)(.+)$", text)[1] == PROJECT["version"]
