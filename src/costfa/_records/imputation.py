@@ -90,8 +90,12 @@ def _matched(known: Floats, target: Floats, new: Floats, rng: np.random.Generato
     solved = np.linalg.solve(known.T @ known + _RIDGE * len(known) * np.eye(len(best)), known.T)
     slopes, leverage = solved @ target, np.einsum("ij,ji->i", known, solved)[:, None]
     known = np.hstack([known, (known @ slopes - leverage * target) / (1 - leverage)])
-    tree = DecisionTreeRegressor(min_samples_leaf=_LEAF, random_state=0).fit(known, target)
-    leaves, wanted = tree.apply(known), tree.apply(np.hstack([new, new @ slopes]))
+    new = np.hstack([new, new @ slopes])
+    # Checking such small inputs would take longer than fitting them. A tree needs 32-bit floats.
+    fitted_on, asked = (np.ascontiguousarray(each, np.float32) for each in (known, new))
+    tree = DecisionTreeRegressor(min_samples_leaf=_LEAF, random_state=0)
+    tree.fit(fitted_on, target, check_input=False)
+    leaves, wanted = (tree.apply(each, check_input=False) for each in (fitted_on, asked))
     order = np.argsort(leaves, kind="stable")
     first, last = (np.searchsorted(leaves[order], wanted, side) for side in ("left", "right"))
     return np.asarray(order[rng.integers(first, last)])
