@@ -77,6 +77,20 @@ def quietly():
     return warnings.catch_warnings(action="ignore", category=CostfaWarning)
 
 
+_SLOW_IMPORTS = [
+    "pandas",
+    "narwhals._pandas_like.dataframe",
+    "pyarrow.pandas_compat",
+    "costfa._cli.app",
+    "costfa._study.creation",
+    "costfa._study.replay",
+    "costfa._study.study",
+    "costfa_plugins.papers.cascades",
+    "costfa_plugins.learners.naive_bayes",
+    "studying",
+]
+
+
 def spawn(arguments, log, **hazards):
     """Run a command in a process of its own, forked from one that has done the slow imports."""
     context = multiprocessing.get_context("forkserver")

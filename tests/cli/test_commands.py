@@ -17,6 +17,7 @@ import pytest
 import costfa
 from clinic import PRICES, cfa, patients
 from costfa._cli.settings import SettingFlags
+from repeats import usually
 
 X, Y = patients()
 FIT = shlex.split(
@@ -229,6 +230,7 @@ def test_importing_and_asking_for_help_load_no_heavy_library():
 
 
 def test_the_demo_reports_figures_that_its_own_commands_reproduce(command, monkeypatch):
+    monkeypatch.setattr("costfa._cli.demo.FOLDS", usually(2, sweep=5))
     ran = command("demo", "--out", "demo")
     assert "illustrative" in ran.out
     ours, everything = (

@@ -6,6 +6,7 @@ import pytest
 
 from comparing import compared
 from costfa_plugins.papers.cascades import CFA
+from repeats import usually
 
 
 def compared_with_a_local_class(**options):
@@ -23,7 +24,7 @@ def expected():
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")  # the test run has other threads
 @pytest.mark.filterwarnings("ignore:.*fork:RuntimeWarning")  # polars warns of any fork
 @pytest.mark.parametrize("backend", ["multiprocessing", "threading", "sequential"])
-@pytest.mark.parametrize("n_jobs", [None, 2])
+@pytest.mark.parametrize("n_jobs", usually([2], sweep=[None, 2]))
 def test_every_backend_gives_the_same_table(backend, n_jobs, expected):
     with joblib.parallel_config(backend=backend):
         found = compared_with_a_local_class(n_jobs=n_jobs)

@@ -10,6 +10,7 @@ import pytest
 import costfa
 from clinic import Lab, assert_same_decisions
 from costfa.errors import CostfaWarning, DataError, SettingError
+from repeats import usually
 from worlds import PRICES, auto, world
 
 ENGINES = ["auto", "frugal", "adaptive"]
@@ -57,7 +58,7 @@ def small(request):
     return auto(FEES, method=request.param, error_cost=100).fit(*flags(6000, 0))
 
 
-@pytest.mark.parametrize("refer_cost", [3, 8, 15])
+@pytest.mark.parametrize("refer_cost", usually([8], sweep=[3, 8, 15]))
 def test_referral_is_near_the_exact_optimum(small, refer_cost):
     model = small.with_goal(error_cost=100, refer_cost=refer_cost)
     found = exact(model, lambda d: np.where(d.referred[:, None], refer_cost, 100 * wrong(d)))

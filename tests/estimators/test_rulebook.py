@@ -391,7 +391,7 @@ class LastEdge(Margin):
 
 
 def test_a_stop_rule_that_routes_and_labels_is_not_given_rules_that_it_does_not_follow():
-    model = auto(FORKED, method=STAGES, stop_rule=LastEdge(), error_cost=100)
+    model = auto(**FORKED, method=STAGES, stop_rule=LastEdge(), error_cost=100)
     book = rulebook(model.fit(*by_number(600, 0))._fitted())
     assert isinstance(book.label_costs, InWords)
     assert any(len(node.moves) > 1 for node in book.nodes)

@@ -7,6 +7,7 @@ import pytest
 import costfa
 from clinic import Lab
 from costfa.errors import CostfaWarning
+from repeats import usually
 from worlds import auto
 
 PRICES = {"age": 0, "ward": 0, "tsh": 2, "debt": 0, "scan": 10}
@@ -33,7 +34,7 @@ def model(request, tmp_path_factory):
     return costfa.load(path)
 
 
-@pytest.mark.parametrize("sick", [0.1, 0.3, 0.6])
+@pytest.mark.parametrize("sick", usually([0.1, 0.6], sweep=[0.1, 0.3, 0.6]))
 def test_ordinary_batches_raise_no_alarm_however_the_policy_selects(model, sick):
     for seed, n in enumerate([1, 5, 30, *[200] * 10, 20_000], start=1):
         new = cases(n, seed, sick)[0]

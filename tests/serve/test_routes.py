@@ -12,6 +12,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 import costfa
 from clinic import patients
+from repeats import usually
 from serving import fitted, serving
 
 NEW = patients(120, 1)[0]
@@ -28,7 +29,7 @@ def server(model, tmp_path_factory):
         yield running
 
 
-@pytest.mark.parametrize("down", [[], ["blood"], ["scan"]])
+@pytest.mark.parametrize("down", usually([[], ["blood"]], sweep=[[], ["blood"], ["scan"]]))
 def test_eight_clients_at_once_get_what_decide_gives(server, model, down):
     with ThreadPoolExecutor(8) as clients:
         found = list(

@@ -9,6 +9,7 @@ import pytest
 
 import costfa
 from costfa._io.csv_output import csv_bytes
+from repeats import usually
 from studying import answers, finished, people, spawn, start
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and signals")
@@ -74,7 +75,7 @@ def scene(request, tmp_path):
 def test_a_kill_at_any_moment_loses_nothing_and_buys_nothing_twice(scene):
     mid_write = 0
     # Before these moments the command only opens the study, and after them it only reports.
-    for moment in itertools.chain(range(24, 34), itertools.count(34, 8)):
+    for moment in itertools.chain(range(24, 34, usually(2, sweep=1)), itertools.count(34, 8)):
         code, half_written = scene.suffer(kill_at=moment)
         if code == 0:
             break

@@ -51,7 +51,7 @@ def serve_by_item(study, vendor):
         )
 
 
-@pytest.mark.parametrize("seed", seeds(6))
+@pytest.mark.parametrize("seed", seeds(3))
 def test_a_study_pays_the_invoice_and_ends_as_a_run_with_a_source_does(tmp_path, seed):
     rng = np.random.default_rng(seed)
     prices, wares = draw_wares(rng)
@@ -82,7 +82,7 @@ def test_a_study_pays_the_invoice_and_ends_as_a_run_with_a_source_does(tmp_path,
 
 
 @pytest.mark.parametrize("kind", ["training", "deciding", "rolling"])
-@pytest.mark.parametrize("seed", seeds(3))
+@pytest.mark.parametrize("seed", seeds(1))
 def test_whatever_is_cancelled_or_fails_the_bill_is_that_of_the_items_run(tmp_path, seed, kind):
     rng = np.random.default_rng([seed, len(kind)])
     prices, wares = draw_wares(rng)

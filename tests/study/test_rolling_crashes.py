@@ -10,7 +10,7 @@ import pytest
 import costfa
 from clinic import Lab, cfa
 from costfa._io.csv_output import csv_bytes
-from repeats import seeds
+from repeats import seeds, usually
 from studying import PRICES, answers, assert_decided_as, decided, finished, people, rows, spawn
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and signals")
@@ -33,7 +33,7 @@ def test_commands_killed_at_random_leave_the_decisions_and_bill_of_decide(tmp_pa
         """Kill a command later and later, until it gets through."""
         command, moment = ["study", name, study.folder, *arguments], 15
         while True:
-            before, moment = decided(study), moment + int(rng.integers(1, 40))
+            before, moment = decided(study), moment + int(rng.integers(1, usually(90, sweep=40)))
             code = finished(spawn(command, tmp_path / "log", kill_at=moment))
             assert decided(study).items() >= before.items()
             if code != -signal.SIGKILL:

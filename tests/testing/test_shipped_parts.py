@@ -13,6 +13,10 @@ OPTIONS = {
 # test_money_rules.py and test_vendor_books.py hold every method to these rules. Here it is enough
 # to show, on two methods, that the checks pass a sound one.
 TESTED_ELSEWHERE = {
+    "ignores_values_that_it_did_not_buy",
+    "depends_on_the_seed_alone",
+    "steps_as_it_decides",
+    "survives_the_model_file",
     "buys_no_value_twice",
     "bills_what_the_source_was_asked_for",
     "bills_whole_items_as_a_vendor_does",

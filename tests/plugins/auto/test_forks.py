@@ -18,6 +18,7 @@ from costfa_plugins.auto.graph.reachability import reachable_sides
 from costfa_plugins.auto.graph.stages import Graph
 from costfa_plugins.auto.stopping.cutoffs import Cutoffs
 from model_files import add_array, opened, write
+from repeats import usually
 from worlds import estimates, world
 
 PRICES = {"sign": 1, "blood": 10, "urine": 10, "scan": 10}
@@ -112,7 +113,7 @@ def test_a_side_stays_open_if_any_way_leads_to_it():
     assert reachable_sides(graph, rules.leads) == {0: [0, 1], 1: [0], 2: [0, 1], 3: [0, 1]}
 
 
-@pytest.mark.parametrize("other", TESTS)
+@pytest.mark.parametrize("other", usually(TESTS[:1], sweep=TESTS))
 def test_a_blank_or_a_new_category_has_one_way_at_a_fork(other):
     X, y, which = switched(900, 0, text=True)
     X["sign"] = pd.Series(np.array(TESTS)[which]).where(which != TESTS.index(other))

@@ -70,7 +70,7 @@ def test_features_too_weak_to_show_alone_are_bought_where_errors_are_dear(seed):
 
 
 @pytest.mark.parametrize("blur", [0, 0.5])
-@pytest.mark.parametrize("seed", range(usually(2, sweep=4)))
+@pytest.mark.parametrize("seed", range(usually(1, sweep=4)))
 def test_a_dear_copy_is_not_bought_even_for_cases_that_stay_unsure(seed, blur):
     X, y = world(2000, seed, {"age": 1.2, "blood": 0.8, "urine": 0.4, "noise": 0})
     X["copy"] = X["age"] + blur * np.random.default_rng(9).normal(size=len(X))
