@@ -15,7 +15,7 @@ from costfa._data.codebook import Coder
 from costfa._data.raw_column import distinct
 from costfa._data.schema import Schema
 from costfa._data.table import Table
-from costfa._records.telling_blanks import finding
+from costfa._records.selective_blanks import finding
 from costfa.errors import DataError
 
 _UNLESS_DECLARED = BLANK_WORDS | UNKNOWN_WORDS

@@ -22,7 +22,7 @@ from costfa._data.table import Table
 from costfa._records import not_ordered
 from costfa._records.blank_words import counted_words
 from costfa._records.imputation import donors
-from costfa._records.telling_blanks import finding
+from costfa._records.selective_blanks import finding
 from costfa.errors import DataError
 
 _MOST_PUT_BACK = 0.1

@@ -17,7 +17,7 @@ from costfa._data.codebook import Coder
 from costfa._data.schema import Schema
 from costfa._data.table import Table
 from costfa._records.imputation import donors
-from costfa._records.telling_blanks import finding
+from costfa._records.selective_blanks import finding
 from costfa._stats.outcomes import Outcomes
 
 ASSUMPTION = (
