@@ -2,12 +2,21 @@
 
 import os
 
+import pytest
+
 SWEEP_SEEDS = int(os.environ.get("COSTFA_TEST_SEEDS", 0))
+
+sweep_only = pytest.mark.skipif(not SWEEP_SEEDS, reason="a repeat, for make test-sweep")
 
 
 def usually(few, *, sweep):
     """Return the first value in an ordinary run, and the second in a sweep."""
     return sweep if SWEEP_SEEDS else few
+
+
+def some(values, count):
+    """Return the first few of some values in an ordinary run, and all of them in a sweep."""
+    return usually(values[:count], sweep=values)
 
 
 def seeds(few):

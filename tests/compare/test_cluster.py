@@ -13,12 +13,14 @@ from distributed import Client, LocalCluster
 from comparing import PRICES, cases, compared
 from costfa.errors import CostfaError, CostfaWarning, SettingError
 from costfa_plugins.papers.cascades import CFA
+from repeats import sweep_only
 
 LOCAL = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
 # Dask always serves its health checks over HTTP, so that port is held to this machine too.
 LOCAL["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
 
 
+@sweep_only  # The test of a killed worker compares the other folds of a cluster.
 def test_two_worker_processes_give_the_same_table(command):
     X, y = cases()
     X.assign(state=y).to_csv("data.csv", index=False)

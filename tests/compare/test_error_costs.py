@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 import costfa
 from costfa import CostAwareClassifier
 from costfa.plugin import Policy, stratified_folds
+from repeats import some
 
 PRICES = {"scan": 400, "blood": 300}
 COSTS = {"died": 5000, "alive": 800}
@@ -37,15 +38,18 @@ def row(comparison, method):
 
 @pytest.mark.parametrize(
     "options",
-    [
-        {"error_cost": COSTS},
-        {"error_cost": [COSTS]},
-        {"error_cost": {"died": {"alive": 5000}, "alive": {"died": 800}}},
-        {"error_cost": MATRIX},
-        {"error_cost": MATRIX.tolist()},
-        {"error_cost": COSTS, "confidence": 0.9},
-        {"methods": [CostAwareClassifier(method="csnb", error_cost=COSTS), Guessing()]},
-    ],
+    some(
+        [
+            {"error_cost": COSTS},
+            {"error_cost": [COSTS]},
+            {"error_cost": {"died": {"alive": 5000}, "alive": {"died": 800}}},
+            {"error_cost": MATRIX},
+            {"error_cost": MATRIX.tolist()},
+            {"error_cost": COSTS, "confidence": 0.9},
+            {"methods": [CostAwareClassifier(method="csnb", error_cost=COSTS), Guessing()]},
+        ],
+        2,
+    ),
 )
 def test_calling_every_case_the_dear_class_is_what_buying_nothing_does(options):
     options = {"methods": ["csnb", Guessing()]} | options

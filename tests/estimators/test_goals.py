@@ -10,7 +10,7 @@ import pytest
 import costfa
 from clinic import Lab, assert_same_decisions
 from costfa.errors import CostfaWarning, DataError, SettingError
-from repeats import usually
+from repeats import some, usually
 from worlds import PRICES, auto, world
 
 ENGINES = ["auto", "frugal", "adaptive"]
@@ -205,7 +205,7 @@ def test_a_goal_that_cannot_be_honoured_is_refused_before_buying(settings, words
     assert not lab.calls
 
 
-@pytest.mark.parametrize("method", ENGINES)
+@pytest.mark.parametrize("method", some(ENGINES, 1))
 def test_a_precision_is_certified_together_with_a_recall(method):
     goal = {"min_precision": {"sick": 0.9}, "min_recall": {"sick": 0.7}}
     model = auto(method=method, **goal).fit(*world(2400))

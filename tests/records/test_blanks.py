@@ -11,6 +11,7 @@ import costfa
 from clinic import Lab
 from costfa._records.blanks import _at_random
 from costfa.errors import CostfaWarning
+from repeats import some
 from worlds import auto, heard, world
 
 GAPS = dict.fromkeys("abcd", 0.7)
@@ -66,7 +67,7 @@ def test_a_saved_model_keeps_what_it_says_of_blanks(undeclared, tmp_path):
     assert "worse of the two" in loaded.summary()["caveats"][0]
 
 
-@pytest.mark.parametrize("method", ["frugal", "adaptive", "tree", "fixed-subset"])
+@pytest.mark.parametrize("method", some(["adaptive", "fixed-subset", "frugal", "tree"], 2))
 def test_other_methods_state_the_worse_reading(method):
     learner = "logistic" if method == "fixed-subset" else None
     model = auto(PRICES, method=method, learner=learner, error_cost=40)
@@ -252,7 +253,7 @@ def test_a_failed_sample_in_a_file_is_empty_and_billed(command):
     assert json.loads(json.dumps(costfa.load("real").schema))["not_ordered"] == []
 
 
-@pytest.mark.parametrize("schema", [None, ALL])
+@pytest.mark.parametrize("schema", some([None, ALL], 1))
 def test_compare_scores_what_a_test_says_and_bills_what_was_bought(schema):
     quick = {"methods": ["single-all"], "learner": "logistic", "yardstick_learner": "naive-bayes"}
     found, _ = heard(costfa.compare, RECORDS, Y, PRICES, folds=2, schema=schema, **quick)

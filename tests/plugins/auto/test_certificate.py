@@ -11,6 +11,7 @@ from clinic import Lab, assert_same_decisions
 from costfa._certify.constraints import Constraint
 from costfa.errors import CostfaWarning
 from costfa.plugin import HoldOut, Proportion
+from repeats import some
 from worlds import auto, frugal, heard, recall, world
 
 NEW, TRUTH = world(6000, seed=1, sick=0.25)
@@ -45,7 +46,7 @@ def test_min_accuracy_is_certified_with_its_counts_and_costs_less_than_the_best(
 
 
 @pytest.mark.parametrize(
-    "more", [{}, {"error_cost": 100}, {"max_cost": 1}, {"min_accuracy": 0.85}], ids=str
+    "more", some([{}, {"error_cost": 100}, {"max_cost": 1}, {"min_accuracy": 0.85}], 2), ids=str
 )
 def test_min_recall_is_met_without_calling_everyone_sick(more):
     model = auto(min_recall={"sick": 0.85}, **more).fit(*world(1400, sick=0.25))

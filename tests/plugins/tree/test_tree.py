@@ -12,7 +12,7 @@ import pytest
 import costfa
 from clinic import PRICES, patients
 from costfa.errors import SettingError
-from repeats import usually
+from repeats import some, usually
 from worlds import auto, world
 
 BLOOD = {"cost": 3, "group": "blood", "discounted_cost": 0}
@@ -41,7 +41,7 @@ def applies(rule, case):
 
 @pytest.mark.filterwarnings("ignore::costfa.errors.CostfaWarning")
 @pytest.mark.parametrize("blanks", usually([0.15], sweep=[0, 0.15]))
-@pytest.mark.parametrize("prices", [PRICES, PANELS], ids=["plain", "panels"])
+@pytest.mark.parametrize("prices", some([PANELS, PRICES], 1))
 def test_following_the_rules_file_gives_its_labels_prices_and_referrals(command, prices, blanks):
     classes = ("a", "b", "c")
     model = tree(prices, error_cost=80, refer_cost=22).fit(
