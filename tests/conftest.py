@@ -1,6 +1,5 @@
 """Fixtures that tests in several folders share."""
 
-import gc
 import itertools
 import os
 import shutil
@@ -97,11 +96,6 @@ def page(browser):
         opened.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
         yield opened
     assert not faults
-
-
-def pytest_collection_finish():
-    """Spare the garbage collector from walking the imported libraries again and again."""
-    gc.freeze()
 
 
 def pytest_terminal_summary(terminalreporter):

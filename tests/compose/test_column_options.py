@@ -95,6 +95,8 @@ def stages(learner, table=None, labels=None):
     ],
     ids=lambda learner: type(learner).__name__,
 )
+# LightGBM 4.6 names an array's columns, and scikit-learn then misses those names.
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names, but LGBMClassifier")
 def test_an_option_that_shuts_a_feature_out_binds_that_feature_alone(learner):
     # Scan alone is right on 95%, and tsh on 73%. Each option makes scan useless.
     accuracies = stages(learner)

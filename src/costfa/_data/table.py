@@ -3,6 +3,7 @@
 import numbers
 from collections import Counter, deque
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from datetime import MAXYEAR, MINYEAR
 from typing import Any, overload
 
 import attrs
@@ -261,6 +262,10 @@ def series_cells(series: nw.Series[Any]) -> Cells:
             and not (series.dtype.is_integer() and (np.abs(cells) >= MAX_EXACT_INTEGER).any())
         ):
             return cells
+    if series.dtype in (nw.Date, nw.Datetime):  # polars would panic, and raise no Exception
+        years = series.dt.year().drop_nulls()
+        if not years.is_between(MINYEAR, MAXYEAR).all():
+            raise OverflowError(f"a year is outside {MINYEAR} to {MAXYEAR}")
     return np.fromiter(series.to_list(), dtype=object, count=len(series))
 
 
