@@ -48,7 +48,7 @@ def test_the_pick_is_the_cheapest_within_the_tolerance():
     assert found.pick.method == "b"
     assert (
         "94.0% (91.2 to 95.9) of cases for 10.00 a case, against 95.0% (92.4 to 96.7) for 50.00, "
-        "a saving of 80%"
+        "a saving of 80% on the price of buying everything"
     ) in str(found)
     assert "yardstick" not in found.headline
     assert "accuracy changes by -1.0 points" in str(found)
@@ -96,7 +96,10 @@ def test_given_the_cost_of_mistakes_the_pick_is_the_cheapest_in_all():
     assert priced_finding([[0, 100], [10, 0]], *settings).pick.method == "careless"
     found = priced_finding([[0, 1000], [10, 0]], *settings)
     assert found.pick.method == "careful"
-    assert "With mistakes, a case costs 30.40 against 60.40" in found.headline
+    assert found.headline.endswith(
+        "a case costs 30.40 against 60.40, a saving of 49% on the total cost of buying everything."
+    )
+    assert found.headline.count("a saving of") == 1
 
 
 def test_one_mistake_fewer_in_each_fold_is_no_clear_saving():
@@ -127,3 +130,12 @@ def test_total_costs_cross_where_the_more_expensive_training_has_paid_for_itself
     (crossing,) = crossings([first, thrifty, score("never cheaper", 11, training=200)])
     assert (crossing.cases, crossing.total) == (200, 2100)
     assert (crossing.before, crossing.after) == (first, thrifty)
+
+
+def test_under_an_error_cost_the_break_even_counts_mistakes():
+    mistakes = np.array([[0, 1000], [10, 0]])
+    careless = score("a", 10, missed=3, training=100, mistakes=mistakes)
+    careful = score("b", 14, missed=1, training=900, mistakes=mistakes)
+    (crossing,) = crossings([careless, careful])
+    assert crossing.cases == pytest.approx(800 / (2 * 1000 / 100 - 4))
+    assert (crossing.before, crossing.after) == (careless, careful)

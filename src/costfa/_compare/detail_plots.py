@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from costfa._base.messages import money
+from costfa._compare.fold_result import WITH_ERRORS
 from costfa._compare.plots import style
 from costfa._compare.scores import ROUNDING, Score, Scoreboard
 from costfa._contracts.cases import REASONS
@@ -49,18 +50,23 @@ def crossings(scores: Sequence[Score]) -> list[Crossing]:
     for other in scores[1:]:
         before, after = sorted([scores[0], other], key=lambda score: score.mean("train_cost"))
         extra = after.mean("train_cost") - before.mean("train_cost")
-        saving = before.mean("cost_per_case") - after.mean("cost_per_case")
-        if extra >= saving > ROUNDING * before.mean("cost_per_case"):
+        saving = _per_case(before) - _per_case(after)
+        if extra >= saving > ROUNDING * _per_case(before):
             found.append(Crossing(extra / saving, _total(after, extra / saving), before, after))
     return sorted(found, key=lambda crossing: crossing.cases)
 
 
+def _per_case(score: Score) -> float:
+    """Return what a future case costs, with its mistakes if they are priced."""
+    return score.mean("cost_per_case" if score.design.error_cost is None else WITH_ERRORS)
+
+
 def _total(score: Score, future_cases: Any) -> Any:
-    return score.mean("train_cost") + score.mean("cost_per_case") * future_cases
+    return score.mean("train_cost") + _per_case(score) * future_cases
 
 
 def total_costs(results: Scoreboard, scores: Sequence[Score]) -> Figure:
-    """Plot the training bill plus the price of future cases, and mark the first's crossings."""
+    """Plot the training bill plus the cost of future cases, and mark the first's crossings."""
     figure, (axes,) = drawing.panels(4.1 + 0.1 * len(scores))
     crossed = crossings(scores)
     most = max([100 * results.design.class_sizes.sum(), *(10 * each.cases for each in crossed)])
@@ -76,7 +82,8 @@ def total_costs(results: Scoreboard, scores: Sequence[Score]) -> Figure:
         point = each.cases, each.total
         axes.annotate(str(at), point, ha="center", va="center", fontsize=8, bbox=circle)
     axes.set(xscale="log", xlabel="Future cases", xlim=cases[[0, -1]])
-    axes.set_ylabel("Training bill plus their price")
+    mistakes = "" if results.design.error_cost is None else " and mistakes"
+    axes.set_ylabel(f"Training bill plus their price{mistakes}")
     if all(_total(score, 1) > 0 for score in scores):
         axes.set_yscale("log")
     drawing.number_ticks(axes.xaxis)

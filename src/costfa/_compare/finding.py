@@ -161,16 +161,22 @@ def _headline(pick: Score, rule: SelectionRule) -> str:
         against = f"{percentage(everything.estimate('accuracy'))} for {against}"
     if rule.counts_errors:
         against += " when everything is bought"
-    if full:
-        against += f", a saving of {math.floor(100 * (1 - price / full) + ROUNDING)}%"
+    if full and not rule.counts_errors:
+        against += _saving(price, full, "price")
     text = (
         f"The cheapest setting {aim.format('buying everything')} is {pick.name}. "
         f"It {_result(pick)}, against {against}."
     )
     if rule.counts_errors:
-        costs = (money(score.mean(rule.cost, rule.folds)) for score in (pick, everything))
-        text += f" With mistakes, a case costs {' against '.join(costs)}."
+        own, other = (score.mean(rule.cost, rule.folds) for score in (pick, everything))
+        saving = _saving(own, other, "total cost") if other else ""
+        text += f" With mistakes, a case costs {money(own)} against {money(other)}{saving}."
     return f"A yardstick wins. {text}" if pick.contender.is_yardstick else text
+
+
+def _saving(cost: float, of_everything: float, what: str) -> str:
+    percent = math.floor(100 * (1 - cost / of_everything) + ROUNDING)
+    return f", a saving of {percent}% on the {what} of buying everything"
 
 
 def _on_fairness(pick: Score, scores: Sequence[Score]) -> Iterator[str]:
