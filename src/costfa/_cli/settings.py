@@ -3,7 +3,7 @@
 import dataclasses
 import inspect
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
@@ -148,11 +148,16 @@ class SelectorFlags(SettingFlags):
     )
 
 
-def with_flags(trained: "FittedModel", flags: SchemaFlags) -> "FittedModel":
-    """Take the flags' codes and readings, and refuse what needs a new fit."""
+def with_flags(
+    trained: "FittedModel", flags: SchemaFlags, others: Sequence[str] = ()
+) -> "FittedModel":
+    """Take the flags' codes and readings, and refuse what needs a new fit.
+
+    ``others`` are further columns that the command reads, and that the flags may name.
+    """
     reading = trained.reading(flags.over(trained.schema))
     asked, fitted = reading.schema, trained.typed_schema()
-    asked.check_names([*trained.names, *trained.schema.names(), *asked.ignore])
+    asked.check_names([*trained.names, *trained.schema.names(), *asked.ignore, *others])
     for option, declared, fixed in (
         ("--categorical", asked.categorical, fitted.numeric),
         ("--numeric", asked.numeric, fitted.categorical),

@@ -157,6 +157,11 @@ class Policy(ABC):
         """Further features that it may ask for when a purchase fails. A table may lack them."""
         return ()
 
+    @property
+    def has_fallback(self) -> bool:
+        """Whether it does nearly as well as a new fit without an item, or with more in hand."""
+        return False
+
     @abstractmethod
     def decide(self, cases: Cases, /) -> None:
         """Buy for the cases, answer, and close them.

@@ -369,6 +369,7 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _set_fitted(self, trained: FittedModel, bill: Bill) -> None:
         self._trained = trained
+        self._file: tuple[str, str] | None = None  # its name and SHA-256, once saved or loaded
         self.classes_ = trained.classes
         self.feature_names_in_ = np.array(trained.names, object)
         self.n_features_in_ = len(trained.names)

@@ -52,7 +52,7 @@ class Digest:
             coders[j].name not in table.columns for j in self.features
         ):
             return False
-        return _of_hashes(_row_hashes(_encoded(table, coders, self.features), labels)) == self.value
+        return table_digest(table, coders, self.features, labels) == self.value
 
     def export(self) -> State:
         """Return the state that :meth:`restore` reads."""
@@ -63,6 +63,13 @@ class Digest:
         """Rebuild the digest from a model file."""
         features = saved.indices("features", [None], saved.n_features).tolist()
         return cls(tuple(features), saved.get("n_cases", int), saved.get("value", str))
+
+
+def table_digest(
+    table: Table, coders: Sequence[Coder], features: Iterable[int], labels: Indices
+) -> str:
+    """Return the digest of some features and the labels."""
+    return _of_hashes(_row_hashes(_encoded(table, coders, features), labels))
 
 
 def secret_shuffle(gate: Gate, labels: Indices, amounts: Floats) -> Shuffle:

@@ -39,11 +39,13 @@ def decide(
     interrupted: bool = True,
     weights: Floats | None = None,
     groups: Indices | None = None,
+    buy_all: bool = False,
 ) -> Decisions:
     """Decide and bill some cases. A caller that passes ``gaps`` issues their warning itself.
 
     ``interrupted`` says whether the run that made ``resume`` may have ended in mid-order.
     ``weights`` and ``groups`` are for the drift check. They default to the model's columns.
+    With ``buy_all``, every value that can be had is bought before the policy runs.
     """
     supplier = as_source(source)
     live = supplier is not None
@@ -75,6 +77,8 @@ def decide(
             replay = ReplayedCases(other, model.prior, model.may_be_empty, interrupted=interrupted)
             run_policy(model, replay, amounts)
             gate.take_held(replay.have_unasked())
+        if buy_all:
+            gate.buy(gate.rows, range(len(model.names)))
         run_policy(model, cases, amounts)
         labels = settle(model, cases, amounts)
         found = gaps or InputWarnings(model)

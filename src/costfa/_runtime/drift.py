@@ -125,7 +125,8 @@ class Histogram:
         at = over[((seen / n_cases - bound) / np.sqrt(bound))[over].argmax()]
         return (
             f"{column.name!r} is {self._words(first[at], last[at], column)} for "
-            f"{seen[at] / n_cases:.0%} of the cases, against {abs(usual[at]):.0%} in training"
+            f"{seen[at] / counts.sum():.0%} of the values seen, against {abs(usual[at]):.0%} "
+            "in training"
         )
 
     def _words(self, first: int, last: int, column: Column) -> str:
@@ -306,9 +307,16 @@ class Drift:
             counts = self._trained[j].counts(values, weights[rows], self._columns[j])
             self._counts[j] = np.add(self._counts.get(j, 0), counts, dtype=np.float64)
 
+    def _seen(self) -> dict[int, Floats]:
+        return {j: counts for j, counts in sorted(self._counts.items()) if counts.sum() > 2}
+
+    def checked(self) -> list[str]:
+        """Return the features that showed enough values to be tested."""
+        return [self._columns[j].name for j in self._seen()]
+
     def findings(self) -> dict[str, str]:
         """Return, for each feature that has drifted, how."""
-        seen = {j: counts for j, counts in sorted(self._counts.items()) if counts.sum() > 2}
+        seen = self._seen()
         found = {}
         for j, counts in seen.items():
             histogram, column = self._trained[j], self._columns[j]

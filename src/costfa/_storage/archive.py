@@ -59,14 +59,21 @@ class Writer:
             raise TypeError("a model file cannot hold a dict with keys other than text and numbers")
         return {"$pairs": [[self.pack(key), self.pack(each)] for key, each in value.items()]}
 
-    def write(self, manifest: dict[str, Any], path: str | os.PathLike[str]) -> None:
-        """Write the file, whole or not at all. The same model gives the same bytes."""
+    def write(self, manifest: dict[str, Any], path: str | os.PathLike[str]) -> str:
+        """Write the file, whole or not at all, and return its SHA-256.
+
+        The same model gives the same bytes.
+        """
         text = json.dumps(manifest | {"checksum": _checksum(manifest)}, indent=1, allow_nan=False)
         members = {MANIFEST: text.encode(), **self._members}
         _check_size(len(members), self._size + len(text), len(text))
-        with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        packed = io.BytesIO()
+        with zipfile.ZipFile(packed, "w") as archive:
             for name, content in members.items():
                 archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+        with replacing(path) as file:
+            file.write(packed.getbuffer())
+        return hashlib.sha256(packed.getbuffer()).hexdigest()
 
     def _keep(self, content: bytes, suffix: str) -> str:
         name = _digest(content) + suffix

@@ -1,5 +1,6 @@
 """Saving and loading a fitted classifier."""
 
+import hashlib
 import os
 import re
 from collections.abc import Mapping
@@ -74,10 +75,11 @@ def save(classifier: CostAwareClassifier, path: str | os.PathLike[str]) -> None:
         trained = trained.shuffled(_new_shuffle(trained, bill))
     manifest = saver.manifest(trained, bill)
     try:
-        saver.writer.write(manifest, path)
+        checksum = saver.writer.write(manifest, path)
     except (OSError, ModelFileError) as error:
         reason = getattr(error, "strerror", None) or error
         raise ModelFileError(f"Cannot write {path}: {reason}. Nothing was changed.") from error
+    classifier._file = expanded(path).name, checksum
 
 
 def _new_shuffle(trained: FittedModel, bill: Bill) -> Shuffle:
@@ -125,7 +127,11 @@ def load(path: str | os.PathLike[str]) -> CostAwareClassifier:
                 reader.check_unaltered()
                 upgrade = _later_release(reader.manifest)
                 migrate(reader.manifest)
-                return _Loader(reader).classifier()
+                classifier = _Loader(reader).classifier()
+                file.seek(0)
+                checksum = hashlib.file_digest(file, "sha256").hexdigest()
+                classifier._file = expanded(path).name, checksum
+                return classifier
     except OSError as error:
         raise ModelFileError(f"Cannot read the model file {path}: {error.strerror}.") from error
     except (*_MALFORMED, ArithmeticError, RecursionError) as error:
