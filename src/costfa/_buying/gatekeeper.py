@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, zip_longest
 
@@ -40,6 +40,8 @@ class Gatekeeper(Gate):
         Each case's round trips. Without a source, free values are at hand and take none.
     orders : dict of str to ndarray of shape (cases,)
         Marks the cases that ordered an item, for each item that any did.
+    computed : dict of int to function
+        Features whose values are a function of the rows, and come from no table or source.
     """
 
     tariff: ExactTariff
@@ -65,6 +67,7 @@ class Gatekeeper(Gate):
         self.live = source is not None
         self.rounds = np.zeros(len(table), np.intp)
         self.orders: dict[str, Mask] = {}
+        self.computed: dict[int, Callable[[Indices], Cells]] = {}
         self._table, self._coders, self._seed = table, coders, seed
         self._train_budget, self._budget = budget, tariff.limit(budget)
         self._known = Known(table, coders)
@@ -80,7 +83,8 @@ class Gatekeeper(Gate):
         self._supply = None
         if source is not None:
             id_names = table.index_names if ids is None else [getattr(ids, "name", None)]
-            self._supply = Supply(source, case_ids(ids, table), id_names, coders, tariff)
+            known_ids = case_ids(ids, table)
+            self._supply = Supply(source, known_ids, id_names, coders, tariff, self.computed)
             self._known.take_on_file()
             if resume is not None:
                 self._paid = Account(tariff, len(table))
@@ -166,7 +170,7 @@ class Gatekeeper(Gate):
                 if cases.any():
                     item = (quote.items or self.tariff.alone)[feature].name
                     rows = quote.rows if cases.all() else quote.rows[cases]
-                    self._known.take_bought(rows, feature, self._cells(rows, feature))
+                    self._known.take_bought(rows, feature, self.cells(rows, feature))
                     if item not in self.orders:
                         self.orders[item] = np.zeros(len(self.rows), bool)
                     self.orders[item][rows] = True
@@ -202,7 +206,7 @@ class Gatekeeper(Gate):
         held = self.held()[rows]
         for feature in np.flatnonzero(held.any(axis=0)).tolist():
             own = rows[held[:, feature]]
-            self._known.take_bought(own, feature, self._cells(own, feature))
+            self._known.take_bought(own, feature, self.cells(own, feature))
         for cases in by_pattern(held):
             features = np.flatnonzero(held[cases[0]]).tolist()
             self._asked.take_over(self._paid, rows[cases], features)
@@ -275,8 +279,11 @@ class Gatekeeper(Gate):
                 "train_budget is left. Raise train_budget, or buy for gate.affordable(...)."
             )
 
-    def _cells(self, rows: Indices, feature: int) -> Cells:
+    def cells(self, rows: Indices, feature: int) -> Cells:
+        """Return bought values as they came."""
         if self._supply is None:
+            if feature in self.computed:
+                return self.computed[feature](rows)
             # A table need not hold the part of a panel that the policy never reads.
             cells = self._table.columns.get(self.names[feature])
             return np.full(len(rows), np.nan) if cells is None else cells[rows]

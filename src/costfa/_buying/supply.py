@@ -1,12 +1,12 @@
 """Filling the gate's purchases from a source."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import attrs
 import numpy as np
 
-from costfa._base.arrays import Cells
+from costfa._base.arrays import Cells, Indices
 from costfa._buying.account import Account, Quote
 from costfa._buying.exact_tariff import ExactTariff
 from costfa._buying.masks import by_pattern
@@ -40,7 +40,9 @@ class Supply:
         id_names: Collection[object],
         coders: Sequence[Coder],
         tariff: ExactTariff,
+        computed: Mapping[int, Callable[[Indices], Cells]],
     ) -> None:
+        self._computed = computed
         self._source = source
         self._may_reorder = source.may_reorder
         self._come_with_ids: set[tuple[int, ...]] = set()
@@ -78,6 +80,7 @@ class Supply:
     def fetch(self, quotes: Sequence[Quote], account: Account) -> None:
         """Bring into stock whatever a round needs and is not held yet."""
         parts = [part for quote in quotes for part in self._by_pattern(quote)]
+        parts = [part for part in parts if not self._compute(part, account)]
         if not parts:
             return
         if self._may_reorder:
@@ -93,6 +96,16 @@ class Supply:
                     self._check(part)
         if self.stock.presumed and self._drop_shifted(parts):
             self.fetch(quotes, account)
+
+    def _compute(self, part: Quote, account: Account) -> bool:
+        """Fill an order that is for one computed feature, and say whether it was."""
+        feature, *others = part.features
+        if others or feature not in self._computed:
+            return False
+        cells = self._computed[feature](part.rows)
+        account.charge(part)
+        self.stock.put(part.rows, feature, cells, self._tariff.money(part.units)[:, 0])
+        return True
 
     def _fetch_by_case(self, part: Quote, account: Account) -> None:
         """Ask for one case at a time, until an answer shows that it carries ids."""
