@@ -7,7 +7,13 @@ from typing import Literal, TypeAlias, get_args
 from costfa._base.arrays import Floats, Indices, Mask
 
 Reason: TypeAlias = Literal[
-    "no_more_features", "confident", "not_worth_more", "cost_cap", "unavailable", "referred"
+    "no_more_features",
+    "confident",
+    "not_worth_more",
+    "cost_cap",
+    "unavailable",
+    "referred",
+    "reference",
 ]
 REASONS: tuple[Reason, ...] = get_args(Reason)
 

@@ -83,6 +83,9 @@ class Training:
         Each case's group, from 0. Every split must keep a group together.
     recorded : Recorded or None
         Which values are real, if the gate gives imputed ones in place of blanks.
+    reference : int or None
+        The feature that holds a reference's answer. The labels are then its answers, so no model
+        may learn from it. A new case that orders it leaves the policy, and gets that answer.
     """
 
     gate: Gate
@@ -94,6 +97,7 @@ class Training:
     folds: Indices | None = None
     groups: Indices | None = None
     recorded: Recorded | None = None
+    reference: int | None = None
 
     @property
     def prior(self) -> Floats:

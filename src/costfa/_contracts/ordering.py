@@ -86,6 +86,9 @@ def order_context(training: Training, rows: Indices | None = None) -> OrderConte
     tariff = training.gate.tariff
     free = [j for j in np.flatnonzero(tariff.list_prices == 0).tolist() if tariff.allows([[j]])]
     paid = [j for j in np.flatnonzero(tariff.list_prices).tolist() if tariff.allows([[*free, j]])]
+    if training.reference is not None:  # It is no feature to learn from, nor is what comes with it.
+        free = [j for j in free if training.reference not in tariff.delivered([j])]
+        paid = [j for j in paid if training.reference not in tariff.delivered([j])]
     return OrderContext(
         **{name: getattr(training, name) for name in attrs.fields_dict(Training)},
         rows=training.gate.rows if rows is None else rows,

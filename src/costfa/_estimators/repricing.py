@@ -32,6 +32,9 @@ def repriced(trained: FittedModel, given: Any) -> FittedModel:
     """Return the model under new prices, and warn if it has lost anything by them."""
     prices = price_list(given, trained.names)
     prices = prices._and_free([name for name in trained.cost_columns if name in trained.names])
+    if trained.reference is not None and trained.reference.name not in prices:
+        line = {trained.reference.name: trained.tariff.prices._lines[trained.reference.name]}
+        prices = prices._replaced(prices._lines | line, by_item=True)
     check_free(trained.cost_columns, prices)
     others = [name for name in prices if name not in (*trained.names, *trained.schema.ignore)]
     if absent := [name for name in trained.names if name not in prices]:

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import attrs
@@ -16,18 +17,21 @@ from costfa._buying.exact_tariff import ExactTariff
 from costfa._buying.gatekeeper import Gatekeeper
 from costfa._buying.records import Bill, handing_back
 from costfa._buying.sources import as_source
-from costfa._compose.parts import chosen_parts, resolve_cost_model
+from costfa._compose.parts import check_honoured, chosen_parts, resolve, resolve_cost_model
 from costfa._contracts.policy import Policy, TrainContext
+from costfa._data.answers import AnswerCoder
 from costfa._data.cells import as_text
 from costfa._data.codebook import Coder, open_coders
 from costfa._data.labels import as_array, case_ids, encode_labels
 from costfa._data.schema import Schema
 from costfa._data.suspects import check_record_numbers
 from costfa._data.table import Table, as_table
+from costfa._estimators.answers import Answers, training_answers, warn_of_selective_blanks
 from costfa._estimators.dry_run import dry_run
 from costfa._estimators.learner_check import check_learner
 from costfa._estimators.settings import snapshot
 from costfa._goals.amounts import read_amounts, rounded, typical
+from costfa._goals.combining import conflict, given_goals
 from costfa._goals.error_costs import cost_columns
 from costfa._goals.goals import parse_goal
 from costfa._prices.price_list import PriceList
@@ -48,6 +52,7 @@ from costfa._runtime.drift import Histogram, histograms
 from costfa._runtime.features import priced_features
 from costfa._runtime.fitted_model import FittedModel
 from costfa._runtime.ranges import ranges
+from costfa._runtime.reference import Reference
 from costfa._settings.settings import Settings
 from costfa._stats.outcomes import Outcomes
 from costfa.errors import BudgetError, DataError, SettingError
@@ -69,6 +74,7 @@ class Setup:
         The values of the columns that ``error_cost`` names.
     kept : ndarray or None
         Marks the given cases whose weight is not 0. The rest take no part.
+    reference : Reference or None
     """
 
     context: TrainContext
@@ -80,6 +86,7 @@ class Setup:
     kept: Mask | None
     filled: Filled | None
     sampling: Sampling
+    reference: Reference | None = None
 
     def bill(self) -> Bill:
         """Return the bill, with a line for every case that was given."""
@@ -89,6 +96,51 @@ class Setup:
         bought = np.zeros((len(self.kept), bill.bought.shape[1]), bool)
         bought[self.kept] = bill.bought
         return attrs.evolve(bill, bought=bought)
+
+
+def reference_answers(
+    settings: Mapping[str, Any],
+    X: Any,
+    y: Any,
+    source: object,
+    ids: object,
+    resume: object = None,
+    *,
+    sample_weight: object = None,
+    groups: object = None,
+) -> Answers | None:
+    """Get the reference's answers, if there is one. That may cost money, so it is done once."""
+    if settings.get("reference") is None:
+        return None
+    if y is not None:
+        raise SettingError(
+            "With a reference, its answers are the labels, so leave out y (--target). To set true "
+            "labels beside them, pass those to evaluate."
+        )
+    supplier = as_source(source)
+    _check_train_budget(settings, live=supplier is not None)
+    check_honoured(resolve("method", settings["method"]), settings)
+    chosen_parts(settings)
+    if reason := conflict(given_goals(settings)):
+        raise SettingError(reason)
+    return training_answers(
+        settings,
+        X,
+        ignoring(Schema.parse(settings["schema"]), sample_weight, groups),
+        partial(make_tariff, settings=settings),
+        source=supplier,
+        ids=ids,
+        resume=resume,
+        seed=_seed(settings["random_state"]),
+    )
+
+
+def _check_train_budget(settings: Mapping[str, Any], *, live: bool) -> None:
+    if Settings.checked(settings).train_budget is None and live:
+        raise SettingError(
+            "Training with a source spends real money, so it needs a train_budget. "
+            "Pass math.inf for no limit."
+        )
 
 
 def set_up(
@@ -102,32 +154,42 @@ def set_up(
     sample_weight: object = None,
     groups: object = None,
     retracing: bool = True,
+    answers: Answers | None = None,
 ) -> Setup:
     """Check an estimator's parameters against the data, and open the gate.
 
     ``groups`` is a :class:`Groups` if the cases have been through here before, as those of a study
     or a fold have. They are then not searched again for ids, nor their labels taken for numbers.
+    With a reference, ``answers`` stand for X and y.
     """
     checked = Settings.checked(settings)
     supplier = as_source(source)
     live = supplier is not None
-    if live and checked.train_budget is None:
-        raise SettingError(
-            "Training with a source spends real money, so it needs a train_budget. "
-            "Pass math.inf for no limit."
-        )
+    _check_train_budget(settings, live=live)
     schema = ignoring(Schema.parse(settings.get("schema")), sample_weight, groups)
     table, free = as_table(X, ids), cost_columns(settings.get("error_cost"))
     if not len(table):
         raise DataError("X has 0 cases, and training needs at least 2.")
-    table, prices = priced_features(table, settings["prices"], schema, live=live, free=free)
-    tariff, names = make_tariff(prices, settings), list(prices)
+    reference = None if answers is None else answers.reference
+    if answers is None:
+        table, prices = priced_features(table, settings["prices"], schema, live=live, free=free)
+        names = list(prices)
+    else:
+        table, prices, names = answers.table, answers.prices, list(answers.prices)[:-1]
+        are_blanks_declared = schema.not_ordered is not None
+        schema = attrs.evolve(schema, not_ordered=())  # The reference answered on the blanks.
+    tariff = make_tariff(prices, settings)
     words = blank_words(table, schema, [names[j] for j in may_be_unordered(schema, tariff)])
     if not live:
         schema = with_missing(schema, words)
     is_screened = isinstance(groups, Groups)
-    classes, labels = encode_labels(y, table, are_classes=is_screened)
+    if answers is None:
+        classes, labels = encode_labels(y, table, are_classes=is_screened)
+    else:
+        classes, labels = answers.labels()
     weights, coders = case_weights(sample_weight, table), open_coders(names, table, schema)
+    if answers is not None and answers.answered is not None:
+        weights = np.where(answers.answered, 1.0 if weights is None else weights, 0.0)
     if not is_screened:
         check_record_numbers(table, coders, schema, labels)
     weights_column = sample_weight if isinstance(sample_weight, str) else None
@@ -159,6 +221,11 @@ def set_up(
         if gaps := Gaps.find(table, schema, tariff):
             found = filled(gaps, labels, grouped, seed)
             check_blanks(found, schema, class_names)
+        if answers is not None and not are_blanks_declared:
+            paid = [coder for j, coder in enumerate(coders) if tariff.list_prices[j]]
+            warn_of_selective_blanks(table, paid, labels, grouped, seed)
+    if reference is not None:
+        coders.append(AnswerCoder(reference.name, class_names))
     recorded = found.recorded if found else None
     gate = Gatekeeper(
         found.training if found else table,
@@ -183,11 +250,14 @@ def set_up(
         groups=grouped if n_groups < len(table) else None,
         recorded=recorded,
         folds=recorded.folds if recorded else None,
+        reference=None if reference is None else reference.feature,
         goal=goal,
         parts=chosen_parts(settings),
     )
     check_learner(context, table, settings["prices"])
-    return Setup(context, gate, classes, table, schema, amounts, kept, found, sampling)
+    if reference is not None and reference.model is not None and not live:
+        gate.buy(gate.rows, [reference.feature])  # The object has read those values.
+    return Setup(context, gate, classes, table, schema, amounts, kept, found, sampling, reference)
 
 
 def _found_groups(
@@ -224,9 +294,15 @@ def run_training(
     **by_case: Any,
 ) -> None:
     """Open the gate, ``check``, ``learn`` and ``finish``. Whatever fails carries the purchases."""
+    with handing_back(resume):
+        answers = reference_answers(settings, X, y, source, ids, resume, **by_case)
+    if answers is not None and answers.purchases is not None:
+        resume = answers.purchases
     for retracing in (True, False):
         with handing_back(resume):
-            setup = set_up(settings, X, y, source, ids, resume, retracing=retracing, **by_case)
+            setup = set_up(
+                settings, X, y, source, ids, resume, retracing=retracing, answers=answers, **by_case
+            )
         try:
             with setup.gate.keeping_purchases():
                 check(setup)
@@ -275,10 +351,12 @@ def as_trained(settings: Mapping[str, Any], setup: Setup, policy: Fitted[Policy]
     unclear = np.zeros(len(gate.names), bool)
     if setup.filled is not None:
         unclear = np.asarray(setup.filled.gaps.unclear.any(axis=0))
+    answers_column = setup.reference and setup.reference.name
     trained = FittedModel(
         settings=snapshot(settings),
         columns=gate.columns(range(len(gate.names))),
-        given_columns=setup.table.names,
+        given_columns=tuple(name for name in setup.table.names if name != answers_column),
+        reference=setup.reference,
         schema=setup.schema,
         tariff=gate.tariff,
         classes=setup.classes,

@@ -55,6 +55,8 @@ def decide(
     weights = model.sampling.weights_in(table) if weights is None else weights
     groups = model.sampling.groups_in(table) if groups is None else groups
     needed = [model.names[j] for j in _may_buy(model, amounts) if j not in down]
+    needed = [name for name in needed if name not in model.computed]
+    as_given = table
     table = matched(
         table, model.names, model.given_columns, needed, live=live, optional=model.readable
     )
@@ -70,6 +72,8 @@ def decide(
     coders = [coder.fresh() for coder in model.coders]
     given_ids = table.index if ids is None else case_ids(ids, table)
     gate = open_gate(coders)
+    if model.reference is not None:
+        model.reference.answer_for(gate, as_given, coders, given_ids)
     cases = ManyCases(gate, model.prior, model.may_be_empty)
     with gate.keeping_purchases():
         if live and gate.held().any():
@@ -108,7 +112,7 @@ def decide(
 
 def not_recorded(model: FittedModel, table: Table, tariff: ExactTariff) -> Mask:
     """Mark what a table cannot supply: by feature, or by case and feature if that differs."""
-    readable = model.readable
+    readable = set(model.readable).difference(model.computed)
     absent = np.array([name in readable and name not in table.columns for name in model.names])
     unordered = [j for j in declared(model.schema, tariff) if model.names[j] in table.columns]
     if not unordered:

@@ -28,7 +28,7 @@ class Decision:
         The price of what was bought for the case.
     reason : str
         Why no more was bought: ``confident``, ``not_worth_more``, ``no_more_features``,
-        ``cost_cap``, ``unavailable`` or ``referred``.
+        ``cost_cap``, ``unavailable``, ``referred``, or ``reference`` for a reference's answer.
     out_of_range : dict
         The values in hand that are far outside training's range, by feature. With any, do not
         rely on the label.

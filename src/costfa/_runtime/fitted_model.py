@@ -17,6 +17,7 @@ from costfa._compose.parts import chosen_parts
 from costfa._contracts.policy import Policy, PolicyContext
 from costfa._contracts.recorded import Recorded
 from costfa._contracts.shuffle import Shuffle
+from costfa._data.answers import AnswerCoder
 from costfa._data.cells import as_text
 from costfa._data.codebook import UNSEEN, Coder, Column
 from costfa._data.schema import Schema
@@ -28,6 +29,7 @@ from costfa._records.digest import Digest
 from costfa._records.grouping import HIDDEN_COPIES, Sampling
 from costfa._runtime.drift import Histogram
 from costfa._runtime.ranges import Range
+from costfa._runtime.reference import Reference
 from costfa._stats.correction import Correction
 from costfa.errors import DataError
 
@@ -65,6 +67,7 @@ class FittedModel:
         The list prices at training, if they have since been replaced.
     lapse : str or None
         Why the goal is no longer met under new prices.
+    reference : Reference or None
     """
 
     settings: Mapping[str, Any]
@@ -89,6 +92,7 @@ class FittedModel:
     digest: Digest | None = None
     first_prices: Floats | None = None
     lapse: str | None = None
+    reference: Reference | None = None
 
     def shuffled(self, shuffle: Shuffle) -> "FittedModel":
         """Take all that the model keeps of each training case out of row order."""
@@ -153,10 +157,20 @@ class FittedModel:
         """The further ones that it may ask for when a purchase fails."""
         return [self.names[j] for j in self.policy.result.fallback_features]
 
+    @property
+    def computed(self) -> list[str]:
+        """The feature that a reference's object supplies, if there is one."""
+        if self.reference is None or self.reference.model is None:
+            return []
+        return [self.reference.name]
+
     @cached_property
     def coders(self) -> list[Coder]:
         unseen_code = math.nan if self.unseen_is_blank else UNSEEN
-        return [Coder.closed_on(column, self.schema, unseen_code) for column in self.columns]
+        coders = [Coder.closed_on(column, self.schema, unseen_code) for column in self.columns]
+        if self.reference is not None:
+            coders[self.reference.feature] = AnswerCoder(self.reference.name, self.class_names)
+        return coders
 
     @cached_property
     def positions(self) -> dict[str, int]:

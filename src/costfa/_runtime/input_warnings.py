@@ -89,4 +89,9 @@ class InputWarnings:
         sentences += self.on_far_values()
         if "drift" in vars(self) and (findings := self.drift.findings()):
             sentences.append(in_words(findings))
+            if self._trained.reference is not None:
+                sentences.append(
+                    "No certificate or estimate of agreement with the reference covers such cases. "
+                    "To measure it, evaluate them with the reference's answers. It needs no labels."
+                )
         return sentences

@@ -1,12 +1,17 @@
 """The one run of a policy. ``decide``, ``step``, ``explain``, studies and the service call it."""
 
+import numpy as np
+
 from costfa._base.arrays import Floats, Indices
 from costfa._base.blame import Blame
 from costfa._buying.sources import Order, RoundNeededError
+from costfa._contracts.cases import REASONS, Cases
 from costfa._goals.amounts import alike
 from costfa._runtime.answered_cases import AnsweredCases
 from costfa._runtime.fitted_model import FittedModel
+from costfa._runtime.reference import prerequisites
 from costfa._runtime.some_cases import SomeCases
+from costfa._runtime.up_to_reference import UpToReference, take_answers
 
 
 def run_policy(model: FittedModel, cases: AnsweredCases, amounts: Floats) -> None:
@@ -18,6 +23,19 @@ def run_policy(model: FittedModel, cases: AnsweredCases, amounts: Floats) -> Non
     amounts : ndarray of shape (cases, columns)
         The values of the columns that ``error_cost`` names.
     """
+    if model.reference is None:
+        _follow(model, cases, amounts)
+        return
+    reference = model.reference.feature
+    before = UpToReference(cases, reference)
+    if len(before.rows):
+        _follow(model, before, amounts[before.positions])
+        if reference in model.policy.result.features:
+            before.finish(prerequisites(model.tariff, reference))
+    take_answers(cases, reference)
+
+
+def _follow(model: FittedModel, cases: Cases, amounts: Floats) -> None:
     parts = alike(amounts) if model.cost_columns else {(): cases.rows}
     orders: list[Order] = []
     for point, rows in parts.items():
@@ -42,4 +60,6 @@ def settle(model: FittedModel, cases: AnsweredCases, amounts: Floats) -> Indices
         with Blame(model.policy):
             referred = model.policy.result.refers(cases.proba, goal)
         cases.close(cases.rows[referred], "referred")
+    if model.reference is not None:
+        labels = np.where(cases.reason == REASONS.index("reference"), cases.label, labels)
     return labels

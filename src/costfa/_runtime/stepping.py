@@ -22,6 +22,7 @@ from costfa._runtime.followed_case import FollowedCase
 from costfa._runtime.input_warnings import InputWarnings
 from costfa._runtime.one_case import InHand, Lacking, OneCase
 from costfa._runtime.outage import outage
+from costfa._runtime.reference import one_case
 from costfa._runtime.run import run_policy, settle
 from costfa.errors import DataError
 
@@ -68,6 +69,8 @@ class CaseRun:
                 self.warnings.add_far(j, value)
 
         case, self.result, _ = self._run(OneCase(self._in_hand, model.prior))
+        if self._has_asked_reference():
+            case, self.result, _ = self._run(OneCase(self._in_hand, model.prior))
         self.items = list(dict.fromkeys(case.items))
         self.warnings.add(coders, case.stopped_by())
 
@@ -85,6 +88,19 @@ class CaseRun:
             steps.append(attrs.evolve(step, known=values, risk=risk))
         notes = notes_on(model.goal, steps, [model.names[j] for j in unasked])
         return Explanation(steps, self.result, [*notes, *self.warnings.on_far_values()])
+
+    def _has_asked_reference(self) -> bool:
+        """Ask the reference's object, if there is one and the case needs only its answer."""
+        model, reference = self._model, self._model.reference
+        if reference is None or reference.model is None or not isinstance(self.result, Need):
+            return False
+        if self.result.features != [reference.name]:
+            return False
+        (answer,) = reference.answers(one_case(self._cells), model.coders, model.tariff, 1)
+        code = {reference.feature: model.coders[reference.feature].encode_one(answer)}
+        self._in_hand = attrs.evolve(self._in_hand, bought={**self._in_hand.bought, **code})
+        self.values |= code
+        return True
 
     def _run(self, case: C) -> tuple[C, Need | Decision, list[int]]:
         """Return the case as it ends, its result, and the bought features that were not asked."""

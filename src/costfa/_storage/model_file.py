@@ -41,6 +41,7 @@ from costfa._records.grouping import Sampling
 from costfa._runtime.drift import Histogram
 from costfa._runtime.fitted_model import FittedModel
 from costfa._runtime.ranges import Range
+from costfa._runtime.reference import Reference
 from costfa._runtime.stepping import CaseRun
 from costfa._stats.correction import Correction
 from costfa._storage.archive import Reader, Writer
@@ -103,12 +104,15 @@ def check_savable(settings: Mapping[str, Any]) -> None:
             )
 
 
-def load(path: str | os.PathLike[str]) -> CostAwareClassifier:
+def load(path: str | os.PathLike[str], *, reference: Any = None) -> CostAwareClassifier:
     """Read a model file. Nothing in it is run.
 
     Parameters
     ----------
     path : str or path
+    reference : classifier or function, optional
+        For a model that was fitted with a reference, the object to call, since no file holds it.
+        Without it, the reference's answer is asked for as any other value is.
 
     Returns
     -------
@@ -119,6 +123,21 @@ def load(path: str | os.PathLike[str]) -> CostAwareClassifier:
     ModelFileError
         If the file is damaged, or needs a plugin, a library or a newer costfa that is missing.
     """
+    classifier = _read(path)
+    if reference is None:
+        return classifier
+    trained = classifier._trained
+    if trained.reference is None:
+        raise SettingError(f"{path} was not fitted with a reference. Leave reference out.")
+    classifier._trained = attrs.evolve(
+        trained,
+        settings={**trained.settings, "reference": reference},
+        reference=trained.reference.calling(reference, trained.tariff),
+    )
+    return classifier.set_params(reference=reference)  # type: ignore[no-any-return]
+
+
+def _read(path: str | os.PathLike[str]) -> CostAwareClassifier:
     upgrade = None
     try:
         with expanded(path).open("rb") as file:
@@ -193,6 +212,8 @@ class _Saver:
     def manifest(self, trained: FittedModel, bill: Bill) -> dict[str, Any]:
         settings = storable(trained.settings)
         settings["schema"] = trained.schema.export() or None
+        if trained.reference is not None:
+            settings["reference"] = trained.reference.name
         if not isinstance(settings["random_state"], int | np.integer):
             settings["random_state"] = None
         if fault := label_fault(trained.classes):
@@ -243,6 +264,7 @@ class _Saver:
             "digest": trained.digest and trained.digest.export(),
             "first_prices": trained.first_prices,
             "lapse": trained.lapse,
+            "reference": trained.reference and trained.reference.export(),
         }
         try:
             packed = self.writer.pack(content)
@@ -329,6 +351,7 @@ class _Loader:
             digest=Digest.restore(saved.nested("digest")) if saved.has("digest") else None,
             first_prices=first_prices,
             lapse=saved.optional("lapse", str),
+            reference=_reference(saved, list(prices)),
         )
         saved.require(settings["method"] is not None, "it names no method")
         classifier._set_fitted(trained, _bill(saved.nested("bill"), trained.names))
@@ -338,6 +361,8 @@ class _Loader:
             c.name: next(iter(c.categories), None) if c.categories is not None else 0
             for c in trained.columns
         }
+        if trained.reference is not None:
+            del made_up[trained.reference.name]
         CaseRun(trained, None, made_up, ())
         return classifier
 
@@ -361,6 +386,10 @@ def _migrated(saved: Saved, factory: object) -> Saved:
 
 def _correction(saved: Saved) -> Correction | None:
     return Correction.restore(saved.nested("correction")) if saved.has("correction") else None
+
+
+def _reference(saved: Saved, names: list[str]) -> Reference | None:
+    return Reference.restore(saved.nested("reference"), names) if saved.has("reference") else None
 
 
 def _recorded(saved: Saved) -> Recorded:
