@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from costfa._estimators.classifier import CostAwareClassifier, from_config
     from costfa._estimators.scorer import total_cost_scorer
     from costfa._estimators.selector import CostAwareSelector
-    from costfa._evaluate.evaluation import Evaluation, evaluate
+    from costfa._evaluate.evaluation import evaluate
+    from costfa._evaluate.result import Evaluation
     from costfa._io import read_prices, read_table
     from costfa._prices.price_list import PriceList
     from costfa._runtime.decisions import Decision, Decisions, Need
@@ -49,7 +50,7 @@ _HOMES = {
     "CostAwareSelector": "_estimators.selector",
     "Decision": "_runtime.decisions",
     "Decisions": "_runtime.decisions",
-    "Evaluation": "_evaluate.evaluation",
+    "Evaluation": "_evaluate.result",
     "Need": "_runtime.decisions",
     "PriceList": "_prices.price_list",
     "Purchases": "_buying.records",

@@ -27,6 +27,12 @@ def evaluate(
     ] = None,
     groups: Groups = None,
     weights: Weights = None,
+    practice: Annotated[
+        str | None, Option(metavar="COL", help="What each case was taken for, without the model.")
+    ] = None,
+    cases_per_year: Annotated[
+        float | None, Option(metavar="N", help="Give the comparison for a year too.")
+    ] = None,
     id_column: IdColumn = None,
     flags: SchemaFlags,
     layout: LayoutFlags,
@@ -40,9 +46,9 @@ def evaluate(
 
     check_folder(out, ("metrics.json", "report.html"), model, data)
     classifier, columns = load(model), [name for each in by or () for name in listed(each)]
-    classifier._trained = trained = with_flags(classifier._fitted(), flags)
+    others = [*columns, *filter(None, [groups, weights, practice])]
+    classifier._trained = trained = with_flags(classifier._fitted(), flags, others)
     with progress(f"Reading {data}"):
-        others = [*columns, *filter(None, [groups, weights])]
         cases = read_for(trained, data, layout, id_column, target, others, with_ids=True)
         are_the_ids = groups is None and trained.sampling.groups == (id_column,)
         with warnings.catch_warnings(action="ignore", category=CostfaWarning):  # printed below
@@ -53,9 +59,11 @@ def evaluate(
                 by=columns,
                 groups=cases.ids if are_the_ids else groups,
                 sample_weight=weights,
+                practice=practice,
+                cases_per_year=cases_per_year,
             )
         found.save(out)
     for warning in found.warnings:
         say(f"Warning: {warning}")
-    print(found._verdict())
+    print(found._text())
     say(f"\nWrote {out / 'report.html'} and {out / 'metrics.json'}.")

@@ -1,43 +1,113 @@
-"""Finding the cases whose records lack a value that the policy would have bought."""
+"""The cases whose records lack a value that the policy would have bought."""
 
 import attrs
 import numpy as np
 
-from costfa._base.arrays import Mask
-from costfa._data.table import Table
+from costfa._base.arrays import Cells, Mask
+from costfa._base.messages import listing
+from costfa._data.codebook import Column
+from costfa._evaluate.trial import Trial
 from costfa._records.not_ordered import declared, never_ordered
-from costfa._runtime.batch import decide
-from costfa._runtime.fitted_model import FittedModel
-from costfa._runtime.input_warnings import InputWarnings
+from costfa._stats.outcomes import Outcomes
 
 
-def with_blank_columns(trained: FittedModel, table: Table) -> tuple[Table, list[str]]:
-    """Return the table with a blank column for each feature that it lacks, and their names."""
-    absent = [n for n in trained.names if n not in (*table.columns, *trained.cost_columns)]
-    more = {name: np.full(len(table), np.nan) for name in absent}
-    return attrs.evolve(table, columns={**table.columns, **more}), absent
+@attrs.frozen(eq=False)
+class Lacking:
+    """What the gaps in the records hide.
 
-
-def lacking(trained: FittedModel, table: Table, absent: list[str]) -> dict[str, Mask]:
-    """Mark, by feature, the cases whose purchases reached a gap in the data.
-
-    A gap is an absent column, a test that was not ordered, or a blank that training never saw. The
-    cases are decided with any value in each gap, which cannot matter until the first is bought.
+    Attributes
+    ----------
+    cases : ndarray
+        Marks the cases whose purchases reached a gap.
+    features : list of str
+        Those of the gaps that were reached.
+    price_in_use : float or None
+        The mean price had those orders been filled, if the records can give an estimate.
     """
-    unordered, filled, gaps = declared(trained.schema, trained.tariff), {}, {}
-    for j, (name, column) in enumerate(zip(trained.names, trained.columns, strict=True)):
-        if name in absent or j in unordered or not trained.may_be_empty[j]:
-            coder = trained.coders[j].fresh()
-            blank = coder.blanks(table[name])
-            if name not in absent and trained.may_be_empty[j]:
-                blank = never_ordered(table, coder, trained.schema)
-            if blank.any():
-                stand_in = next(iter(column.categories), None) if column.categories else 1 / 3
-                gaps[j], filled[name] = blank, table[name].astype(object)
-                filled[name][blank] = stand_in
+
+    cases: Mask
+    features: list[str] = attrs.Factory(list)
+    price_in_use: float | None = None
+
+    def extremes(self, trial: Trial, outcomes: Outcomes) -> list[Outcomes]:
+        """Return the outcomes if those cases were all right and free, or all wrong and costly."""
+        if not self.cases.any():
+            return []
+        tariff, truth = trial.trained.tariff, outcomes.truth
+        highest = min(tariff.full_price, np.inf if tariff.max_cost is None else tariff.max_cost)
+        costs = 1 - np.eye(outcomes.n_classes)
+        if trial.trained.goal.error_cost is not None:
+            costs = costs + trial.trained.goal.error_cost
+        found = []
+        for actions, price in ((truth, 0.0), (costs.argmax(axis=1)[truth], highest)):
+            changed = trial.relabelled(outcomes, np.where(self.cases, actions, outcomes.actions))
+            found.append(attrs.evolve(changed, price=np.where(self.cases, price, outcomes.price)))
+        return found
+
+    def warning(self, outcomes: Outcomes) -> list[str]:
+        """Return the warning, if any case lacks a value."""
+        short = self.cases
+        if not short.any():
+            return []
+        text = (
+            f"For {short.sum():,} of the {len(short):,} cases, the data lacks a value that the "
+            f"policy would have bought ({listing(self.features)}). They were decided without it, "
+            "so the price and the errors here are not those of the policy in use."
+        )
+        if outcomes.is_labelled:
+            right = outcomes.right | outcomes.referred
+            least, most = outcomes.share(right & ~short).value, outcomes.share(right | short).value
+            result = "right or referred" if outcomes.referred.any() else "right"
+            text += (
+                f" With those values, between {least:.1%} and {most:.1%} of cases would be "
+                f"{result}."
+            )
+        return [text]
+
+
+def find_lacking(trial: Trial, *, follows_blanks: bool) -> Lacking:
+    """Decide the cases with another case's value in each gap, to see which gaps are reached.
+
+    A gap is an absent column, a test that was not ordered, or a blank that training never saw,
+    unless the policy ``follows_blanks`` by rules of its own. The value in a gap cannot matter until
+    the first gap is bought.
+    """
+    trained, table = trial.trained, trial.cases.table
+    gaps = _gaps(trial, follows_blanks=follows_blanks)
     if not gaps:
-        return {}
-    whole = attrs.evolve(table, columns={**table.columns, **filled})
-    bought = decide(trained, whole, gaps=InputWarnings(trained)).bought
-    found = {trained.names[j]: blank & bought[:, j] for j, blank in gaps.items()}
-    return {name: cases for name, cases in found.items() if cases.any()}
+        return Lacking(np.zeros(len(table), bool))
+    rng = np.random.default_rng(0)
+    filled = {
+        trained.names[j]: _filled(table[trained.names[j]], gap, trained.columns[j], rng)
+        for j, gap in gaps.items()
+    }
+    whole = attrs.evolve(trial.with_columns(filled), absent=[])
+    outcomes = whole.outcomes(whole.decide())
+    reached = {j: gap & outcomes.bought[:, j] for j, gap in gaps.items()}
+    features = [j for j, cases in reached.items() if cases.any()]
+    price = None
+    if features and not any(gaps[j].all() for j in features):
+        price = outcomes.mean(outcomes.price).mean
+    cases = np.any(list(reached.values()), axis=0)
+    return Lacking(cases, [trained.names[j] for j in features], price)
+
+
+def _gaps(trial: Trial, *, follows_blanks: bool) -> dict[int, Mask]:
+    trained, table = trial.trained, trial.cases.table
+    unordered, gaps = declared(trained.schema, trained.tariff), {}
+    for j, coder in enumerate(trained.coders):
+        is_unexpected = not (trained.may_be_empty[j] or follows_blanks)
+        if coder.name in trial.absent or is_unexpected:
+            gaps[j] = coder.fresh().blanks(table[coder.name])
+        elif j in unordered:
+            gaps[j] = never_ordered(table, coder.fresh(), trained.schema)
+    return {j: gap for j, gap in gaps.items() if gap.any()}
+
+
+def _filled(cells: Cells, gap: Mask, column: Column, rng: np.random.Generator) -> Cells:
+    if gap.all():
+        any_value = column.categories[0] if column.categories else 1 / 3
+        return np.full(len(cells), any_value, object)
+    filled = cells.copy()
+    filled[gap] = rng.choice(cells[~gap], gap.sum())
+    return filled

@@ -13,10 +13,7 @@ from matplotlib.figure import Figure
 
 from costfa._base.atomic import expanded, replacing
 from costfa._base.messages import money
-from costfa._report.text import amount, percentage, score
-
-_WRITERS = {"share": percentage, "amount": amount, "score": score}
-"""How an estimate is written, by its metric's unit."""
+from costfa._report.text import amount, percentage
 
 
 def render_page(package: str, **values: Any) -> str:
@@ -33,8 +30,8 @@ def render_page(package: str, **values: Any) -> str:
     )
     environment.filters |= {
         "money": money,
-        **_WRITERS,
-        "in_unit": lambda found, unit: _WRITERS[unit](found),
+        "share": percentage,
+        "amount": amount,
         "percent": "{:.1%}".format,
         "whole": "{:,.0f}".format,
         "image": _image,

@@ -53,6 +53,8 @@ def percentage(found: Estimate) -> str:
 
 def amount(found: Estimate) -> str:
     """Write money with its interval, if that has a width."""
+    if math.isnan(found.low):
+        return money(found.mean)
     low, high = money(found.low), money(found.high)
     return money(found.mean) + ("" if low == high else f" ({low} to {high})")
 
@@ -64,6 +66,11 @@ def score(found: Estimate) -> str:
     if math.isnan(found.low):
         return f"{found.mean:.3f}"
     return f"{found.mean:.3f} ({found.low:.3f} to {found.high:.3f})"
+
+
+def with_unit(found: Estimate, unit: str) -> str:
+    """Write an estimate as its metric's unit asks."""
+    return {"share": percentage, "amount": amount, "score": score}[unit](found)
 
 
 def p_value(found: Estimate) -> str:

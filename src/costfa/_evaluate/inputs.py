@@ -1,0 +1,154 @@
+"""From what ``evaluate`` is given to labelled cases, with their weights and groups."""
+
+import math
+import numbers
+from typing import Any
+
+import attrs
+import numpy as np
+
+from costfa._base.arrays import Indices
+from costfa._base.messages import listing, nearest
+from costfa._data.cells import as_text, fold, is_blank
+from costfa._data.labels import given_labels
+from costfa._data.table import Table, as_table
+from costfa._estimators.labelled import LabelledCases
+from costfa._records.repeated_ids import joined_ids, repeated_ids
+from costfa._records.sampling import by_case, case_weights, group_numbers
+from costfa._runtime.features import named
+from costfa._runtime.fitted_model import FittedModel
+from costfa._stats.outcomes import UNKNOWN
+from costfa.errors import DataError, SettingError
+
+
+@attrs.frozen(eq=False)
+class Inputs:
+    """The cases to evaluate on, without those of weight 0.
+
+    Attributes
+    ----------
+    cases : LabelledCases
+    practice : ndarray or None
+        The class that practice gave each case.
+    notes : list of str
+        What was assumed about weights and groups.
+    """
+
+    cases: LabelledCases
+    practice: Indices | None
+    notes: list[str]
+
+
+def read_inputs(
+    trained: FittedModel, X: Any, y: Any, *, groups: Any, sample_weight: Any, practice: Any
+) -> Inputs:
+    """Check the arguments of ``evaluate`` that describe the cases."""
+    table, notes = named(as_table(X), trained.names, trained.given_columns), []
+    if not len(table):
+        raise DataError("X has 0 cases, so there is nothing to evaluate. Give it a row a case.")
+    if sample_weight is None:
+        sample_weight = trained.sampling.weights_column(table)
+        if sample_weight:
+            notes.append(f"The cases are weighted by {sample_weight!r}, as in training.")
+    truth = np.full(len(table), UNKNOWN)
+    if y is not None:
+        truth = _positions(given_labels(y, table).tolist(), table, trained, "the label")
+    cases = LabelledCases(
+        table=table,
+        schema=trained.schema,
+        classes=trained.classes,
+        truth=truth,
+        weights=case_weights(sample_weight, table),
+        groups=group_numbers(groups, table),
+        costs=None if y is None else trained.error_costs,
+        refer_cost=trained.goal.refer_cost,
+    )
+    decided = None if practice is None else _practice(practice, table, trained)
+    if cases.weights is not None:
+        counted = np.flatnonzero(cases.weights)
+        cases = cases.take(counted)
+        decided = None if decided is None else decided[counted]
+    if groups is None:
+        cases, note = _with_default_groups(trained, cases)
+        notes += filter(None, [note])
+    return Inputs(cases, decided, notes)
+
+
+def yearly_cases(given: object) -> float | None:
+    """Check ``cases_per_year``."""
+    if given is None:
+        return None
+    if (
+        isinstance(given, bool)
+        or not isinstance(given, numbers.Real)
+        or not 0 < float(given) < math.inf
+    ):
+        raise SettingError(f"cases_per_year is {given!r}. Give a number of cases over 0.")
+    return float(given)
+
+
+def is_training_table(trained: FittedModel, cases: LabelledCases) -> bool:
+    """Say whether the model was fitted on just these cases."""
+    if trained.digest is None or (cases.truth == UNKNOWN).any():
+        return False
+    return trained.digest.matches(cases.table, trained.coders, cases.truth)
+
+
+def _practice(given: Any, table: Table, trained: FittedModel) -> Indices:
+    what = f"practice ({given!r})" if isinstance(given, str) else "practice"
+    labels = by_case(given, table, "practice").tolist()
+    blank = [row for row, label in enumerate(labels) if is_blank(label)]
+    if blank:
+        raise DataError(
+            f"{table.place(blank[0])} has no decision of {what}, which is blank for {len(blank):,} "
+            "in all. Give each case the class that it was taken for, or leave those cases out."
+        )
+    return _positions(labels, table, trained, f"in {what} the label")
+
+
+def _with_default_groups(
+    trained: FittedModel, cases: LabelledCases
+) -> tuple[LabelledCases, str | None]:
+    """Group the cases as in training, or by ids that repeat. Also return what to say of it."""
+    sampling, table = trained.sampling, cases.table
+    groups = sampling.groups_in(table)
+    if groups is not None:
+        return attrs.evolve(cases, groups=groups), None
+    labels = None if (cases.truth == UNKNOWN).any() else cases.truth
+    skip = [*trained.names, *trained.cost_columns, *sampling.columns]
+    if found := repeated_ids(table, trained.coders, labels, skip):
+        names, groups = joined_ids(found)
+        note = f"Ids repeat in {listing(names)}, so the intervals count groups of rows."
+        return attrs.evolve(cases, groups=groups), note
+    if sampling.group_size == 1:
+        return cases, None
+    column = f" in {listing(sampling.groups)}" if sampling.groups else ""
+    return cases, (
+        f"The model was fitted with groups{column}, which these cases lack. So the intervals "
+        f"take every {sampling.group_size:.1f} rows for one case, as in training. "
+        "For exact ones, pass groups (--groups)."
+    )
+
+
+def _positions(labels: list[Any], table: Table, trained: FittedModel, what: str) -> Indices:
+    """Find each label among the model's classes. A file gives them as text."""
+    positions = {label: _position(label, trained) for label in dict.fromkeys(labels)}
+    for label in (label for label, at in positions.items() if at is None):
+        raise DataError(
+            f"{table.place(labels.index(label))} has {what} {label!r}, which is not one of the "
+            f"model's classes. {nearest(label, trained.class_names)} Correct it, or leave the "
+            "case out."
+        )
+    return np.array([positions[label] for label in labels], np.intp)
+
+
+def _position(label: object, trained: FittedModel) -> int | None:
+    names, classes = trained.class_names, trained.classes.tolist()
+    for alike in (
+        [name == as_text(label) for name in names],
+        [each == label for each in classes],
+        [fold(name) == fold(as_text(label).removesuffix(".0")) for name in names],
+    ):
+        if sum(alike) == 1:
+            return alike.index(True)
+    return None

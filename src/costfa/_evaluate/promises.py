@@ -1,0 +1,164 @@
+"""What a model promised, against what it got."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import attrs
+import numpy as np
+
+from costfa._base.arrays import Floats
+from costfa._base.messages import money
+from costfa._certify.constraints import constraints_of
+from costfa._evaluate.checks import BROKEN, KEPT, TOO_FEW, Ceiling, Check, Floor, NoWorse
+from costfa._evaluate.pairing import rise_in_total_cost
+from costfa._evaluate.stated import Stated
+from costfa._goals.loss import brier
+from costfa._report.text import amount, percentage, points, score
+from costfa._runtime.fitted_model import FittedModel
+from costfa._stats.differences import TOLERANCE, exactly, level_for, mean_change
+from costfa._stats.estimates import Estimate
+from costfa._stats.metrics import METRICS, RATES
+from costfa._stats.outcomes import Outcomes
+
+LACKING = "not tested, for lack of values"
+TRAINING = "not tested, on the training cases"
+PRICE, HARD_LIMIT, NOTHING = "mean price", "hard limit", "comparison with buying nothing"
+FEWEST_CASES = 30
+"""With fewer, nothing is judged, since the intervals of money cannot be trusted."""
+_TRIVIAL_PRICE = 0.01
+"""A share of the full price. A policy that seldom buys needs no proof that it spends under this."""
+
+
+@attrs.frozen
+class Promise:
+    """One figure that the model stated, and whether new cases confirm it."""
+
+    name: str
+    promised: str
+    got: str
+    status: str
+
+
+@attrs.frozen
+class _Claim:
+    name: str
+    promised: str
+    got: str
+    check: Check
+
+
+@attrs.frozen(eq=False)
+class Promises:
+    """Checks outcomes against a model's goal and estimates, and against buying ``nothing``."""
+
+    trained: FittedModel
+    stated: Stated
+    nothing: Outcomes
+
+    def judged(self, outcomes: Outcomes, extremes: Sequence[Outcomes] = ()) -> list[Promise]:
+        """Return each promise with its status.
+
+        Where cases lack values, a status stands only if it is the same in the ``extremes``.
+        """
+        promises = self._judged(outcomes)
+        for others in map(self._judged, extremes):
+            promises = [
+                own if own.status == other.status else attrs.evolve(own, status=LACKING)
+                for own, other in zip(promises, others, strict=True)
+            ]
+        return promises
+
+    def _judged(self, outcomes: Outcomes) -> list[Promise]:
+        claims: list[_Claim] = []
+        if outcomes.is_labelled:
+            claims += self._certified(outcomes)
+            certified = {each.name for each in claims}
+            claims += [each for each in self._rates(outcomes) if each.name not in certified]
+            claims += self._total_cost(outcomes)
+            claims.append(self._against_nothing(outcomes))
+        claims += self._price(outcomes)
+        level, promises = level_for(len(claims)), []
+        for each in claims:
+            status = TOO_FEW if len(outcomes) < FEWEST_CASES else each.check.status(level)
+            promises.append(Promise(each.name, each.promised, each.got or "no such cases", status))
+        return promises + self._hard_limit(outcomes)
+
+    def _certified(self, outcomes: Outcomes) -> Iterator[_Claim]:
+        kind = "Certified" if self.stated.summary["certificate"] else "Asked for, but not certified"
+        for each in constraints_of(self.trained.goal):
+            name = each.name(self.trained.class_names)
+            found = RATES[each.measure.name].estimate(outcomes, each.label)
+            words = f"{kind}: {name} of at least {each.least:.1%}{_left_out(outcomes)}"
+            check = Floor(exactly(each.least), found, is_firm=True)
+            yield _Claim(name, words, percentage(found), check)
+
+    def _rates(self, outcomes: Outcomes) -> Iterator[_Claim]:
+        rates = [("accuracy", self.stated.share("accuracy"), RATES["accuracy"].estimate(outcomes))]
+        for label, name in enumerate(self.trained.class_names):
+            found = RATES["recall"].estimate(outcomes, label)
+            rates.append((f"recall of {name!r}", self.stated.share("recall", name), found))
+        for name, stated, found in rates:
+            if stated is not None:
+                words = f"Estimated: {name} of {percentage(stated)}{_left_out(outcomes)}"
+                yield _Claim(name, words, percentage(found), Floor(stated, found))
+
+    def _total_cost(self, outcomes: Outcomes) -> Iterator[_Claim]:
+        stated = self.stated.amount("total_cost")
+        if outcomes.error_costs is not None and stated is not None:
+            totals = outcomes.price + outcomes.error_costs
+            check = self._ceiling(stated * (1 + TOLERANCE), outcomes, totals)
+            words = f"Estimated: a total cost of about {money(stated)}"
+            yield _Claim("total cost", words, amount(check.found), check)
+
+    def _price(self, outcomes: Outcomes) -> Iterator[_Claim]:
+        budget, stated = self.trained.goal.budget, self.stated.amount("mean_price")
+        if budget is not None:
+            words = f"Budget: a mean price of about {money(budget)} at most"
+            most, firm = budget, budget * (1 + TOLERANCE)
+        elif stated is not None:
+            words = f"Estimated: a mean price of about {money(stated)} (up to a tenth more)"
+            most = firm = stated * (1 + TOLERANCE)
+        else:
+            return
+        check = attrs.evolve(self._ceiling(most, outcomes, outcomes.price), firm=firm)
+        yield _Claim(PRICE, words, amount(check.found), check)
+
+    def _ceiling(self, most: float, outcomes: Outcomes, amounts: Floats) -> Ceiling:
+        """Allow for the error of the limit too, since the policy was tuned to it on a sample."""
+        margin = self.stated.margin(outcomes, amounts)
+        most *= 1 + 1e-9  # for rounding, where every case pays just the limit
+        limit = Estimate(most, most - margin, most + margin)
+        trivial = _TRIVIAL_PRICE * self.trained.tariff.full_price
+        return Ceiling(limit, outcomes.mean(amounts), trivial)
+
+    def _against_nothing(self, outcomes: Outcomes) -> _Claim:
+        goal, nothing = self.trained.goal, self.nothing
+        sizes = np.bincount(outcomes.truth, outcomes.weights, outcomes.n_classes)
+        if goal.objective == "probability":
+            scores = [brier(each.proba, each.truth) for each in (outcomes, nothing)]
+            excesses = [mean_change(outcomes, scores[0] - scores[1])]
+            own, other = (score(METRICS["brier"].estimate(each)) for each in (outcomes, nothing))
+            got = f"a Brier score of {own}, against {other}"
+        elif outcomes.error_costs is not None:
+            excesses = [rise_in_total_cost(nothing, outcomes, goal)]
+            got = f"a change in total cost of {amount(excesses[0])}"
+        else:
+            lost = nothing.right.astype(float) - outcomes.right
+            balancing = sizes.sum() / (np.count_nonzero(sizes) * sizes[outcomes.truth])
+            excesses = [mean_change(outcomes, lost), mean_change(outcomes, lost * balancing)]
+            plain, balanced = (points(-each.mean) for each in excesses)
+            got = f"{plain} points of accuracy, and {balanced} of balanced accuracy"
+        if np.count_nonzero(sizes) < 2:  # Nothing is worth buying where the answer is always one.
+            excesses = [Estimate(math.nan)]
+        return _Claim(NOTHING, "No worse than buying nothing", got, NoWorse(tuple(excesses)))
+
+    def _hard_limit(self, outcomes: Outcomes) -> list[Promise]:
+        cap, most = self.trained.tariff.max_cost, float(outcomes.price.max())
+        if cap is None:
+            return []
+        words, got = f"Hard limit: no case over {money(cap)}", f"at most {money(most)}"
+        return [Promise(HARD_LIMIT, words, got, KEPT if most <= cap else BROKEN)]
+
+
+def _left_out(outcomes: Outcomes) -> str:
+    return ", without referred cases" if outcomes.referred.any() else ""

@@ -1,0 +1,46 @@
+"""What the policy saves and what it gives up, in sentences."""
+
+from collections.abc import Mapping
+
+from costfa._base.messages import money
+from costfa._evaluate.review import Review
+
+_BASELINES = {"practice": "today's practice", "everything": "buying everything"}
+
+
+def saving(review: Review) -> list[str]:
+    """Compare the policy with what it replaces: for a year if its cases are given, or for these."""
+    ways, key, unit = review.compared, "mean_price", "a case"
+    cases = f"in these {len(review.outcomes):,} cases"
+    if review.yearly is not None:
+        ways, key, unit, cases = review.yearly, "spending", "a year", "a year"
+    policy, other = ways["policy"], ways[review.replaces]
+    spends = _more_or_less(policy[key] - other[key])
+    sentences = [f"Against {_BASELINES[review.replaces]}, the policy spends {spends} {unit}."]
+    if "policy_in_use" in ways:
+        spends = _more_or_less(ways["policy_in_use"][key] - other[key])
+        sentences.append(f"With the orders that the records lack, it would be about {spends}.")
+    if "missed" in other:
+        sentences.append(f"It {_mistakes(policy, other, review.positive_class)} {cases}.")
+    elif "missed" in policy:
+        sentences.append("The change in mistakes is not known.")
+        if review.replaces == "practice":
+            sentences.append("For that, name the column of its decisions in practice (--practice).")
+    if "missed" in policy:
+        mistakes = _mistakes(policy, ways["nothing"], review.positive_class)
+        sentences.append(f"Against buying nothing, it {mistakes} {cases}.")
+    return [*sentences, *(note for each in review.baselines.values() for note in each.notes)]
+
+
+def _more_or_less(change: float) -> str:
+    return f"{money(abs(change))} {'more' if change > 0 else 'less'}"
+
+
+def _mistakes(own: Mapping[str, float], other: Mapping[str, float], class_name: str) -> str:
+    missed, alarms = (_more_or_fewer(own[key] - other[key]) for key in ("missed", "false_alarms"))
+    return f"misses {missed} of the class {class_name!r}, and gives {alarms} false alarms"
+
+
+def _more_or_fewer(change: float) -> str:
+    count = round(change)
+    return f"{abs(count):,} {'more' if count > 0 else 'fewer'}" if count else "no more"

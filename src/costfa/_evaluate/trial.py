@@ -1,0 +1,99 @@
+"""Running a model on the cases of an evaluation: as it is, without some items, or with all."""
+
+from collections.abc import Iterable
+
+import attrs
+import numpy as np
+
+from costfa._base.arrays import Cells, Indices
+from costfa._base.messages import listing, near_miss
+from costfa._estimators.labelled import LabelledCases
+from costfa._goals.loss import REFERRED
+from costfa._runtime.batch import decide
+from costfa._runtime.decisions import Decisions
+from costfa._runtime.fitted_model import FittedModel
+from costfa._runtime.input_warnings import InputWarnings
+from costfa._stats.outcomes import Outcomes
+from costfa.errors import DataError
+
+
+@attrs.frozen(eq=False)
+class Trial:
+    """A model and some cases. Every run gives outcomes for the same cases, so they can be paired.
+
+    Attributes
+    ----------
+    trained : FittedModel
+    cases : LabelledCases
+        Their table has a column for every feature.
+    absent : list of str
+        The features that the data had no column for. They cannot be bought.
+    """
+
+    trained: FittedModel
+    cases: LabelledCases
+    absent: list[str]
+
+    @classmethod
+    def of(cls, trained: FittedModel, cases: LabelledCases) -> "Trial":
+        """Give the cases a blank column for each feature that they lack."""
+        table = cases.table
+        absent = [n for n in trained.names if n not in (*table.columns, *trained.cost_columns)]
+        if trained.needed and set(trained.needed) <= set(absent):
+            hint = near_miss(trained.needed[0], (*table.names, *table.unread))
+            raise DataError(
+                f"{table.origin or 'X'} has none of the columns that the model buys: "
+                f"{listing(trained.needed)}. {hint}Check its header."
+            )
+        blanks = {name: np.full(len(table), np.nan) for name in absent}
+        return cls(trained, cases, absent).with_columns(blanks)
+
+    def with_columns(self, columns: dict[str, Cells]) -> "Trial":
+        """Return the trial with other values in some columns."""
+        table = attrs.evolve(self.cases.table, columns={**self.cases.table.columns, **columns})
+        return attrs.evolve(self, cases=attrs.evolve(self.cases, table=table))
+
+    def without_unreadable(self) -> "Trial":
+        """Make blanks of the cells that cannot be read, for runs that buy more than the policy."""
+        columns = {}
+        for coder in self.trained.coders:
+            cells = self.cases.table[coder.name]
+            unreadable = coder.fresh().unreadable(cells)
+            if unreadable.any():
+                columns[coder.name] = np.where(unreadable, np.nan, cells)
+        return self.with_columns(columns)
+
+    def decide(
+        self,
+        without: Iterable[str] = (),
+        *,
+        buy_all: bool = False,
+        warnings: InputWarnings | None = None,
+    ) -> Decisions:
+        """Decide the cases. Whatever there is to warn of is noted in ``warnings``, or dropped."""
+        return decide(
+            self.trained,
+            self.cases.table,
+            gaps=warnings or InputWarnings(self.trained),
+            unavailable=[*self.absent, *without],
+            weights=self.cases.weights,
+            groups=self.cases.groups,
+            buy_all=buy_all,
+        )
+
+    def outcomes(self, decisions: Decisions) -> Outcomes:
+        """Score some decisions."""
+        outcomes = self.cases.outcomes(decisions, self.trained.classes)
+        if self.cases.groups is not None:
+            return outcomes
+        # Where the groups are not known, they are taken to be as large as in training.
+        return attrs.evolve(outcomes, information=1 / self.trained.sampling.group_size)
+
+    def relabelled(self, outcomes: Outcomes, actions: Indices) -> Outcomes:
+        """Return the outcomes with other actions, and what those cost."""
+        cases, error_costs = self.cases, None
+        if cases.costs:
+            referred = actions == REFERRED
+            paid = cases.costs.paid
+            error_costs = paid(cases.truth, actions, referred, cases.amounts(), cases.refer_cost)
+        return attrs.evolve(outcomes, actions=actions, error_costs=error_costs)

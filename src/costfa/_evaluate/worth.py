@@ -1,0 +1,144 @@
+"""What each priced item is worth: the same cases are decided again without it."""
+
+import math
+from collections import Counter
+
+import attrs
+import numpy as np
+
+from costfa._contracts.rules import OrderItems, Rulebook
+from costfa._evaluate.pairing import rise_in_total_cost
+from costfa._evaluate.stated import Stated
+from costfa._evaluate.trial import Trial
+from costfa._prices.items import Item
+from costfa._runtime.decisions import Decisions
+from costfa._runtime.fitted_model import FittedModel
+from costfa._stats.differences import exactly, mean_change
+from costfa._stats.estimates import Estimate
+from costfa._stats.metrics import RATES
+from costfa._stats.outcomes import Outcomes
+
+_UNKNOWN = Estimate(math.nan)
+_MOST_DECISIONS, _FEWEST_CASES = 200_000, 2000
+"""Cases are sampled to keep all the runs within the first. More narrow the intervals, slowly."""
+
+
+@attrs.frozen(kw_only=True)
+class Worth:
+    """One item's use, and what changes without it. What cannot be known is NaN.
+
+    Attributes
+    ----------
+    ordered : {"by plan", "as a fallback", "never"}
+    share_of_cases, share_of_spending : float
+    rise : Estimate
+        In a case's total cost.
+    price_change, accuracy_change, sensitivity_change : float
+    """
+
+    ordered: str
+    share_of_cases: float
+    share_of_spending: float
+    rise: Estimate = _UNKNOWN
+    price_change: float = math.nan
+    accuracy_change: float = math.nan
+    sensitivity_change: float = math.nan
+
+
+def worth_of_items(
+    trial: Trial, decisions: Decisions, book: Rulebook | None, stated: Stated, positive: int
+) -> dict[str, Worth]:
+    """Return each priced item's worth, by falling share of spending."""
+    trained, outcomes = trial.trained, trial.outcomes(decisions)
+    items = [item for item in trained.tariff.items if item.price > 0]
+    shares = {name: outcomes.share(cases).value for name, cases in decisions._orders.items()}
+    spending = {
+        item.name: shares.get(item.name, 0) * _price_paid(item, trained, decisions)
+        for item in items
+    }
+    roles = {item.name: _role(item, trained, book, item.name in shares) for item in items}
+    # An item that no case ordered, and that is in no plan, cannot be missed.
+    in_use = [name for name, role in roles.items() if role == "by plan" or name in shares]
+    sample = _sampled(trial, max(_MOST_DECISIONS // max(len(in_use), 1), _FEWEST_CASES))
+    before = outcomes if sample is trial else sample.outcomes(sample.decide())
+    found = {}
+    for item in sorted(items, key=lambda item: -spending[item.name]):
+        worth = Worth(
+            ordered=roles[item.name],
+            share_of_cases=shares.get(item.name, 0.0),
+            share_of_spending=spending[item.name] / (sum(spending.values()) or 1),
+        )
+        is_absent = all(trained.names[j] in trial.absent for j in item.features)
+        if outcomes.is_labelled and not is_absent:
+            after = sample.outcomes(sample.decide([item.name])) if item.name in in_use else before
+            worth = attrs.evolve(
+                worth,
+                rise=_rise(before, after, trained, stated),
+                price_change=mean_change(before, after.price - before.price).mean,
+                accuracy_change=_change("accuracy", before, after, positive),
+                sensitivity_change=_change("recall", before, after, positive),
+            )
+        found[item.name] = worth
+    return found
+
+
+def _rise(before: Outcomes, after: Outcomes, trained: FittedModel, stated: Stated) -> Estimate:
+    """Return the cost of an outage, with an interval for the rise that a new fit would show.
+
+    A new fit also differs by the luck of training. It cannot tell apart policies whose total costs
+    are within the error of its own estimate, so that error is joined to the interval's.
+    """
+    if before.error_costs is None:
+        return _UNKNOWN
+    found = exactly(0.0) if after is before else rise_in_total_cost(before, after, trained.goal)
+    luck = stated.margin(before, before.price + before.error_costs)
+    low = found.mean - math.hypot(found.mean - found.low, luck)
+    high = found.mean + math.hypot(found.high - found.mean, luck)
+    if not trained.policy.result.has_fallback:  # A new fit may find a substitute, and lose nothing.
+        low = min(low, -luck)
+    return Estimate(found.mean, low, high)
+
+
+def _change(rate: str, before: Outcomes, after: Outcomes, label: int) -> float:
+    return RATES[rate].estimate(after, label).mean - RATES[rate].estimate(before, label).mean
+
+
+def _role(item: Item, trained: FittedModel, book: Rulebook | None, was_ordered: bool) -> str:
+    policy = trained.policy.result
+    if book is None or book.kind == "adaptive":
+        is_planned = was_ordered or not set(item.features).isdisjoint(policy.features)
+    else:
+        actions = [book.start, *(rule.action for node in book.nodes for rule in node.rules)]
+        orders = [action for action in actions if isinstance(action, OrderItems)]
+        is_planned = any(item.name in names for order in orders for names in order.rounds)
+    if is_planned:
+        return "by plan"
+    may_be_read = {*policy.features, *policy.fallback_features}
+    return "as a fallback" if was_ordered or may_be_read.intersection(item.features) else "never"
+
+
+def _price_paid(item: Item, trained: FittedModel, decisions: Decisions) -> float:
+    """Return the mean price of an order. A bill is by feature, so overlaps take the list price."""
+    sellers = Counter(j for each in trained.tariff.items for j in each.features)
+    if item.name not in decisions._orders or any(sellers[j] > 1 for j in item.features):
+        return item.price
+    paid = sum(decisions.bill.by_feature[trained.names[j]] for j in item.features)
+    return paid / int(decisions._orders[item.name].sum())
+
+
+def _sampled(trial: Trial, most: int) -> Trial:
+    """Draw at most so many cases, evenly from the classes, with weights that undo that."""
+    cases = trial.cases
+    if len(cases.truth) <= most:
+        return trial
+    rng = np.random.default_rng(0)
+    weights = np.zeros(len(cases.truth))
+    classes = np.unique(cases.truth)
+    for label in classes:
+        rows = np.flatnonzero(cases.truth == label)
+        drawn = rng.permutation(rows)[: math.ceil(most / len(classes))]
+        weights[drawn] = len(rows) / len(drawn)
+    if cases.weights is not None:
+        weights *= cases.weights
+    sample = attrs.evolve(cases, weights=weights).take(np.flatnonzero(weights))
+    return attrs.evolve(trial, cases=sample)
