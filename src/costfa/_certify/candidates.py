@@ -3,7 +3,9 @@
 The order is set on the training cases alone, as in Pareto testing (Laufer-Goldshtein et al. 2023).
 """
 
+from bisect import bisect_left
 from collections.abc import Iterator
+from functools import cache
 from typing import Generic
 
 import attrs
@@ -22,6 +24,8 @@ _MARGINS = np.arange(5, -0.01, -0.25)
 cheaper policy, and give more chances to fail early."""
 _CLASS_WEIGHTS = (2, 4, 8, 20, 50, 150, 500)
 """Multiples of the cost of missing a constrained class. Each takes one more sweep."""
+_FINE_WEIGHTS = np.geomspace(2**-8, 2**12, 161).tolist()
+"""Among these, one is found for every other margin. Finer steps leave less recall to spare."""
 _ALARM_WEIGHTS = (1.5, 2.5, 5, 12, 40)
 """The same, for the cost of wrongly giving a label whose precision is constrained."""
 _MOST_WEIGHTED_ALONE = 3
@@ -50,10 +54,15 @@ class Candidates(Generic[P]):
         truth, weights = family.truth, family.weights
         self._not_to_miss = self._classes("misses")
         self._by_class = any(each.label is not None for each in self._constraints)
+        # Once the recalls hold, only the mistakes on the other classes are to be few.
+        self._is_counted = np.ones(len(truth), bool)
+        is_by_recall = 0 < len(self._not_to_miss) < family.n_classes and goal.min_accuracy is None
+        if is_by_recall and goal.error_cost is None:
+            self._is_counted = ~np.isin(truth, self._not_to_miss)
         grid = family.error_costs(family.n_points // (2 if self._by_class else 1))
         if any((truth == label).sum() < _FEWEST_OF_A_CLASS for label in self._not_to_miss):
             grid = grid[-1:]
-        losses = map(Loss, self._weightings())
+        losses = map(Loss, [*self._weightings(), *self._fine_weightings(grid[-1:])])
         points = [point for loss in losses for point in family.sweep(loss, grid, goal.refer_cost)]
         if self._not_to_miss:
             varied = [point for point in points if np.ptp(point.labels)]
@@ -122,9 +131,8 @@ class Candidates(Generic[P]):
     def _margins(self, sizes: Floats) -> Floats:
         """Return the standard errors by which each point clears its tightest constraint."""
         least = np.array([constraint.least for constraint in self._constraints])
-        cases = np.maximum(self._counted * sizes, 1)
-        error = np.sqrt(np.maximum(least * (1 - least), 1e-6) / cases)
-        return np.asarray(((self._estimates - least + 1e-12) / error).min(axis=1))
+        margins = _standard_errors(self._estimates, least, self._counted * sizes)
+        return np.asarray(margins.min(axis=1))
 
     def _preferred(self, allowed: Mask, *, accurate: bool = False) -> OperatingPoint[P]:
         """Return the best of some points by the user's costs, whichever each was solved with."""
@@ -144,7 +152,7 @@ class Candidates(Generic[P]):
     def _rescored(self, point: OperatingPoint[P]) -> OperatingPoint[P]:
         """Score a point's errors by the user's costs, and add its referrals to its price."""
         truth, weights, referred = self.family.truth, self.family.weights, point.labels == REFERRED
-        losses = np.where(referred, 0, self._loss.costs[truth, point.labels])
+        losses = np.where(self._is_counted & ~referred, self._loss.costs[truth, point.labels], 0)
         price = point.price + (self._goal.refer_cost or 0) * float(weights @ referred)
         return attrs.evolve(point, price=price, loss=float(losses @ weights), losses=losses)
 
@@ -164,6 +172,39 @@ class Candidates(Generic[P]):
         for each in _favoured(self._classes("false alarms"), k):
             for weight in _ALARM_WEIGHTS:
                 yield relative_costs(zero_one * weight**each, k)[0]
+
+    def _fine_weightings(self, error_cost: Floats) -> list[Floats]:
+        """Return weightings that just clear the recalls by each margin, when all that helps is had.
+
+        The steps of ``_CLASS_WEIGHTS`` can pass a recall by far, with many needless false alarms.
+        """
+        family, k = self.family, self.family.n_classes
+        if not 0 < len(self._not_to_miss) < k:
+            return []
+        recalls = [each for each in self._constraints if each.measure.lowered_by == "misses"]
+        least = np.array([each.least for each in recalls])
+        # As a rule, the cases that are held out are half as many as these.
+        sizes = np.array([each.among(family.truth).sum() / 2 for each in recalls])
+        is_named = np.isin(np.arange(k), self._not_to_miss)
+
+        def costs(weight: float) -> Floats:
+            return relative_costs((1 - np.eye(k)) * np.where(is_named, weight, 1)[:, None], k)[0]
+
+        @cache
+        def margin(weight: float) -> float:
+            point = family.sweep(Loss(costs(weight)), error_cost, self._goal.refer_cost)[0]
+            found = [each.estimate(family.truth, point.labels, family.weights) for each in recalls]
+            return float(_standard_errors(np.array(found), least, sizes).min())
+
+        last = len(_FINE_WEIGHTS) - 1
+        places = {bisect_left(_FINE_WEIGHTS, each, hi=last, key=margin) for each in _MARGINS[::2]}
+        return [costs(_FINE_WEIGHTS[at]) for at in sorted(places)]
+
+
+def _standard_errors(estimates: Floats, least: Floats, cases: Floats) -> Floats:
+    """Return the standard errors by which some shares are over their least values."""
+    error = np.sqrt(np.maximum(least * (1 - least), 1e-6) / np.maximum(cases, 1))
+    return np.asarray((estimates - least + 1e-12) / error)
 
 
 def _favoured(named: list[int], n_classes: int) -> list[Floats]:
