@@ -20,7 +20,7 @@ Data = dict[str, Any]
 
 EVERY_GOAL = frozenset(
     {"confidence", "error_cost", "error_cost_column", "budget", "refer_cost", "objective"}
-    | {"certified"}
+    | {"max_alert_rate", "certified"}
 )
 
 _FRONTIER_POINTS = 20  # error costs tried for the summary: more are slower
@@ -101,7 +101,7 @@ def describe(summary: Data, context: PolicyContext, source: str) -> str:
     """Word all but the rules. ``source`` says what cases the estimates come from."""
     goal = context.goal
     given = goal.certified or any(
-        g is not None for g in (goal.confidence, goal.error_cost, goal.budget)
+        g is not None for g in (goal.confidence, goal.error_cost, goal.budget, goal.max_alert_rate)
     )
     sections = [
         summary["certificate"] and summary["certificate"]["statement"],

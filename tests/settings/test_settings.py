@@ -94,6 +94,7 @@ TOGETHER = [
     {"error_cost", "refer_cost", "budget"},
     {"cost column", "refer_cost"},
     {"objective", "budget"},
+    {"max_alert_rate", "error_cost", "budget"},
 ]
 PAIRS = [(a, b) for a, b in itertools.permutations(EXAMPLES, 2) if EXAMPLES[a][0] != EXAMPLES[b][0]]
 

@@ -39,6 +39,20 @@ def shares_by_class(given: object, name: str) -> dict[object, float]:
     return {label: share(each, f"{name} for {label!r}") for label, each in given.items()}
 
 
+def alert_rate(given: object, name: str) -> dict[object, float]:
+    """Check a dict of one class and a share of cases that is neither 0 nor 1."""
+    example = "{'fraud': 0.01}"
+    if not isinstance(given, Mapping) or len(given) != 1:
+        raise SettingError(f"{name} is {given!r}. Name one class and its share, as in {example}.")
+    rates = shares_by_class(given, name)
+    if not 0 < min(rates.values()) < 1:
+        raise SettingError(
+            f"{name} is {given!r}. Give a share of cases strictly between 0 and 1, as in "
+            f"{example} for 1%."
+        )
+    return rates
+
+
 def risk(given: object, name: str) -> float:
     """Check a probability that is neither 0 nor 1."""
     number = share(given, name)

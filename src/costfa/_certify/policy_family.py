@@ -1,11 +1,13 @@
 """From a family of policies indexed by error cost, to the one that meets a goal."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
 from costfa._base.arrays import Floats, Indices
+from costfa._certify.alert_limit import AlertLimit
 from costfa._certify.candidates import Candidates
 from costfa._certify.fixed_sequence_testing import Given, HoldOut, Verdict
 from costfa._certify.solver import PolicySolver
@@ -60,18 +62,15 @@ class PolicyFamily(PolicySolver[P]):
         """Return the policy for a goal other than a confidence. It certifies nothing."""
         if goal.certified:
             return Candidates(self, goal).fallback
+        if goal.max_alert_rate is not None:
+            return AlertLimit(self, goal, partial(self._under_costs, goal)).best()
         loss, largest = Loss.of(goal, self.n_classes)
-        if goal.budget is not None:
-            return self._within_budget(loss, goal.budget)
-        if goal.error_cost is not None:
-            return self.solve(loss, np.array([largest]))[0]
         if goal.weighs_rare_classes:
             costs = balancing_costs(
                 self.truth, self.weights, self.n_classes, self._best_labels, self.rare_class_level
             )
             loss = Loss(relative_costs(costs, self.n_classes)[0])
-        points = self.solve(loss, self.error_costs(self.n_points))
-        return one_standard_error_rule(points, self.weights)
+        return self._under_loss(goal, loss, largest)
 
     def certify(self, hold_out: HoldOut, labels_of: Callable[[P], Given]) -> Verdict[P]:
         """Return the policy for a certified goal, by fixed-sequence testing.
@@ -80,6 +79,19 @@ class PolicyFamily(PolicySolver[P]):
         mask of the features that they buy, or else only complete old records can certify.
         """
         return hold_out.test(Candidates(self, hold_out.goal), labels_of)
+
+    def _under_costs(self, goal: Goal, costs: Floats) -> OperatingPoint[P]:
+        relative, largest = relative_costs(costs, self.n_classes)
+        return self._under_loss(goal, Loss(relative), largest)
+
+    def _under_loss(self, goal: Goal, loss: Loss, largest: float) -> OperatingPoint[P]:
+        """Trade a loss, whose unit in money is ``largest``, for price in the goal's way."""
+        if goal.budget is not None:
+            return self._within_budget(loss, goal.budget)
+        if goal.error_cost is not None:
+            return self.solve(loss, np.array([largest]))[0]
+        points = self.solve(loss, self.error_costs(self.n_points))
+        return one_standard_error_rule(points, self.weights)
 
     def _best_labels(self, costs: Floats) -> Indices:
         """Return the labels under some error costs, when the price hardly counts."""

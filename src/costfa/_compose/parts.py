@@ -8,6 +8,7 @@ import numpy as np
 from costfa._base.messages import listing, nearest
 from costfa._base.state import Chosen, Fitted
 from costfa._buying.tariff import CostModel
+from costfa._certify.policy_family import HasFamily
 from costfa._compose.abilities import Adopting, Honouring, Restorable
 from costfa._compose.options import build, options_of
 from costfa._compose.registry import KINDS, registry
@@ -124,6 +125,12 @@ def check_honoured(method: Chosen[Method], settings: Mapping[str, Any]) -> None:
         raise SettingError(
             f"{refusal} {name!r}; it takes {takes}. Leave {name} out, or choose another method."
         )
+    if settings.get("max_alert_rate") is not None and settings.get("stop_rule") is not None:
+        rule = resolve("stop_rule", settings["stop_rule"])
+        if not isinstance(rule.part, HasFamily):
+            raise SettingError(
+                f"The stop rule {rule.name!r} does not support max_alert_rate. Leave stop_rule out."
+            )
     if Settings.checked(settings).risk != Settings.risk and supported.isdisjoint(CERTIFIED):
         raise SettingError(
             f"{refusal} 'risk', since it certifies nothing. Leave risk out, or choose another "

@@ -68,6 +68,9 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         Whether to buy for right labels, or for the Brier score of the probabilities.
     budget : float, optional
         The mean price per new case to aim for.
+    max_alert_rate : dict, optional
+        One class and a share, as in ``{"fraud": 0.01}``. Find as many of the class as possible,
+        while giving its label to at most that share of cases.
     min_accuracy : float, optional
     min_recall, min_precision : dict, optional
         Constraints that are certified to hold with probability at least ``1 - risk``.
@@ -119,6 +122,7 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         min_precision: Mapping[Any, float] | None = None,
         refer_cost: float | None = None,
         objective: str = "label",
+        max_alert_rate: Mapping[Any, float] | None = None,
     ) -> None:
         self.prices = prices
         self.method = method
@@ -143,6 +147,7 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.min_precision = min_precision
         self.refer_cost = refer_cost
         self.objective = objective
+        self.max_alert_rate = max_alert_rate
 
     def fit(
         self,
@@ -299,7 +304,7 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         ----------
         **goal
             Any of the constructor's goals that is not certified, such as ``error_cost``,
-            ``budget`` or ``confidence``.
+            ``budget``, ``max_alert_rate`` or ``confidence``.
 
         Returns
         -------

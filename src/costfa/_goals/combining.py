@@ -8,7 +8,7 @@ from costfa._base.messages import listing
 from costfa._goals.error_costs import cost_columns
 from costfa._settings.settings import CERTIFIED, DEFAULTS, GOALS, SETTINGS, spelt_out
 
-_RIVALS_OF_A_COST_COLUMN = ("budget", *CERTIFIED)
+_RIVALS_OF_A_COST_COLUMN = ("budget", "max_alert_rate", *CERTIFIED)
 """They choose one policy for all cases, and a cost column chooses one for each case."""
 
 

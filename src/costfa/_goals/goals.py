@@ -27,6 +27,8 @@ class Goal:
         by case, training is given a typical one, and ``with_goal`` each case's own.
     budget : float or None
         The mean price per new case.
+    max_alert_rate : dict of int to float, or None
+        One class, and the largest share of cases that may get its label.
     min_accuracy : float or None
     min_recall, min_precision : dict of int to float, or None
     risk : float
@@ -42,6 +44,7 @@ class Goal:
     confidence: float | None = None
     error_cost: Floats | None = None
     budget: float | None = None
+    max_alert_rate: Mapping[int, float] | None = None
     min_accuracy: float | None = None
     min_recall: Mapping[int, float] | None = None
     risk: float = Settings.risk
@@ -60,6 +63,13 @@ class Goal:
     def certified(self) -> bool:
         """Whether the goal asks for a guarantee."""
         return bool(self.guarantees)
+
+    @property
+    def sought_class(self) -> int | None:
+        """The class that the goal names, if it names just one."""
+        by_class = [getattr(self, name) for name, each in SETTINGS.items() if each.by_class]
+        named = {label for shares in by_class for label in shares or ()}
+        return named.pop() if len(named) == 1 else None
 
     def label(self, proba: Floats) -> Indices:
         """Return the labels of least expected error cost; without one, the likeliest."""

@@ -12,6 +12,9 @@ from costfa._goals.goals import Goal
 
 REFERRED = -1
 """The action of handing a case to a person. Any other action is a label."""
+_SLIGHT = 1e-6
+"""What any other mistake costs beside a missed case, under ``max_alert_rate`` with no error cost.
+It only chooses among the other labels."""
 
 
 @attrs.frozen(eq=False)
@@ -39,6 +42,9 @@ class Loss:
     def of(cls, goal: Goal, n_classes: int) -> tuple["Loss", float]:
         """Return a goal's loss, and its unit in money, which is 0 without an error cost."""
         costs, largest = relative_costs(goal.error_cost, n_classes)
+        if goal.max_alert_rate is not None and goal.error_cost is None:
+            is_sought = np.arange(n_classes) == goal.sought_class
+            costs = costs * np.where(is_sought, 1, _SLIGHT)[:, None]
         loss = cls(costs, brier=goal.objective == "probability")
         return loss.referring(goal.refer_cost, largest), largest
 

@@ -119,7 +119,8 @@ def notes_on(goal: Goal, steps: Sequence[Step], unasked: Sequence[str]) -> list[
             f"The policy did not order {listing(unasked)}. What was bought is billed, and is "
             "treated as if it were on file."
         )
-    prices_errors = goal.error_cost is not None and not goal.certified and goal.budget is None
+    is_constrained = goal.certified or goal.budget is not None or goal.max_alert_rate is not None
+    prices_errors = goal.error_cost is not None and not is_constrained
     if not prices_errors and any(step.saving is not None for step in steps):
         notes.append("Savings price a mistake at the rate that meets this model's goal.")
     return notes

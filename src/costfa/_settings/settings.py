@@ -63,7 +63,10 @@ def _field(metavar: str, help: str, **details: Any) -> Any:
 _part = partial(_field, "NAME", role="part", parse=flag_text.part)
 _goal = partial(_field, role="goal")
 _certified = partial(
-    _field, role="certified", check=share, rivals=("confidence", "budget", "objective")
+    _field,
+    role="certified",
+    check=share,
+    rivals=("confidence", "budget", "max_alert_rate", "objective"),
 )
 _certified_by_class = partial(
     _certified,
@@ -122,6 +125,14 @@ class Settings:
         check=amount,
         swept="Budget per new case",
         in_selector=True,
+    )
+    max_alert_rate: Mapping[Any, float] | None = _goal(
+        "CLASS=P",
+        "Find the most of a class, giving its label to at most this share of cases.",
+        by_class=True,
+        check=validation.alert_rate,
+        parse=flag_text.numbers_by_class,
+        rivals=("confidence", "refer_cost", "objective"),
     )
     min_accuracy: float | None = _certified(
         "P", "An accuracy to certify.", swept="Accuracy to certify"

@@ -89,12 +89,14 @@ class Correction:
             changes = means[:, 0] + ((after - before) * costs).sum(axis=(1, 2))
             found["total_cost"] = max(stated["total_cost"] + float(changes.max()), 0.0)
 
-        def worse(share: Mapping[str, Any], right: Floats, among: Floats) -> dict[str, Any]:
+        def worse(
+            share: Mapping[str, Any], right: Floats, among: Floats, *, is_cost: bool = False
+        ) -> dict[str, Any]:
             """Move a share, which is that of the table's cells ``right`` in those ``among``."""
             sizes = np.maximum((after * among).sum(axis=(1, 2)), 1e-12)
             was = (before * right).sum() / max((before * among).sum(), 1e-12)
             changes = (after * right).sum(axis=(1, 2)) / sizes - was
-            reading = int(changes.argmin())
+            reading = int(changes.argmax() if is_cost else changes.argmin())
             variance = variances[reading] @ among.any(axis=1) / sizes[reading] ** 2
             return _moved(share, float(changes[reading]), float(variance))
 
@@ -103,12 +105,15 @@ class Correction:
         if stated["accuracy"] is not None:
             found["accuracy"] = worse(stated["accuracy"], right, labelled)
             found["plan_on"] = found["accuracy"]["low"]
-        found["recall"], found["precision"] = {}, {}
+        found["recall"], found["precision"], found["alert_rate"] = {}, {}, {}
         for label, name in enumerate(classes):
             row, column = np.eye(k)[label][:, None], np.eye(k + 1)[label]
             for key, cells in (("recall", row), ("precision", column)):
                 if name in stated[key]:
                     found[key][name] = worse(stated[key][name], right * cells, labelled * cells)
+            if name in stated["alert_rate"]:
+                share = stated["alert_rate"][name]
+                found["alert_rate"][name] = worse(share, labelled * column, labelled, is_cost=True)
         if "referred" in stated:
             found["referred"] = float(after[:, :, k].sum(axis=1).max().clip(0, 1))
             share = stated["accuracy_with_referred"]

@@ -127,6 +127,10 @@ RATES = {
         among=lambda truth, given, label: given == label,
         succeeds=lambda truth, given, label: truth == label,
     ),
+    "alert_rate": Rate(
+        among=lambda truth, given, label: np.ones(len(truth), bool),
+        succeeds=lambda truth, given, label: given == label,
+    ),
     "npv": Rate(
         among=lambda truth, given, label: given != label,
         succeeds=lambda truth, given, label: truth != label,
@@ -208,6 +212,12 @@ def summary_estimates(
         "precision": by_class(RATES["precision"], true_shares),
         "brier": mean("brier"),
         "total_cost": None if outcomes.error_costs is None else _stated_total(outcomes, accuracy),
+    }
+    alert_rates = (RATES["alert_rate"].estimate(outcomes, at) for at in range(len(classes)))
+    estimates["alert_rate"] = {
+        name: each.to_dict()
+        for name, each in zip(classes, alert_rates, strict=True)
+        if each.is_defined
     }
     if goal.refer_cost is not None:
         estimates["referred"] = mean("referred")
