@@ -82,6 +82,7 @@ EXAMPLES = {
     "error_cost": ("error_cost", 50, "50"),
     "cost column": ("error_cost", "amount", "amount"),
     "budget": ("budget", 3, "3"),
+    "max_alert_rate": ("max_alert_rate", {"sick": 0.1}, "sick=0.1"),
     "refer_cost": ("refer_cost", 4, "4"),
     "objective": ("objective", "probability", "probability"),
 } | {
