@@ -19,8 +19,11 @@ class PerFeature:
     """Always the list price."""
 
     columns: ClassVar[Collection[str]] = ()
+    uses_own_cost: ClassVar[bool] = True
 
-    def price(self, context: PriceContext, /) -> float:
+    def price(self, context: PriceContext, /) -> float | Floats:
+        if context.own_cost is not None:
+            return context.own_cost
         return float(context.prices[context.feature].cost)
 
 
@@ -36,10 +39,10 @@ class Grouped:
 
     fee: Literal["case", "round"] = "case"
     columns: ClassVar[Collection[str]] = ()
+    uses_own_cost: ClassVar[bool] = True
 
     def price(self, context: PriceContext, /) -> float | Floats:
-        line = context.prices[context.feature]
-        return _by_fee(context, self.fee, line.cost, line.discounted_cost)
+        return _by_fee(context, self.fee, Decimal(1), Decimal(0))
 
 
 @attrs.frozen
@@ -59,6 +62,7 @@ class Weighted:
 
     weights: Mapping[str, float] = attrs.field(factory=dict)
     fee: Literal["case", "round"] = "case"
+    uses_own_cost: ClassVar[bool] = True
 
     def __attrs_post_init__(self) -> None:
         for column, weight in self.weights.items():
@@ -70,21 +74,27 @@ class Weighted:
         return self.weights.keys()
 
     def price(self, context: PriceContext, /) -> float | Floats:
-        line = context.prices[context.feature]
         weights = {column: Decimal(str(weight)) for column, weight in self.weights.items()}
         rate = weights.pop("cost", Decimal(1))
         burden = sum(weight * _cell(context, column) for column, weight in weights.items())
-        full, discounted = rate * line.cost + burden, rate * line.discounted_cost + burden
-        return _by_fee(context, self.fee, full, discounted)
+        return _by_fee(context, self.fee, rate, Decimal(burden))
 
 
-def _by_fee(context: PriceContext, fee: str, full: Decimal, discounted: Decimal) -> float | Floats:
-    """Return the discounted price for the cases that have paid the group's fee."""
-    if (group := context.prices[context.feature].group) is None:
-        return float(full)
+def _by_fee(context: PriceContext, fee: str, rate: Decimal, burden: Decimal) -> float | Floats:
+    """Return ``rate * cost + burden``, less the group's fee for the cases that have paid it."""
+    line, own = context.prices[context.feature], context.own_cost
+    full: float | Floats = float(rate * line.cost + burden)
+    discounted: float | Floats = float(rate * line.discounted_cost + burden)
+    if own is not None:
+        full = float(rate) * own + float(burden)
+        if line.discounted_cost:
+            without_fee = np.maximum(own - float(line.cost - line.discounted_cost), 0)
+            discounted = float(rate) * without_fee + float(burden)
+    if (group := line.group) is None:
+        return full
     mates = [j for j, other in enumerate(context.prices.values()) if other.group == group]
     bought = context.bought if fee == "case" else context.this_round
-    return np.where(bought[:, mates].any(axis=1), float(discounted), float(full))
+    return np.where(bought[:, mates].any(axis=1), discounted, full)
 
 
 def _cell(context: PriceContext, column: str) -> Decimal:

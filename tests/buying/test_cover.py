@@ -20,7 +20,7 @@ def test_the_price_is_the_least_of_all_sets_of_items(seed):
     tariff, names = make_tariff(PriceList(prices), {}), np.array(list(prices))
     for _ in range(6):
         wanted, have = (np.flatnonzero(rng.random(7) < share).tolist() for share in (0.4, 0.2))
-        units, _ = tariff.quote_one(frozenset(), tuple(wanted), frozenset(have))
+        units, *_ = tariff.quote_one(frozenset(), tuple(wanted), frozenset(have))
         assert tariff.exact(units) == least_price(wares, names[wanted], names[have])
 
 

@@ -207,7 +207,7 @@ def test_the_models_above_have_every_kind_of_condition():
 
 def drawn(model):
     """Return the chart's text above the boxes, and then each box's."""
-    svg, texts = flowchart(model.summary(), rulebook(model._fitted())), []
+    svg, texts = flowchart(model.summary(), {"": rulebook(model._fitted())}), []
     for element in ElementTree.fromstring(svg):
         if element.tag.endswith("rect"):
             texts.append("")

@@ -158,11 +158,6 @@ def test_sodium_is_no_blank_prerequisite(save):
 @pytest.mark.parametrize(
     "header",
     [
-        "cost_from",
-        "cost_if_empty",
-        "wait",
-        "always",
-        "never",
         "mandatory",
         "Contraindicated",
         "is_required",

@@ -1,14 +1,15 @@
 """Keeping count of what each case has bought and spent."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Sequence, Set
 
 import attrs
 import numpy as np
 
-from costfa._base.arrays import Indices, Mask
+from costfa._base.arrays import Floats, Indices, Mask
 from costfa._buying.exact_tariff import ExactTariff, Units
 from costfa._buying.records import Bill, Purchases
-from costfa._prices.items import Round
+from costfa._buying.terms import CaseTerms
+from costfa._prices.items import Item, Round
 
 
 def exact_sum(units: Units) -> int:
@@ -44,13 +45,19 @@ class Quote:
 
 
 class Account:
-    """The purchases of some cases, in a tariff's units."""
+    """The purchases of some cases, in a tariff's units.
 
-    def __init__(self, tariff: ExactTariff, n_cases: int) -> None:
-        self._tariff = tariff
+    Attributes
+    ----------
+    times : ndarray of shape (2, cases)
+        Each case's delayed rounds, and its wait.
+    """
+
+    def __init__(self, tariff: ExactTariff, terms: CaseTerms) -> None:
+        self._tariff, self._terms, n_cases = tariff, terms, len(terms.exact)
         self.bought = np.zeros((n_cases, len(tariff.prices)), bool)
         self.spent = np.zeros(n_cases, np.int64)
-        self.waits = np.zeros(n_cases, np.int64)
+        self.times = np.zeros((2, n_cases), np.int64)
         self._by_feature = [0] * len(tariff.prices)
         # Cases in the same basket have bought the same, and are priced as one. -1 is no basket.
         self._basket = np.zeros(n_cases, np.int32)
@@ -66,10 +73,28 @@ class Account:
         """Price the wanted cells as one round. Those already paid for cost nothing."""
         some = slice(1 if self._are_alike(rows, wanted) else None)
         bought = self.bought.take(rows[some], axis=0)
-        units = self._tariff.quote(
-            bought, features, wanted[some] & ~bought[:, list(features)], items
-        )
+        unpaid = wanted[some] & ~bought[:, list(features)]
+        units = self._tariff.quote(bought, features, unpaid, items, self._on_file(rows))
         return Quote(rows, tuple(features), wanted, np.broadcast_to(units, wanted.shape), items)
+
+    def settled(self, quote: Quote, blanks: Callable[[int], Mask]) -> Quote:
+        """Price a round by its results, before it is charged.
+
+        ``blanks`` marks the round's cases whose value of a feature is blank, if they bought it.
+        """
+        if not self._tariff.if_empty:
+            return quote
+        features, bought = list(quote.features), self.bought.take(quote.rows, axis=0)
+        unpaid, after = quote.wanted & ~bought[:, features], bought.copy()
+        after[:, features] |= unpaid
+
+        def is_empty(item: Item) -> Mask:
+            has_values = [after[:, j] & ~blanks(j) for j in item.features if after[:, j].any()]
+            return ~np.asarray(np.any(has_values, axis=0))
+
+        on_file = self._on_file(quote.rows)
+        units = self._tariff.quote(bought, features, unpaid, quote.items, on_file, is_empty)
+        return attrs.evolve(quote, units=units)
 
     def quote_rounds(
         self, rows: Indices, rounds: Sequence[Round], on_file: Set[int]
@@ -79,16 +104,20 @@ class Account:
         bought, quotes = self.bought.take(rows[some], axis=0), []
         for adds in rounds:
             features, wanted = tuple(adds), np.ones((len(rows), len(adds)), bool)
-            units = self._tariff.quote(bought, features, wanted[some], adds)
+            units = self._tariff.quote(bought, features, wanted[some], adds, self._on_file(rows))
             repeated = {j for item in adds.values() for j in item.features} - {*adds, *on_file}
             units = np.broadcast_to(units, wanted.shape)
             quotes.append(Quote(rows, features, wanted, units, adds, tuple(sorted(repeated))))
         return quotes
 
-    def waits_of(self, quote: Quote) -> Mask:
-        """Mark the cases for which a round counts towards ``max_rounds``."""
-        delayed = self._tariff.delays(quote.features, quote.items)
-        return np.asarray(quote.wanted[:, delayed].any(axis=1))
+    def times_of(self, quote: Quote) -> Units:
+        """Return what a round adds to its cases' :attr:`times`."""
+        tariff, times = self._tariff, np.zeros((2, len(quote.rows)), np.int64)
+        times[0] = quote.wanted[:, tariff.delays(quote.features, quote.items)].any(axis=1)
+        if tariff.has_waits:
+            waits = [tariff.time_of((quote.items or tariff.alone)[j]) for j in quote.features]
+            times[1] = np.where(quote.wanted, waits, 0).max(axis=1)
+        return times
 
     def charge(self, quote: Quote) -> None:
         """Enter one round."""
@@ -104,8 +133,8 @@ class Account:
         else:
             self._basket[rows] = -1
         self.spent[rows] += (units[:1] if _is_one_price(units) else units).sum(axis=1)
-        if self._tariff.max_rounds is not None:
-            self.waits[rows] += self.waits_of(quote)
+        if self._tariff.is_timed or self._tariff.has_waits:
+            self.times[:, rows] += self.times_of(quote)
 
     def take_over(self, other: "Account", rows: Indices, features: Sequence[int]) -> None:
         """Start some cases as having bought some features, for what they paid in another account.
@@ -114,7 +143,7 @@ class Account:
         """
         self.bought[rows[:, None], list(features)] = True
         self.spent[rows] = other.spent[rows]
-        self.waits[rows] = self._tariff.quote_one(frozenset(), tuple(features))[1]
+        self.times.T[rows] = self._tariff.quote_one(frozenset(), tuple(features))[1:]
         self._basket[rows] = -1
 
     def bill(self, purchases: Purchases | None) -> Bill:
@@ -123,7 +152,11 @@ class Account:
         by_feature = dict(zip(self._tariff.prices, amounts, strict=True))
         return Bill(float(self._tariff.exact(self.total)), self.bought, by_feature, purchases)
 
+    def _on_file(self, rows: Indices) -> dict[str, Floats]:
+        terms = self._tariff.terms
+        return terms.prices_of(self._terms.exact[rows]) if terms.usual else {}
+
     def _are_alike(self, rows: Indices, wanted: Mask) -> bool:
-        if not len(rows) or (first := self._basket[rows[0]]) < 0:
+        if self._tariff.terms.usual or not len(rows) or (first := self._basket[rows[0]]) < 0:
             return False
         return bool(wanted.all() and (self._basket[rows] == first).all())

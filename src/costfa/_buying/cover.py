@@ -25,10 +25,10 @@ _MOST_REMEMBERED = 20_000
 
 
 class Cover:
-    """Meets requests from one list of items."""
+    """Meets requests from one list of items, at some prices."""
 
-    def __init__(self, items: Sequence[Item], n_features: int) -> None:
-        self._items, self._prices = items, tuple(item.price for item in items)
+    def __init__(self, items: Sequence[Item], prices: Sequence[float], n_features: int) -> None:
+        self._items, self._prices = items, tuple(prices)
         sellers: list[set[int]] = [set() for _ in range(n_features)]
         for at, item in enumerate(items):
             for feature in item.features:

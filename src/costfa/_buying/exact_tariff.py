@@ -2,35 +2,49 @@
 
 import copy
 import math
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from decimal import Decimal
-from typing import TypeAlias
+from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from costfa._base.arrays import Floats, Mask
 from costfa._base.blame import Blame
+from costfa._base.messages import listing
 from costfa._base.state import Chosen
 from costfa._buying.cover import Cover
 from costfa._buying.item_prices import ItemPrices
 from costfa._buying.tariff import CostModel, Tariff
+from costfa._buying.terms import Kind, Terms
 from costfa._prices.items import Item, Round, in_rounds
 from costfa._prices.price_list import PriceList
+from costfa.errors import SettingError
 
 Units: TypeAlias = NDArray[np.int64]
+Usage: TypeAlias = tuple[int, int, int]
+"""What ``max_cost``, ``max_rounds`` and ``max_wait`` count: money, delayed rounds and time."""
+IsEmpty: TypeAlias = Callable[[Item], Mask | bool]
+"""Marks the cases for which an item came back with no value at all."""
+
+UNUSED: Usage = 0, 0, 0
 
 _NOTHING: frozenset[int] = frozenset()
 _DIGITS = 13
+_DIGITS_BY_CASE = 10
+"""Where prices differ by case. Fewer leave more room for one far above the usual prices."""
 _BEYOND_ANY_BILL = 1e100
 _MOST_REMEMBERED = 50_000
+_MOST_KINDS = 1024
 
 
 class ExactTariff(Tariff):
     """The tariff as the core uses it, with money as a whole number of units.
 
     A unit is a power of ten small enough to give the full price 13 digits, so that sums and
-    limits are exact.
+    limits are exact. Time has units of its own, for the same reason. Its prices are the highest
+    that a result can have, since those are what the limits count.
 
     Attributes
     ----------
@@ -40,6 +54,9 @@ class ExactTariff(Tariff):
         Whether each feature is sold alone, in one way, with no prerequisite.
     alone : dict of int to Item
         Each feature's item, if so.
+    terms : Terms
+    if_empty : dict of Item to float
+        Each ``cost_if_empty``.
     """
 
     def __init__(
@@ -48,27 +65,37 @@ class ExactTariff(Tariff):
         cost_model: Chosen[CostModel],
         max_cost: float | None = None,
         max_rounds: int | None = None,
+        max_wait: float | None = None,
     ) -> None:
         self.prices = prices
-        self.max_cost = max_cost
-        self.max_rounds = max_rounds
+        self.max_cost, self.max_rounds, self.max_wait = max_cost, max_rounds, max_wait
+        self.terms = Terms.of(prices, cost_model)
         self._cost_model = cost_model
-        self._known_quotes: dict[object, tuple[int, int]] = {}
-        self._without: dict[str, ExactTariff] = {}
-        self._item_prices = ItemPrices(prices, cost_model)
-        self.items = self._item_prices.items
-        self.cover = Cover(self.items, len(prices))
+        self._known_quotes: dict[object, Usage] = {}
+        self._variants: dict[str | Kind, ExactTariff] = {}
+        self._on_file = self.terms.prices_of(np.array([self.terms.usual_kind]))
+        self._item_prices = ItemPrices(prices, cost_model, self._on_file)
+        self.items, self.if_empty = self._item_prices.items, self._item_prices.if_empty
+        self.has_waits = any("wait" in self._item_prices.terms(item) for item in self.items)
+        self._check_waits()
+        self.cover = self._cover()
         self.is_plain = not self.cover.has_overlaps and all(
             len(item.features) == 1 and not item.requires for item in self.items
         )
-        self.alone = {item.features[0]: item for item in self.items}
+        self.alone = {j: item for item in self.items for j in item.features}
         alone = [[item for items in self.rounds([j]) for item in items] for j in range(len(prices))]
         self.list_prices = np.array([sum(item.price for item in items) for items in alone])
         self.delayed = np.array([any(item.delayed for item in items) for items in alone])
         full = sum(item.price for item in self.items)
-        self._places = min(22, max(0, _DIGITS - math.ceil(math.log10(full or 1))))
-        self.scale = 10.0**self._places
-        self._cap = self.limit(max_cost)
+        self._places = _places(full, _DIGITS_BY_CASE if self.terms.usual else _DIGITS)
+        self._time_places = _places(sum(item.wait for item in self.items), _DIGITS)
+        self.scale, self.time_scale = 10.0**self._places, 10.0**self._time_places
+        self.highest_own_price = 2.0**52 / self.scale
+        self._limits = (
+            self.limit(max_cost),
+            _in_units(max_rounds, 0),
+            _in_units(max_wait, self._time_places),
+        )
         if not self.is_plain:  # A prerequisite may earn a discount.
             self.list_prices = np.array([self.price([j]) for j in range(len(prices))])
 
@@ -83,28 +110,63 @@ class ExactTariff(Tariff):
         have = self._known_after(after)
         return have.union(*self.plan(tuple(map(int, features)), have))
 
-    def allows(self, rounds: Iterable[Sequence[int]]) -> bool:
-        if self.max_cost is None and self.max_rounds is None:
+    def allows(self, rounds: Iterable[Sequence[int]], first: Sequence[int] = ()) -> bool:
+        """Do as :meth:`Tariff.allows`, for a case that has already ordered ``first``."""
+        if not self.is_limited:
             return True
-        had, units, waits = _NOTHING, 0, 0
+        had, used = self.delivered(first), self.quote_one(_NOTHING, tuple(first))
         for batch in rounds:
-            price, wait = self.quote_one(had, tuple(batch))
-            had, units, waits = self.delivered(batch, had), units + price, waits + wait
-        return bool(self.fits(0, 0, units, waits))
+            more = self.quote_one(had, tuple(batch))
+            if not self.fits(used, more):
+                return False
+            had, used = self.delivered(batch, had), added(used, more)
+        return True
 
     def without(self, panel: str) -> "ExactTariff":
         """Return the tariff that meets each request from the other items."""
-        if panel not in self._without:
-            other = self._without[panel] = copy.copy(self)
+        if panel not in self._variants:
+            other = self._variants[panel] = self._copy()
             other.items = [item for item in self.items if item.name != panel]
-            other.cover = Cover(other.items, len(self.prices))
-            other._known_quotes, other._without = {}, {}
-        return self._without[panel]
+            other.cover = other._cover()
+        return self._variants[panel]
+
+    def for_kind(self, kind: Kind) -> "ExactTariff":
+        """Return the tariff with one kind's prices, without the items that its rules bar."""
+        if not (self.terms.has_rules or self.terms.usual):
+            return self
+        if kind not in self._variants:
+            if len(self._variants) >= _MOST_KINDS:
+                self._variants.clear()
+            other = self._variants[kind] = self.at_prices(np.array(kind))
+            never = self.terms.covered("never", kind).keys()
+            allowed = [item for item in self.items if never.isdisjoint(item.features)]
+            obtainable = _NOTHING.union(*in_rounds(allowed, _NOTHING))
+            if never:
+                other.items = [item for item in allowed if item.requires <= obtainable]
+                other.barred = frozenset(range(len(self.prices))) - obtainable
+            other.forced = frozenset(self.terms.covered("always", kind)) - other.barred
+            other.cover = other._cover()
+        return self._variants[kind]
+
+    def at_prices(self, values: Floats) -> "ExactTariff":
+        """Return the tariff that orders the same items, at one case's values of the terms."""
+        other = self._copy()
+        other._on_file = self.terms.prices_of(values[None])
+        return other
+
+    def first_price(self, item: Item, *, empty: bool = False) -> float:
+        """Return an item's price as a case's first order."""
+        if not (empty or self.terms.usual):
+            return item.price
+        nothing = np.zeros((1, len(self.prices)), bool)
+        return float(self._item_prices.price(item, nothing, nothing, self._on_file, empty=empty)[0])
 
     def plan(
         self, features: Sequence[int], have: Set[int], down: Set[int] = _NOTHING
     ) -> list[Round]:
         """Return what one case orders for some features, given what it has and cannot get."""
+        if self.barred:
+            down = self.barred.union(down)
         if not self.is_plain:
             return self.cover.rounds(features, have, down)
         adds = {j: self.alone[j] for j in features if j not in have and j not in down}
@@ -116,32 +178,50 @@ class ExactTariff(Tariff):
             return self.delayed[list(features)]
         return np.array([items[j].delayed for j in features], bool)
 
-    def fits(
-        self, spent: Units | int, waited: Units | int, units: Units | int, waits: Units | int
-    ) -> Mask | bool:
-        """Say whether a purchase keeps a case within the hard limits, given what it has used.
+    def time_of(self, item: Item) -> int:
+        """Return an item's wait in units."""
+        return round(item.wait * self.time_scale)
 
-        What is free fits even if the caller of ``step`` has passed a limit by buying unasked.
+    def fits(self, used: Sequence[Any], more: Sequence[Any]) -> Mask | bool:
+        """Say whether a purchase keeps cases within the hard limits, given what they have used.
+
+        Both are a :data:`Usage`, of numbers or of arrays. What is free fits even if the caller of
+        ``step`` has passed a limit by buying unasked.
         """
-        most_waits = math.inf if self.max_rounds is None else self.max_rounds
-        affordable = (units == 0) | (spent + units <= self._cap)
-        in_time = (waits == 0) | (waited + waits <= most_waits)
-        return affordable & in_time
+        fits = True
+        for before, added, limit in zip(used, more, self._limits, strict=True):
+            fits = fits & ((added == 0) | (before + added <= limit))
+        return fits
 
     def quote(
-        self, bought: Mask, features: Sequence[int], wanted: Mask, items: Round | None = None
+        self,
+        bought: Mask,
+        features: Sequence[int],
+        wanted: Mask,
+        items: Round | None = None,
+        on_file: Mapping[str, Floats] | None = None,
+        is_empty: IsEmpty | None = None,
     ) -> Units:
         """Price one round, cell by cell, and add it to ``bought``.
 
-        An item's price falls on the first of its values that a case wants.
+        An item's price falls on the first of its values that a case wants. Until ``is_empty`` can
+        be given, it is the higher of the prices with a result and without.
         """
         this_round = np.zeros(bought.shape, bool)
         units = np.zeros(wanted.shape, np.int64, order="F")
         columns: dict[Item, list[int]] = {}
         for at in np.flatnonzero(wanted.any(axis=0)).tolist():
             columns.setdefault((items or self.alone)[features[at]], []).append(at)
+        on_file = on_file or self._on_file
         for item, own in columns.items():
-            price = self.units(self._item_prices.price(item, bought, this_round))
+            ask = partial(self._item_prices.price, item, bought, this_round, on_file)
+            price = self.units(ask())
+            if item in self.if_empty:
+                if_empty = self.units(ask(empty=True))
+                if is_empty is None:
+                    price = np.maximum(price, if_empty)
+                else:
+                    price = np.where(is_empty(item), if_empty, price)
             for at in own:
                 units[:, at] = price * (cases := wanted[:, at])
                 price = price * ~cases if at != own[-1] else price
@@ -162,20 +242,29 @@ class ExactTariff(Tariff):
         features: tuple[int, ...],
         on_file: frozenset[int] = _NOTHING,
         down: frozenset[int] = _NOTHING,
-    ) -> tuple[int, int]:
-        """Return the units and the waits of some features for one case, which bought ``had``."""
-        if (found := self._known_quotes.get(key := (had, features, on_file, down))) is None:
-            bought, units, waits = np.zeros((1, len(self.prices)), bool), 0, 0
-            bought[0, list(had)] = True
-            for adds in self.plan(features, had | on_file, down):
-                units += int(
-                    self.quote(bought, list(adds), np.ones((1, len(adds)), bool), adds).sum()
-                )
-                waits += any(item.delayed for item in adds.values())
-            if len(self._known_quotes) >= _MOST_REMEMBERED:
-                self._known_quotes.clear()
-            found = self._known_quotes[key] = units, waits
-        return found
+        blank: frozenset[int] | None = None,
+    ) -> Usage:
+        """Return what some features use up for one case, which bought ``had``.
+
+        ``blank`` are its empty results, once those of these features are in.
+        """
+        key = had, features, on_file, down, blank
+        if key in self._known_quotes:
+            return self._known_quotes[key]
+        bought, used = np.zeros((1, len(self.prices)), bool), UNUSED
+        bought[0, list(had)] = True
+        for adds in self.plan(features, had | on_file, down):
+            is_empty = None
+            if blank is not None:
+                is_empty = partial(_has_none_of, {*np.flatnonzero(bought[0]), *adds} - blank)
+            wanted = np.ones((1, len(adds)), bool)
+            units = int(self.quote(bought, list(adds), wanted, adds, None, is_empty).sum())
+            is_delayed = any(item.delayed for item in adds.values())
+            used = added(used, (units, int(is_delayed), max(map(self.time_of, adds.values()))))
+        if len(self._known_quotes) >= _MOST_REMEMBERED:
+            self._known_quotes.clear()
+        self._known_quotes[key] = used
+        return used
 
     def units(self, prices: Floats) -> Units:
         """Return prices in units."""
@@ -190,9 +279,7 @@ class ExactTariff(Tariff):
 
     def limit(self, amount: float | None) -> float:
         """Return a limit in units, rounded down; infinite if there is none."""
-        if amount is None or amount > _BEYOND_ANY_BILL:
-            return math.inf
-        return math.floor(Decimal(str(amount)).scaleb(self._places))
+        return _in_units(amount, self._places)
 
     def exact(self, units: int) -> Decimal:
         """Return units as an exact amount of money."""
@@ -203,6 +290,30 @@ class ExactTariff(Tariff):
         """Return units as amounts of money."""
         return units / self.scale
 
+    def _copy(self) -> "ExactTariff":
+        other = copy.copy(self)
+        other._known_quotes, other._variants = {}, {}
+        return other
+
+    def _cover(self) -> Cover:
+        prices = list(map(self.first_price, self.items))
+        if self.max_wait is not None:  # An item that can never be in time is the last resort.
+            late, penalty = [item.wait > self.max_wait for item in self.items], sum(prices) + 1
+            prices = np.where(late, np.add(prices, penalty), prices).tolist()
+        return Cover(self.items, prices, len(self.prices))
+
+    def _check_waits(self) -> None:
+        if self.max_wait is None:
+            return
+        unsaid = [
+            i.name for i in self.items if i.price and "wait" not in self._item_prices.terms(i)
+        ]
+        if unsaid:
+            raise SettingError(
+                f"max_wait needs the time to each result, but the price list has no wait for "
+                f"{listing(unsaid)}. Give it in the column 'wait'; 0 is at once."
+            )
+
     def _known_after(self, features: Iterable[int]) -> frozenset[int]:
         """Return all that a case knows once it has some features, whose items may hold more."""
         have = frozenset(map(int, features))
@@ -211,3 +322,23 @@ class ExactTariff(Tariff):
         inside = (item for item in self.items if have.issuperset(item.features))
         whole = _NOTHING.union(*in_rounds(inside, _NOTHING))
         return have.union(*self.plan(sorted(have), whole)) if whole != have else have
+
+
+def added(used: Usage, more: Usage) -> Usage:
+    """Return the sum of two usages."""
+    return used[0] + more[0], used[1] + more[1], used[2] + more[2]
+
+
+def _has_none_of(values: Set[int], item: Item) -> bool:
+    return values.isdisjoint(item.features)
+
+
+def _places(total: float, digits: int) -> int:
+    """Return the decimal places that give a total so many digits."""
+    return min(22, max(0, digits - math.ceil(math.log10(total or 1))))
+
+
+def _in_units(limit: float | None, places: int) -> float:
+    if limit is None or limit > _BEYOND_ANY_BILL:
+        return math.inf
+    return math.floor(Decimal(str(limit)).scaleb(places))

@@ -26,15 +26,23 @@ class Gate(ABC):
         The positions of all the cases.
     names : tuple of str
         The features' names.
-    tariff : Tariff
     live : bool
         Whether purchases go to a source, rather than being rehearsed on a table.
     """
 
     rows: Indices
     names: tuple[str, ...]
-    tariff: Tariff
     live: bool
+
+    @property
+    @abstractmethod
+    def tariff(self) -> Tariff:
+        """What a new case pays, if it has the usual prices and no column's rule covers it."""
+
+    @property
+    @abstractmethod
+    def kinds(self) -> list[tuple[Tariff, Indices]]:
+        """The tariff and the cases of each kind that has its own rules or prices, largest first."""
 
     @property
     @abstractmethod
@@ -55,7 +63,7 @@ class Gate(ABC):
 
     @abstractmethod
     def for_sale(self, rows: Indices, features: Sequence[int]) -> Mask:
-        """Mark the values that :meth:`buy` would buy: not known, and not cancelled in a study."""
+        """Mark the values that :meth:`buy` would buy: not known, barred or cancelled in a study."""
 
     @abstractmethod
     def price(self, rows: Indices, features: Sequence[int]) -> Floats:

@@ -4,6 +4,7 @@ import copy
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain, zip_longest
 
 import numpy as np
@@ -15,14 +16,17 @@ from costfa._buying.exact_tariff import ExactTariff
 from costfa._buying.gate import Gate, Request
 from costfa._buying.known import Known, as_rows
 from costfa._buying.masks import by_pattern
+from costfa._buying.planning_tariff import Blanks, planning_tariff
 from costfa._buying.quoting import Quoter
 from costfa._buying.records import Bill, Purchases
 from costfa._buying.sources import Source
 from costfa._buying.supply import Supply
+from costfa._buying.tariff import Tariff
+from costfa._buying.terms import CaseTerms
 from costfa._data.codebook import Coder, Column
 from costfa._data.labels import case_ids
 from costfa._data.table import Table
-from costfa.errors import BudgetError, PluginError, SettingError
+from costfa.errors import BudgetError, DataError, PluginError, SettingError
 
 _BUDGET_STREAM = 104729  # keeps the draw of affordable cases independent of the methods' draws
 
@@ -32,6 +36,9 @@ class Gatekeeper(Gate):
 
     Attributes
     ----------
+    exact : ExactTariff
+        It bills each case on its own terms. ``tariff`` is for planning, and is the usual kind's.
+    terms : CaseTerms
     has_outage : bool
         Whether some value cannot be had.
     retracing : bool
@@ -44,13 +51,12 @@ class Gatekeeper(Gate):
         Features whose values are a function of the rows, and come from no table or source.
     """
 
-    tariff: ExactTariff
-
     def __init__(
         self,
         table: Table,
         coders: Sequence[Coder],
         tariff: ExactTariff,
+        terms: CaseTerms | None = None,
         *,
         source: Source | None = None,
         ids: object = None,
@@ -61,7 +67,8 @@ class Gatekeeper(Gate):
         unavailable: Mask | None = None,
         unordered: Mask | None = None,
     ) -> None:
-        self.tariff = tariff
+        self.exact, self.terms = tariff, terms or CaseTerms.none(len(table))
+        self._tariff: Tariff | None = None
         self.rows = np.arange(len(table))
         self.names = tuple(coder.name for coder in coders)
         self.live = source is not None
@@ -73,10 +80,10 @@ class Gatekeeper(Gate):
         self._known = Known(table, coders)
         # A resumed run replays the first one, so it must see the money as that run saw it:
         # `_asked` counts only what this run has asked for, and `_paid` is the real bill.
-        self._asked = self._paid = Account(tariff, len(table))
+        self._asked = self._paid = Account(tariff, self.terms)
         # A table's values that were imputed for tests that nobody ordered are on no bill.
         self._unordered = unordered
-        self._recorded = None if unordered is None else Account(tariff, len(table))
+        self._recorded = None if unordered is None else Account(tariff, self.terms)
         # Until it buys something new, it is assumed to repeat that run and sees that run's
         # remaining budget. If it has diverged, its first new purchase may be refused.
         self.retracing = retracing and isinstance(resume, Purchases) and len(resume) > 0
@@ -87,23 +94,40 @@ class Gatekeeper(Gate):
             self._supply = Supply(source, known_ids, id_names, coders, tariff, self.computed)
             self._known.take_on_file()
             if resume is not None:
-                self._paid = Account(tariff, len(table))
+                self._paid = Account(tariff, self.terms)
                 self._supply.restock(resume, self._paid)
         elif resume is not None and not (isinstance(resume, Purchases) and len(resume) == 0):
             raise SettingError("resume carries on buying from a source. Pass that source too.")
         down = None if self._supply is None else self._supply.stock.unavailable
+        if tariff.terms.rules["never"]:
+            barred = barred_cells(tariff, self.terms)
+            unavailable = barred if unavailable is None else barred | unavailable
         if unavailable is not None and unavailable.any():
             out = np.broadcast_to(unavailable, (len(table), len(coders)))
             # What a resumed run has paid for is still at hand.
             stock = self._supply and self._supply.stock
             down = stock.unavailable | out & ~stock.held if stock else out
         self.has_outage = down is not None and bool(down.any())
-        self._quoter = Quoter(tariff, self._known, self._asked, down)
+        self._quoter = Quoter(tariff, self._known, self._asked, down, self.terms)
+
+    @property
+    def tariff(self) -> Tariff:
+        if self._tariff is None:
+            self._tariff = planning_tariff(self.exact, self.exact.terms.usual_kind, self.blanks())
+        return self._tariff
+
+    @property
+    def kinds(self) -> list[tuple[Tariff, Indices]]:
+        if not self.exact.terms.columns:
+            return [(self.tariff, self.rows)]
+        blanks = self.blanks()
+        largest_first = sorted(self.terms.kinds.items(), key=lambda each: -len(each[1]))
+        return [(planning_tariff(self.exact, kind, blanks), rows) for kind, rows in largest_first]
 
     @property
     def remaining(self) -> float:
         left = self._budget - self._asked.total
-        return left if math.isinf(left) else float(self.tariff.exact(int(left)))
+        return left if math.isinf(left) else float(self.exact.exact(int(left)))
 
     def columns(self, features: Iterable[int]) -> tuple[Column, ...]:
         return tuple(self._coders[j].column for j in features)
@@ -118,7 +142,7 @@ class Gatekeeper(Gate):
         return self._quoter.for_sale(rows, features)
 
     def price(self, rows: Indices, features: Sequence[int]) -> Floats:
-        return self.tariff.money(self._quoter.totals(self._asked, rows, features)[0])
+        return self.exact.money(self._quoter.totals(self._asked, rows, features)[0])
 
     def affordable(self, rows: Indices, features: Sequence[int], *, quiet: bool = False) -> Indices:
         if math.isinf(self._budget):
@@ -156,24 +180,60 @@ class Gatekeeper(Gate):
                 self._supply.fetch([quote for quote in together if quote], self._paid)
                 self.retracing &= self._paid.total == before
         for quote in chain(*quoted[self._asked]):
+            blanks = partial(self._are_blank, quote.rows)
             # A source's deliveries have been charged one by one, as they came.
             if self._supply is None or self._asked is not self._paid:
-                self._asked.charge(quote)
+                self._asked.charge(self._asked.settled(quote, blanks))
             if self._recorded is not None and self._unordered is not None:
                 real = quote.wanted & ~self._unordered[quote.rows[:, None], quote.features]
                 own = self._recorded.quote(quote.rows, quote.features, real, quote.items)
-                self._recorded.charge(own)
-            is_trip = self.live | (self.tariff.list_prices[list(quote.features)] > 0)
-            is_trip |= self.tariff.delays(quote.features, quote.items)
+                self._recorded.charge(self._recorded.settled(own, blanks))
+            is_trip = self.live | (self.exact.list_prices[list(quote.features)] > 0)
+            is_trip |= self.exact.delays(quote.features, quote.items)
             self.rounds[quote.rows] += quote.wanted @ is_trip
             for feature, cases in zip(quote.features, quote.wanted.T, strict=True):
                 if cases.any():
-                    item = (quote.items or self.tariff.alone)[feature].name
+                    item = (quote.items or self.exact.alone)[feature].name
                     rows = quote.rows if cases.all() else quote.rows[cases]
                     self._known.take_bought(rows, feature, self.cells(rows, feature))
                     if item not in self.orders:
                         self.orders[item] = np.zeros(len(self.rows), bool)
                     self.orders[item][rows] = True
+        if self.exact.if_empty and quoted[self._asked]:
+            self._tariff = None  # More is known of how often results are empty.
+
+    def check_forced(self) -> None:
+        """Refuse, before anything is bought, a case whose forced items would pass a hard limit."""
+        for rows, features in self._forced():
+            late = rows[~self.fits(rows, features)]
+            if len(late):
+                raise forced_over_limit(
+                    [self.names[j] for j in features], self._table.place(late[0])
+                )
+
+    def buy_forced(self) -> None:
+        """Buy, for the training cases, what their rules force."""
+        forced = self._forced()
+        total = sum(self.price(rows, features).sum() for rows, features in forced)
+        if total > self.remaining * (1 + 1e-9):
+            raise BudgetError(
+                f"What the price list's 'always' forces for the training cases costs "
+                f"{money(total)}, which is over train_budget. Raise it, or fit on fewer cases."
+            )
+        self.buy_together(forced)
+
+    def _forced(self) -> list[tuple[Indices, list[int]]]:
+        """Return the cases of each kind that has forced features, with those features."""
+        kinds = self.terms.kinds.items() if self.exact.terms.rules["always"] else ()
+        forced = [(rows, sorted(self.exact.for_kind(kind).forced)) for kind, rows in kinds]
+        return [(rows, features) for rows, features in forced if features]
+
+    def blanks(self) -> Blanks:
+        """Mark the empty results of the features that have a ``cost_if_empty``."""
+        features = sorted({j for item in self.exact.if_empty for j in item.features})
+        blank = np.isnan(self.values(self.rows, features))
+        marks = np.where(self.known(self.rows, features), blank, np.nan)
+        return dict(zip(features, marks.T, strict=True))
 
     def rehearsal(self) -> Gate:
         if self.live:
@@ -182,9 +242,10 @@ class Gatekeeper(Gate):
                 "Choose another method, or leave source out."
             )
         coders = copy.deepcopy(self._coders)
-        return Gatekeeper(
-            self._table, coders, self.tariff, budget=self._train_budget, seed=self._seed
-        )
+        budget, seed = self._train_budget, self._seed
+        gate = Gatekeeper(self._table, coders, self.exact, self.terms, budget=budget, seed=seed)
+        gate.buy_forced()
+        return gate
 
     def quotes(self, rows: Indices, features: Sequence[int]) -> list[Quote]:
         """Return the rounds that a purchase would take, each case's in order."""
@@ -210,7 +271,7 @@ class Gatekeeper(Gate):
         for cases in by_pattern(held):
             features = np.flatnonzero(held[cases[0]]).tolist()
             self._asked.take_over(self._paid, rows[cases], features)
-            self.rounds[rows[cases]] = self.tariff.round_trips(features)
+            self.rounds[rows[cases]] = self.exact.round_trips(features)
 
     def impute(self, feature: int, values: Floats) -> None:
         """Give a feature a value for every case, so that no more of it is bought."""
@@ -226,17 +287,21 @@ class Gatekeeper(Gate):
         return ~(self.known(rows, features) | self.for_sale(rows, features))
 
     def fits(self, rows: Indices, features: Sequence[int]) -> Mask:
-        """Mark the cases that can buy the features within ``max_cost`` and ``max_rounds``."""
+        """Mark the cases that can buy the features within the hard limits."""
         fits = np.ones(len(rows), bool)
-        if self.tariff.max_cost is not None or self.tariff.max_rounds is not None:
+        if self.exact.is_limited:
             for account in self._accounts():
-                units, waits = self._quoter.totals(account, rows, features)
-                fits &= self.tariff.fits(account.spent[rows], account.waits[rows], units, waits)
+                used = account.spent[rows], *account.times[:, rows]
+                fits &= self.exact.fits(used, list(self._quoter.totals(account, rows, features)))
         return fits
 
     def spent(self) -> Floats:
         """Return what each case has paid."""
-        return self.tariff.money(self._paid.spent)
+        return self.exact.money(self._paid.spent)
+
+    def waited(self) -> Floats:
+        """Return the sum of each case's waits."""
+        return np.asarray(self._asked.times[1] / self.exact.time_scale)
 
     def bill(self) -> Bill:
         """Return the bill so far, with what a resumed run had paid."""
@@ -273,9 +338,9 @@ class Gatekeeper(Gate):
     def _check_budget(self, account: Account, quotes: Sequence[Quote]) -> None:
         units = sum(exact_sum(quote.units.sum(axis=1)) for quote in quotes)
         if units and account.total + units > self._budget:
-            left = self.tariff.exact(max(0, int(self._budget) - account.total))
+            left = self.exact.exact(max(0, int(self._budget) - account.total))
             raise BudgetError(
-                f"A purchase of {self.tariff.exact(units)} was refused, since only {left} of "
+                f"A purchase of {self.exact.exact(units)} was refused, since only {left} of "
                 "train_budget is left. Raise train_budget, or buy for gate.affordable(...)."
             )
 
@@ -289,5 +354,24 @@ class Gatekeeper(Gate):
             return np.full(len(rows), np.nan) if cells is None else cells[rows]
         return self._supply.stock.take(rows, feature)
 
+    def _are_blank(self, rows: Indices, feature: int) -> Mask:
+        return self._coders[feature].blanks(self.cells(rows, feature))
+
     def _purchases(self) -> Purchases:
         return Purchases() if self._supply is None else self._supply.stock.record()
+
+
+def barred_cells(tariff: ExactTariff, terms: CaseTerms) -> Mask:
+    """Mark what ``never`` rules out, as cases by features."""
+    barred = np.zeros((len(terms.exact), len(tariff.prices)), bool)
+    for kind, rows in terms.kinds.items():
+        barred[np.ix_(rows, np.array(list(tariff.for_kind(kind).barred), np.intp))] = True
+    return barred
+
+
+def forced_over_limit(features: Sequence[str], place: str) -> DataError:
+    """Return the error for a case whose rules and hard limits cannot both be kept."""
+    return DataError(
+        f"{place}: the price list's 'always' forces {listing(features)}, which would pass "
+        "max_cost, max_rounds or max_wait. Nothing was bought. Raise the limit, or change the rule."
+    )

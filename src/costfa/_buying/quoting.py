@@ -11,6 +11,7 @@ from costfa._buying.account import Account, Quote
 from costfa._buying.exact_tariff import ExactTariff, Units
 from costfa._buying.known import Known, as_rows
 from costfa._buying.masks import by_pattern
+from costfa._buying.terms import CaseTerms
 from costfa._prices.items import Round
 
 
@@ -21,6 +22,7 @@ class _Standing(NamedTuple):
     have: set[int]
     bought: set[int]
     down: set[int]
+    tariff: ExactTariff
 
 
 @attrs.frozen(eq=False)
@@ -39,6 +41,7 @@ class Quoter:
     known: Known
     asked: Account
     down: Mask | None
+    terms: CaseTerms
 
     def for_sale(self, rows: Indices, features: Sequence[int]) -> Mask:
         """Mark the values that are not known, and that can be had with their prerequisites."""
@@ -46,8 +49,8 @@ class Quoter:
         if self.down is not None:
             lacking &= ~self.down[rows[:, None], list(features)]
             if not self.tariff.is_plain and self.down.any():
-                for cases, have, _, down in self._standings(self.asked, rows, features):
-                    lacking[cases] &= np.isin(features, [*self.tariff.cover.obtainable(have, down)])
+                for cases, have, _, down, tariff in self._standings(self.asked, rows, features):
+                    lacking[cases] &= np.isin(features, [*tariff.cover.obtainable(have, down)])
         return lacking
 
     def quotes(
@@ -60,14 +63,14 @@ class Quoter:
         # Cases that differ in what they have may still order the same, and so share a call.
         alike: dict[object, tuple[list[Indices], _Standing, list[Round]]] = {}
         for standing in self._standings(self.asked, rows, features):
-            rounds = self.tariff.plan(features, standing.have, standing.down)
+            rounds = standing.tariff.plan(features, standing.have, standing.down)
             ordered = {j for adds in rounds for item in adds.values() for j in item.features}
             key = (
                 tuple(tuple(adds.items()) for adds in rounds),
                 frozenset(ordered & standing.bought),
             )
             alike.setdefault(key, ([], standing, rounds))[0].append(standing.cases)
-        for parts, (_, have, bought, down), rounds in alike.values():
+        for parts, (_, have, bought, down, _), rounds in alike.values():
             own = rows[cases := np.sort(np.concatenate(parts))]
             if account is self.asked:
                 yield cases, account.quote_rounds(own, rounds, have - bought | down)
@@ -77,20 +80,18 @@ class Quoter:
                     cases,
                     [account.quote(own, delivered, account.bought[own[:, None], delivered])],
                 )
-                for some, held, paid, out in self._standings(account, own, delivered):
-                    rest = self.tariff.plan(delivered, held, out)
+                for some, held, paid, out, tariff in self._standings(account, own, delivered):
+                    rest = tariff.plan(delivered, held, out)
                     yield cases[some], account.quote_rounds(own[some], rest, held - paid | out)
 
-    def totals(
-        self, account: Account, rows: Indices, features: Sequence[int]
-    ) -> tuple[Units, Units]:
-        """Return each case's units and waits for a request."""
-        units, waits = np.zeros((2, len(rows)), np.int64)
+    def totals(self, account: Account, rows: Indices, features: Sequence[int]) -> Units:
+        """Return what a request uses up for each case: a row for each part of a ``Usage``."""
+        totals = np.zeros((3, len(rows)), np.int64)
         for cases, quotes in self.quotes(account, as_rows(rows), features):
             for quote in quotes:
-                units[cases] += quote.units.sum(axis=1)
-                waits[cases] += account.waits_of(quote)
-        return units, waits
+                totals[0, cases] += quote.units.sum(axis=1)
+                totals[1:, cases] += account.times_of(quote)
+        return totals
 
     def _standings(
         self, account: Account, rows: Indices, features: Sequence[int]
@@ -101,6 +102,9 @@ class Quoter:
         down = (
             np.zeros_like(have) if self.down is None else self.down[rows[:, None], related] & ~have
         )
-        for cases in by_pattern(np.hstack([have, bought, down])) if len(rows) else ():
-            sets = (set(related[mask[cases[0]]].tolist()) for mask in (have, bought, down))
-            yield _Standing(cases, *sets)
+        standings = np.hstack([have, bought, down])
+        for kind, some in self.terms.take(rows).kinds.items() if len(rows) else ():
+            for alike in by_pattern(standings[some]):
+                first = some[alike[0]]
+                has, paid, out = (set(related[m[first]].tolist()) for m in (have, bought, down))
+                yield _Standing(some[alike], has, paid, out, self.tariff.for_kind(kind))

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import attrs
 import numpy as np
 
-from costfa._base.arrays import Cells, Indices
+from costfa._base.arrays import Cells, Indices, Mask
 from costfa._buying.account import Account, Quote
 from costfa._buying.exact_tariff import ExactTariff
 from costfa._buying.masks import by_pattern
@@ -72,7 +72,7 @@ class Supply:
             # A value that still cannot be read is asked for again, though billed only once.
             unreadable = self._coders[feature].unreadable(delivery.values)
             self.stock.held[rows[unreadable], feature] = False
-        account.waits[:] = 0  # the record does not say which values were ordered together
+        account.times[:] = 0  # the record does not say which values were ordered together
         for name, ids in resume.unavailable.items():
             rows, feature = self.stock.locate(name, ids.tolist())
             self.stock.unavailable[rows, feature] = True
@@ -158,6 +158,13 @@ class Supply:
         columns, came = columns[: len(part.features)], came[:, : len(part.features)]
         # A group's fee, or a panel's price, falls on a value that came.
         paid = part if came.all() else account.quote(part.rows, part.features, came, part.items)
+
+        def blanks(feature: int) -> Mask:
+            if feature in part.features:
+                return self._coders[feature].blanks(columns[part.features.index(feature)])
+            return self._coders[feature].blanks(self.stock.take(part.rows, feature))
+
+        paid = account.settled(paid, blanks)
         account.charge(paid)
         prices = self._tariff.money(paid.units)
         for at, feature in enumerate(part.features):

@@ -131,7 +131,11 @@ class SubsetPolicy(Policy):
 
     def _outcomes(self, at: int, context: PolicyContext) -> Outcomes:
         goal = Goal(error_cost=self.error_cost)
-        return self.scores.outcomes(at, self.models[at].features, goal, context.tariff)
+        features, tariff = self.models[at].features, context.tariff
+        outcomes = self.scores.outcomes(at, features, goal, tariff)
+        if not tariff.has_waits:
+            return outcomes
+        return attrs.evolve(outcomes, wait=np.full(len(outcomes), tariff.wait(features)))
 
     def shuffled(self, shuffle: Shuffle, /) -> Policy:
         scores = self.scores
@@ -163,7 +167,7 @@ class SubsetPolicy(Policy):
         found = context.estimates(self.outcomes(context), n_options, len(self.features))
         return {
             "buys": list(context.named(self.features)),
-            "estimates": found and found | _bill(self.features, context),
+            "estimates": found,
             "frontier": context.frontier(frontier) if found else [],
         }
 

@@ -97,6 +97,11 @@ class HoldOut:
         """The goal to test."""
         return self._context.goal
 
+    @property
+    def context(self) -> TrainContext:
+        """The training run that it was drawn from."""
+        return self._context
+
     def values(self, features: Sequence[int]) -> Floats:
         """Return the values to try a policy on, a line for each of ``rows``.
 
@@ -143,6 +148,9 @@ class HoldOut:
     def test(self, candidates: Candidates[P], labels_of: Callable[[P], Given]) -> Verdict[P]:
         """Return the last candidate to pass, or else the fallback with why none is certified."""
         goal, kept, family = self.goal, candidates.fallback.policy, candidates.family
+        if self._context._put_off is not None:
+            self._context._put_off.append(self)
+            return Verdict(kept)
         constraints = constraints_of(goal)
         if not len(self.rows):
             return Verdict(kept, shortfall=self._why_not(candidates, None))

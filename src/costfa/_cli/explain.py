@@ -41,7 +41,7 @@ def explain(
     lacking = not_recorded(trained, row, trained.tariff).ravel()
     down = listed(unavailable or "")
     down += [name for j, name in enumerate(trained.names) if lacking[j] or name not in values]
-    on_file = {name: values[name] for name in trained.cost_columns if name in values}
+    on_file = {name: values[name] for name in trained.on_file_columns if name in values}
     bought: dict[str, Any] = {}
     run = CaseRun(trained, bought, on_file, down)
     while isinstance(run.result, Need):

@@ -2,7 +2,7 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
@@ -90,9 +90,12 @@ def read_training(
 
     ``others`` are columns that are no features, such as that of the groups.
     """
+    from costfa._buying.terms import columns_on_file
+    from costfa._compose.parts import resolve_cost_model
     from costfa._data.schema import Schema
     from costfa._goals.error_costs import cost_columns
     from costfa._io import read_cases
+    from costfa._prices.price_list import PriceList
     from costfa._records.sampling import ignoring
 
     if id_column is not None and id_column in others:
@@ -101,6 +104,12 @@ def read_training(
     if isinstance(settings.get("prices"), str):
         settings["prices"] = _read_prices(settings["prices"], layout, schema.names())
     prices = settings.get("prices")
+    on_file = []
+    if isinstance(prices, Mapping):
+        listed = PriceList(prices)
+        on_file = columns_on_file(listed, resolve_cost_model(settings))
+        free = [*listed, *cost_columns(settings.get("error_cost"))]
+        schema = ignoring(schema, *(name for name in on_file if name not in free))
     undeclare_target(settings, target)
     return read_cases(
         data,
@@ -110,6 +119,7 @@ def read_training(
         expected=[
             *(name for name in prices or () if isinstance(name, str)),
             *cost_columns(settings.get("error_cost")),
+            *on_file,
         ],
         layout=layout.layout(),
     )
@@ -136,7 +146,7 @@ def read_for(
         raise SettingError("--id names one case, and --groups or --by many. Leave out --id.")
     if with_ids:
         others = [*others, *trained.sampling.columns]
-    extra = [name for name in (*others, *trained.cost_columns) if name not in trained.names]
+    extra = [name for name in (*others, *trained.on_file_columns) if name not in trained.names]
     return read_cases(
         data,
         target=target,

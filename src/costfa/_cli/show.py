@@ -21,7 +21,7 @@ def show(
     rules: Annotated[Path | None, Option(metavar="FILE.csv", help="Write a tree's rules.")] = None,
 ) -> None:
     """Describe a model's policy in words, as data or as a drawing."""
-    from costfa._estimators.summary import rulebook
+    from costfa._estimators.summary import rulebooks
     from costfa._report import protocol
     from costfa._storage.model_file import load
 
@@ -37,7 +37,7 @@ def show(
     summary = classifier.summary()
     contents = {}
     if flowchart is not None:
-        contents[flowchart] = protocol.flowchart(summary, rulebook(classifier._fitted()))
+        contents[flowchart] = protocol.flowchart(summary, rulebooks(classifier._fitted()))
     if rules is not None:
         contents[rules] = protocol.rules_csv(summary)
     for path, content in contents.items():

@@ -17,7 +17,7 @@ from costfa._stats.estimates import LEVEL
 from costfa._stats.intervals import estimate_share
 from costfa._stats.rare_classes import rare_classes
 
-_HARD_LIMITS = ("max_cost", "max_rounds", "train_budget")
+_HARD_LIMITS = ("max_cost", "max_rounds", "max_wait", "train_budget")
 _LEAST_REPORTED_GAP = 0.005
 """A smaller gap in accuracy or recall gets no caveat. Lowering it lengthens the finding."""
 _CLOSE_ACCURACY = 0.03

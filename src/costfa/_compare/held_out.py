@@ -4,18 +4,23 @@ import attrs
 import numpy as np
 
 from costfa._base.arrays import Indices
-from costfa._buying.tariff import Tariff
+from costfa._buying.case_terms import read_case_terms
+from costfa._buying.exact_tariff import ExactTariff
+from costfa._buying.gatekeeper import barred_cells
 from costfa._estimators.labelled import LabelledCases
 from costfa._records.blanks import Gaps, blanked
 from costfa._stats.outcomes import Outcomes
 
 
-def readings(cases: LabelledCases, rows: Indices, tariff: Tariff, seed: int) -> list[LabelledCases]:
+def readings(
+    cases: LabelledCases, rows: Indices, tariff: ExactTariff, seed: int
+) -> list[LabelledCases]:
     """Return some cases with their gaps imputed, and then with their unclear blanks, if any.
 
     They are imputed from each other, so that they share no value with the training cases.
     """
-    own, gaps = cases.take(rows), Gaps.find(cases.table, cases.schema, tariff)
+    barred = barred_cells(tariff, read_case_terms(cases.table, tariff, cases.schema))
+    own, gaps = cases.take(rows), Gaps.find(cases.table, cases.schema, tariff, barred)
     if gaps is None or not gaps.mask[rows].any():
         return [own]
     folds = np.full(len(cases.truth), -1)

@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from costfa._buying.tariff import Tariff
+from costfa._buying.exact_tariff import ExactTariff
 from costfa._compare.contenders import SHARED, Contender
 from costfa._compose.parts import check_honoured, check_uses_weights, resolve
 from costfa._data.cells import as_text
@@ -35,7 +35,7 @@ class Problem:
     """The labelled cases, and the settings that every contender shares."""
 
     cases: LabelledCases
-    tariff: Tariff
+    tariff: ExactTariff
     settings: Mapping[str, Any]
     notes: Sequence[str]
 
@@ -68,7 +68,7 @@ def prepare_problem(
             f"{given.place(int(weights.argmin()))} has a weight of 0. Leave such cases out of X."
         )
     setup = set_up(shared | own, given, y, sample_weight=weights, groups=by_case["groups"])
-    table, tariff, context = setup.table, setup.context.gate.tariff, setup.context
+    table, tariff, context = setup.table, setup.gate.exact, setup.context
     coders = open_coders(list(tariff.prices), table, setup.schema)
     for coder in coders:
         coder.check(table[coder.name], table.place)

@@ -24,6 +24,8 @@ from costfa._settings.settings import CERTIFIED, Settings, spelt_out
 from costfa.errors import ModelFileError, PluginError, SettingError
 
 DEFAULT_COST_MODEL = "grouped"
+KINDS_OF_CASE = "kinds"
+"""In a method's ``honours``: it plans for rules and prices that differ by case."""
 COST_COLUMN = "error_cost_column"
 FITTING_KINDS = ("method", "learner", "calibrator", "stop_rule")
 
@@ -101,6 +103,11 @@ def honoured_by(method: Chosen[Method]) -> frozenset[str]:
     return frozenset(spelt_out(method.part.honours if isinstance(method.part, Honouring) else ()))
 
 
+def plans_by_kind(method: Chosen[Method]) -> bool:
+    """Say whether a method's policy can be solved again for each kind of case."""
+    return KINDS_OF_CASE in honoured_by(method)
+
+
 def asked_of_method(settings: Mapping[str, Any]) -> list[str]:
     """Return the goals and parts that a method must support, by their names in its ``honours``."""
     names = list(given_goals(settings))
@@ -121,7 +128,10 @@ def check_honoured(method: Chosen[Method], settings: Mapping[str, Any]) -> None:
                 f"{refusal} an error_cost from a column. Give it as numbers, or choose another "
                 "method."
             )
-        takes = listing(sorted(supported - {COST_COLUMN})) or "no goal or part (see its `honours`)"
+        takes = (
+            listing(sorted(supported - {COST_COLUMN, KINDS_OF_CASE}))
+            or "no goal or part (see its `honours`)"
+        )
         raise SettingError(
             f"{refusal} {name!r}; it takes {takes}. Leave {name} out, or choose another method."
         )

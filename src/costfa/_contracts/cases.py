@@ -57,7 +57,7 @@ class Cases(ABC):
 
     @abstractmethod
     def fits(self, rows: Indices, features: Sequence[int]) -> Mask:
-        """Mark the cases that can buy the features within ``max_cost`` and ``max_rounds``."""
+        """Mark the cases that can buy the features within the hard limits."""
 
     @abstractmethod
     def buy_together(self, requests: Sequence[tuple[Indices, Sequence[int]]]) -> list[Indices]:

@@ -57,6 +57,7 @@ class TrainContext(Training):
 
     goal: Goal
     parts: Parts
+    _put_off: list[Any] | None = None  # Takes the hold-out, where the core is to test each kind.
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -70,6 +71,8 @@ class PolicyContext:
     tariff : Tariff
     goal : Goal
     parts : Parts
+    cases : ndarray of shape (training cases,) or None
+        Marks the training cases to plan on, if not all: ``never`` kept values from the others.
     """
 
     names: tuple[str, ...]
@@ -77,6 +80,7 @@ class PolicyContext:
     tariff: Tariff
     goal: Goal
     parts: Parts
+    cases: Mask | None = None
     _restate: Callable[[Outcomes], Outcomes | None] = lambda outcomes: outcomes
     _by_own_costs: Callable[[Outcomes], Outcomes | None] = lambda outcomes: outcomes
     _correction: Correction | None = None
@@ -94,7 +98,7 @@ class PolicyContext:
             features=self.named(features),
             rounds=tuple(tuple(item.name for item in items) for items in rounds),
             round_trips=self.tariff.round_trips(features, after),
-            price=self.tariff.price(features, after),
+            price=self.tariff.highest_price(features, after),
             node=node,
         )
 
@@ -113,7 +117,7 @@ class PolicyContext:
         """Return a summary's ``estimates``, or None if the training records cannot support any.
 
         They allow for what was chosen on the same cases, for imputed values, for both readings of
-        a blank, and for error costs that differ by case.
+        a blank, and for error costs, rules and prices that differ by case.
 
         Parameters
         ----------
@@ -129,6 +133,8 @@ class PolicyContext:
             return None
         selection = Selection(n_options, n_chosen, n_steps)
         stated = summary_estimates(found, self.goal, self.classes, selection)
+        if found.wait is not None:
+            stated["mean_wait"] = found.mean(found.wait).mean
         if self._correction is None:
             return stated
         full_price = self.tariff.full_price
@@ -136,6 +142,8 @@ class PolicyContext:
 
     def frontier(self, lines: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
         """Return a summary's ``frontier``, with the same allowance for blanks as ``estimates``."""
+        forced = self.tariff.forced_price
+        lines = [{**line, "mean_price": line["mean_price"] + forced} for line in lines]
         if self._correction is None:
             return [dict(line) for line in lines]
         return [self._correction.frontier_line(line, self.tariff.full_price) for line in lines]
@@ -197,6 +205,18 @@ class Policy(ABC):
         If ``context.goal`` is certified, it must decide as this one does.
         """
         raise SettingError("This method's policy cannot take new prices. Fit again with them.")
+
+    def for_kind(self, context: PolicyContext, certificate: dict[str, Any] | None, /) -> "Policy":
+        """Return the policy for one kind of case, by its ``context.tariff`` and ``context.cases``.
+
+        It is asked of a method whose ``honours`` has ``"kinds"``, whose :meth:`outcomes` must then
+        have rows. With a certificate, values on file must not change its path.
+        """
+        raise SettingError("This method's policy cannot plan for each kind of case.")
+
+    def family(self, context: PolicyContext, /) -> Any:
+        """Return such a policy's ``PolicyFamily``, judged on the cases of its :meth:`outcomes`."""
+        raise SettingError("This method's policy cannot plan for each kind of case.")
 
     def refers(self, proba: Floats, goal: Goal, /) -> Mask:
         """Mark the cases to refer, given their last probabilities, under a ``refer_cost``."""

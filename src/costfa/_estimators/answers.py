@@ -8,10 +8,12 @@ import numpy as np
 
 from costfa._base.arrays import Cells, Indices, Mask
 from costfa._base.messages import money, warn
+from costfa._buying.case_terms import read_case_terms
 from costfa._buying.exact_tariff import ExactTariff
 from costfa._buying.gatekeeper import Gatekeeper
 from costfa._buying.records import Purchases
 from costfa._buying.sources import Source
+from costfa._compose.parts import resolve_cost_model
 from costfa._data.cells import is_blank
 from costfa._data.codebook import Coder, Place, open_coders
 from costfa._data.labels import case_ids, encode_labels
@@ -84,6 +86,12 @@ def training_answers(
     others = whole.drop(*column)
     table, prices = _priced(others, settings, schema, name, live=live)
     features, tariff = list(prices)[:-1], tariff_of(prices)
+    if tariff.terms.rules["never"]:
+        raise SettingError(
+            "A reference does not support the price list's 'never', since it cannot answer "
+            "without the barred values. Fit on the cases that no such rule covers."
+        )
+    terms = read_case_terms(table, tariff, schema)
     reference = Reference(name, len(features), FrameForm.of(X, others, table.names, features))
     if is_object:
         reference = reference.calling(given, tariff)
@@ -92,14 +100,23 @@ def training_answers(
     coders = [*open_coders(features, table, schema), _NeverBlank(name, Schema(), True)]
     budget = settings["train_budget"]
     if is_object and not live:
-        _check_budget(len(table) * tariff.price([reference.feature]), budget)
+        rehearsal = Gatekeeper(table, coders, tariff, terms)
+        _check_budget(rehearsal.price(rehearsal.rows, [reference.feature]).sum(), budget)
         cells_of = as_given.columns.get
         column[name] = reference.answers(cells_of, coders, tariff, len(table), table.index)
     table = attrs.evolve(table, columns={**table.columns, **column})
     if not live or (column and not _blanks(column[name]).any()):
         return Answers(reference, table, prices, column[name])
     gate = Gatekeeper(
-        table, coders, tariff, source=source, ids=ids, resume=resume, budget=budget, seed=seed
+        table,
+        coders,
+        tariff,
+        terms,
+        source=source,
+        ids=ids,
+        resume=resume,
+        budget=budget,
+        seed=seed,
     )
     reference.answer_for(gate, as_given, coders, case_ids(ids, table))
     with gate.keeping_purchases():
@@ -118,6 +135,7 @@ def _priced(
         table,
         None if settings["prices"] is None else others,
         attrs.evolve(schema, categorical=categorical),
+        resolve_cost_model(settings),
         live=live,
         free=cost_columns(settings["error_cost"]),
     )

@@ -22,6 +22,7 @@ from costfa._data.labels import label_fault
 from costfa._estimators.readings import corrected, within_budget
 from costfa._estimators.repricing import repriced
 from costfa._estimators.settings import snapshot, warn_of_changes
+from costfa._estimators.shared_goal import check_shared_goal, with_shared_goal
 from costfa._estimators.summary import describe, summary
 from costfa._estimators.training import Setup, as_trained, run_training, train_policy
 from costfa._goals.amounts import check_free
@@ -79,6 +80,8 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         A hard limit on each new case's price.
     max_rounds : int, optional
         A hard limit on each new case's waits for delayed features.
+    max_wait : float, optional
+        A hard limit on each new case's time, in the unit of the price list's ``wait``.
     train_budget : float, optional
         A hard limit on the training bill. Required with a source.
     random_state : int or None
@@ -123,6 +126,7 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         refer_cost: float | None = None,
         objective: str = "label",
         max_alert_rate: Mapping[Any, float] | None = None,
+        max_wait: float | None = None,
     ) -> None:
         self.prices = prices
         self.method = method
@@ -141,6 +145,7 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.risk = risk
         self.max_cost = max_cost
         self.max_rounds = max_rounds
+        self.max_wait = max_wait
         self.train_budget = train_budget
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -196,6 +201,7 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         def check(setup: Setup) -> None:
             method = resolve("method", self.method)
             check_honoured(method, settings)
+            check_shared_goal(settings, setup.gate.exact)
             if sample_weight is not None and setup.context.weights is not None:
                 check_uses_weights(method)
             if not are_enough(setup.context.groups):
@@ -326,10 +332,11 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         trained = attrs.evolve(trained, settings={**trained.settings, **snapshot(goal)}, lapse=None)
         check_free(trained.cost_columns, trained.tariff.prices)
         check_honoured(resolve("method", trained.settings["method"]), trained.settings)
+        check_shared_goal(trained.settings, trained.tariff)
         with Blame(trained.policy):
             policy = trained.policy.result.with_goal(trained.context())
         trained = attrs.evolve(trained, policy=attrs.evolve(trained.policy, result=policy))
-        return self._copy(trained, goal)
+        return self._copy(with_shared_goal(trained), goal)
 
     def with_prices(self, prices: Any) -> Self:
         """Return a fitted copy under new prices. It buys nothing, and refits no learner.

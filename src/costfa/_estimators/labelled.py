@@ -68,6 +68,7 @@ class LabelledCases:
             actions=np.where(referred, REFERRED, labels),
             price=decided.cost,
             rounds=decided.rounds.astype(np.float64),
+            wait=decided.wait if decided._has_waits else None,
             bought=decided.bought,
             error_costs=error_costs,
         )

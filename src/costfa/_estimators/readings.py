@@ -23,12 +23,14 @@ from costfa._contracts.learning import BaseLearner
 from costfa._contracts.policy import TrainContext
 from costfa._contracts.recorded import Recorded
 from costfa._estimators.labelled import LabelledCases
+from costfa._estimators.shared_goal import with_shared_goal
 from costfa._estimators.training import Setup, train_policy
 from costfa._goals.goals import Goal
 from costfa._records.blanks import Filled, blanked
 from costfa._runtime.batch import decide
 from costfa._runtime.fitted_model import FittedModel
 from costfa._runtime.input_warnings import InputWarnings
+from costfa._runtime.kinds import TrainingTerms
 from costfa._settings.settings import DEFAULTS, GOALS
 from costfa._stats.correction import Correction
 from costfa._stats.estimates import Proportion
@@ -61,7 +63,9 @@ def corrected(trained: FittedModel, setup: Setup) -> FittedModel:
             if not len(held):
                 return trained
             policy = train_policy(_part(setup, filled, fitted, model.settings))
-            model = attrs.evolve(model, policy=policy)
+            model = attrs.evolve(
+                model, policy=policy, terms=TrainingTerms.of(setup.gate).take(fitted)
+            )
         models = [model]
         if "error_cost" in honoured_by(method):
             models += _buying_freely(_with_own_parts(model))
@@ -79,6 +83,8 @@ def within_budget(trained: FittedModel) -> FittedModel:
     if lower >= budget:
         return trained
     context = attrs.evolve(context, goal=attrs.evolve(context.goal, budget=lower))
+    if trained.has_kinds:
+        return with_shared_goal(trained, context.goal)
     try:
         with Blame(trained.policy):
             policy = trained.policy.result.with_goal(context)
@@ -135,9 +141,12 @@ def _part(setup: Setup, filled: Filled, rows: Indices, settings: Mapping[str, An
     context, groups = setup.context, setup.context.groups_of(rows)
     table, coders = filled.training.take(rows), copy.deepcopy(filled.gaps.coders)
     recorded, budget = filled.recorded.take(rows), settings["train_budget"]
+    terms = setup.gate.terms.take(rows)
+    gate = Gatekeeper(table, coders, setup.gate.exact, terms, budget=budget, seed=context.seed)
+    gate.buy_forced()
     return attrs.evolve(
         context,
-        gate=Gatekeeper(table, coders, setup.gate.tariff, budget=budget, seed=context.seed),
+        gate=gate,
         labels=context.labels[rows],
         weights=None if context.weights is None else context.weights[rows],
         groups=None if groups is None else np.unique(groups, return_inverse=True)[1],
@@ -151,7 +160,7 @@ def _buying_freely(model: FittedModel) -> list[FittedModel]:
     """Return the model under a high error cost, if it can take a new goal."""
     goal = {name: DEFAULTS[name] for name in GOALS}
     goal["error_cost"] = _HIGH_ERROR_COST * model.tariff.full_price
-    other = attrs.evolve(model, settings={**model.settings, **goal})
+    other = attrs.evolve(model, settings={**model.settings, **goal}, shared=None)
     try:
         policy = model.policy.result.with_goal(other.context())
     except SettingError:

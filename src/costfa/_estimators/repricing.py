@@ -7,8 +7,10 @@ import numpy as np
 
 from costfa._base.blame import Blame
 from costfa._base.messages import listing, near_miss, warn
+from costfa._buying.exact_tariff import ExactTariff
 from costfa._buying.tariff import Tariff
 from costfa._estimators.rule_data import arrivals
+from costfa._estimators.shared_goal import with_shared_goal
 from costfa._estimators.summary import rulebook
 from costfa._estimators.training import make_tariff
 from costfa._goals.amounts import check_free
@@ -48,6 +50,7 @@ def repriced(trained: FittedModel, given: Any) -> FittedModel:
     quoted = dict(zip(trained.names, old.list_prices.tolist(), strict=True))
     prices = updated(old.prices, prices, quoted)._only(trained.names)
     tariff = make_tariff(prices, trained.settings)
+    _check_same_terms(old, tariff)
     first = old.list_prices if trained.first_prices is None else trained.first_prices
     settings = {**trained.settings, "prices": tariff.prices}
     if prices == old.prices and prices._by_item == old.prices._by_item:
@@ -56,13 +59,15 @@ def repriced(trained: FittedModel, given: Any) -> FittedModel:
     new = attrs.evolve(trained, settings=settings, tariff=tariff, first_prices=first)
     moved, context = _moved(new), new.context()
     with Blame(trained.policy):
-        if not context.goal.certified or (not moved and _buys_alike(trained, tariff)):
+        keeps_certificate = not (moved or trained.has_kinds) and _buys_alike(trained, tariff)
+        if not context.goal.certified or keeps_certificate:
             policy = trained.policy.result.with_prices(context)
         else:
             policy = trained.policy.result.with_prices(attrs.evolve(context, goal=Goal()))
             policy = policy.with_goal(context)
             new = attrs.evolve(new, lapse=trained.shortfall or _DROPPED)
     new = attrs.evolve(new, policy=attrs.evolve(trained.policy, result=policy))
+    new = with_shared_goal(new)
     _check_limits(new)
     if moved:
         warn(
@@ -72,10 +77,21 @@ def repriced(trained: FittedModel, given: Any) -> FittedModel:
     return new
 
 
+def _check_same_terms(old: ExactTariff, new: ExactTariff) -> None:
+    """Refuse new rules and columns, of which the model has no record for its training cases."""
+    emptied = [{j for item in each.if_empty for j in item.features} for each in (old, new)]
+    is_same = old.terms.rules == new.terms.rules and old.terms.columns == new.terms.columns
+    if not is_same or not emptied[1] <= emptied[0]:
+        raise SettingError(
+            "with_prices can change prices and waits. It cannot change always or never, the "
+            "columns under cost_from, or which items have a cost_if_empty. Fit again for that."
+        )
+
+
 def _check_limits(trained: FittedModel) -> None:
     """Refuse prices at which the first order, or a branch of a tree, passes a hard limit."""
-    tariff = trained.tariff
-    if tariff.max_cost is None and tariff.max_rounds is None:
+    tariff = trained.tariff_for(trained.commonest_kind)
+    if not tariff.is_limited:
         return
     book = rulebook(trained)
     if book is None:
@@ -87,7 +103,7 @@ def _check_limits(trained: FittedModel) -> None:
             names = dict.fromkeys(name for order in orders for name in order.features)
             raise SettingError(
                 f"This model orders {listing(names)} for one case, which under the new prices "
-                "would pass max_cost or max_rounds. Fit again with the new prices."
+                "would pass a hard limit. Fit again with the new prices."
             )
 
 
@@ -108,6 +124,8 @@ def _buys_alike(trained: FittedModel, new: Tariff) -> bool:
     """Say whether the same orders bring the same values, with no hard limit newly in the way."""
     old, features = trained.tariff, sorted(trained.policy.result.features)
     before, after = ({(i.features, i.requires, i.delayed) for i in t.items} for t in (old, new))
+    if new.max_wait is not None and [i.wait for i in old.items] != [i.wait for i in new.items]:
+        return False
     none_rose = bool((new.list_prices <= old.list_prices).all())
     fits = new.max_cost is None or none_rose or new.list_prices[features].sum() <= new.max_cost
     return before == after and fits

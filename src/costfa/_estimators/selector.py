@@ -25,7 +25,7 @@ from costfa._records.grouping import HIDDEN_COPIES
 from costfa._stats.estimates import Estimate
 from costfa._stats.metrics import stated_accuracy
 from costfa._stats.optimism import Selection
-from costfa.errors import DataError
+from costfa.errors import DataError, SettingError
 
 
 class CostAwareSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
@@ -46,7 +46,7 @@ class CostAwareSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         What a mistake costs. Keeps the prefix of least price plus cross-validated error cost.
     learner : part or scikit-learn classifier, optional
         What is cross-validated. The default is ``xgboost``.
-    schema, cost_model, max_cost, max_rounds, train_budget, random_state, n_jobs
+    schema, cost_model, max_cost, max_rounds, max_wait, train_budget, random_state, n_jobs
         As for :class:`CostAwareClassifier`.
 
     Attributes
@@ -82,6 +82,7 @@ class CostAwareSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         train_budget: float | None = None,
         random_state: int | None = 0,
         n_jobs: int | None = None,
+        max_wait: float | None = None,
     ) -> None:
         self.prices = prices
         self.orderer = orderer
@@ -92,6 +93,7 @@ class CostAwareSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.cost_model = cost_model
         self.max_cost = max_cost
         self.max_rounds = max_rounds
+        self.max_wait = max_wait
         self.train_budget = train_budget
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -118,7 +120,8 @@ class CostAwareSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self
         """
         settings = self.get_params(deep=False)
-        run_training(_search, self._set_fitted, settings, X, y, source, ids, resume, groups=groups)
+        arguments = settings, X, y, source, ids, resume, _check_terms
+        run_training(_search, self._set_fitted, *arguments, groups=groups)
         return self
 
     def transform(self, X: Any) -> Any:
@@ -209,7 +212,7 @@ class CostAwareSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.n_features_in_ = d
         self.ranking_ = np.argsort(order) + 1
         self.importances_ = np.array([found.importances.get(j, np.nan) for j in range(d)])
-        self.running_cost_ = gate.tariff.running_prices(order)[self.ranking_ - 1]
+        self.running_cost_ = gate.exact.running_prices(order)[self.ranking_ - 1]
         shares = [by_size.get(rank, Estimate(np.nan)) for rank in self.ranking_]
         self.cv_accuracy_ = np.array([each.mean for each in shares])
         self.cv_accuracy_low_ = np.array([each.low for each in shares])
@@ -241,6 +244,15 @@ def _accuracies(context: TrainContext, found: PrefixSearch) -> dict[int, Estimat
         stated = stated_accuracy(outcomes, Selection(len(context.gate.names), size), seen)
         accuracies[size] = Estimate(seen.value, stated.low, stated.high)
     return accuracies
+
+
+def _check_terms(setup: Setup) -> None:
+    terms = setup.gate.exact.terms
+    if terms.has_rules or terms.columns:
+        raise SettingError(
+            "CostAwareSelector chooses one subset for all cases, so it does not support always, "
+            "never or prices by case (cost_from). Leave those out, or use CostAwareClassifier."
+        )
 
 
 def _search(context: TrainContext) -> PrefixSearch:

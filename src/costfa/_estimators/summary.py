@@ -11,30 +11,58 @@ from costfa._base.messages import listing, money
 from costfa._buying.records import Bill
 from costfa._contracts.policy import PolicyContext
 from costfa._contracts.rules import Rulebook
+from costfa._estimators.kind_outcomes import own_outcomes
+from costfa._estimators.kind_text import kind_name, term_sentences
 from costfa._estimators.rule_data import rules_data
 from costfa._estimators.rule_text import rules_text
-from costfa._goals.amounts import alike
 from costfa._goals.combining import given_goals
+from costfa._prices.terms import RULES
 from costfa._records import not_ordered
 from costfa._records.blanks import BOTH_READINGS
 from costfa._runtime.fitted_model import FittedModel
+from costfa._runtime.kinds import rule_sentences
 from costfa._settings.settings import SETTINGS
 from costfa._stats.outcomes import Outcomes
 from costfa._stats.rare_classes import rare_classes
+
+_MOST_KINDS_SHOWN = 8
+"""Kinds of case whose rules are written out. More cover rarer cases, at length."""
 
 
 def rulebook(trained: FittedModel) -> Rulebook | None:
     """Return the policy's rules, if it gives them. With costs from a column, a typical case's."""
     with Blame(trained.policy):
-        return trained.policy.result.rulebook(_context(trained))
+        return trained.usual_policy.rulebook(_context(trained))
+
+
+def rulebooks(trained: FittedModel) -> dict[str, Rulebook]:
+    """Return the rules of the commonest kinds of case, by their headings. One kind has none."""
+    if not (trained.has_kinds and trained.tariff.terms.columns):
+        book = rulebook(trained)
+        return {"": book} if book else {}
+    books, n_cases = {}, len(trained.terms.values)
+    for kind, rows in list(trained.training_kinds.items())[:_MOST_KINDS_SHOWN]:
+        context = attrs.evolve(trained.context(kind=kind), cases=np.isin(range(n_cases), rows))
+        with Blame(trained.policy):
+            book = trained.policy_for((), kind).rulebook(context)
+        if book:
+            rules = [s for rule in RULES for s in rule_sentences(trained.tariff, kind, rule)]
+            heading = f"Where {kind_name(trained, kind)} ({len(rows) / n_cases:.1%} of cases)."
+            books[" ".join([heading, *rules])] = book
+    return books
 
 
 def summary(trained: FittedModel, bill: Bill) -> dict[str, Any]:
     """Return what holds for every method, with the policy's own summary."""
     with Blame(trained.policy):
-        own = trained.policy.result.summary(_context(trained))
+        own = trained.usual_policy.summary(_context(trained))
     if book := rulebook(trained):
         own = rules_data(book, trained.class_names) | own
+    if trained.has_kinds and trained.tariff.terms.columns:
+        own["kinds"] = [
+            {"heading": heading, **rules_data(each, trained.class_names)}
+            for heading, each in rulebooks(trained).items()
+        ]
     common = _common(trained, bill, book)
     return {"estimates": None, "frontier": [], "certificate": None, **own, **common}
 
@@ -42,7 +70,7 @@ def summary(trained: FittedModel, bill: Bill) -> dict[str, Any]:
 def describe(trained: FittedModel, bill: Bill) -> str:
     """Return the same in words."""
     with Blame(trained.policy):
-        policy = trained.policy.result.describe(_context(trained))
+        policy = trained.usual_policy.describe(_context(trained))
     book = rulebook(trained)
     said = _common(trained, bill, book)
     paid = said["training"]
@@ -58,12 +86,14 @@ def describe(trained: FittedModel, bill: Bill) -> str:
         lines.append(f"No case costs more than {money(said['max_cost'])}.")
     if said["max_rounds"] is not None:
         lines.append(f"No case waits for results more than {said['max_rounds']} times.")
+    if said["max_wait"] is not None:
+        lines.append(f"No case's waits add up to more than {said['max_wait']:g}.")
     lines += said["caveats"]
     if said["shortfall"]:
         lines.append(f"The goal is not met. {said['shortfall']}")
     lines += ["", policy]
-    if book:
-        lines += ["", rules_text(book, trained.class_names)]
+    for heading, each in rulebooks(trained).items():
+        lines += ["", *filter(None, [heading]), rules_text(each, trained.class_names)]
     return "\n".join(lines)
 
 
@@ -96,6 +126,9 @@ def _common(trained: FittedModel, bill: Bill, book: Rulebook | None) -> dict[str
         "groups": list(trained.sampling.groups),
         "max_cost": tariff.max_cost,
         "max_rounds": tariff.max_rounds,
+        "max_wait": tariff.max_wait,
+        "rule_columns": tariff.terms.flags,
+        "price_columns": list(tariff.terms.usual),
         "training": {"total": bill.total, "mean": bill.mean, "cases": len(bill.bought)},
     }
 
@@ -112,6 +145,12 @@ def _caveats(trained: FittedModel) -> list[str]:
             "a mistake would cost, the more it buys. The rules and the frontier below are for a "
             f"typical case, whose costliest mistake is {money(costs.max())}. The estimates are for "
             "all cases, and there are none unless the model was fitted with those columns."
+        )
+    caveats += term_sentences(trained)
+    if trained.has_kinds and len(trained.training_kinds) > _MOST_KINDS_SHOWN:
+        caveats.append(
+            f"Training had {len(trained.training_kinds)} kinds of case. The rules of the "
+            f"{_MOST_KINDS_SHOWN} commonest are shown, and explain gives those of any one case."
         )
     return caveats
 
@@ -148,10 +187,8 @@ def _class_caveats(trained: FittedModel, weights: dict[str, float] | None) -> li
 
 def _context(trained: FittedModel) -> PolicyContext:
     restate = partial(_restated, trained)
-    context = attrs.evolve(trained.context(), restate=restate, correction=trained.correction)
-    if trained.cost_columns:
-        return attrs.evolve(context, by_own_costs=lambda typical: _by_own_costs(trained))
-    return context
+    context, own = trained.context(kind=trained.commonest_kind), partial(own_outcomes, trained)
+    return attrs.evolve(context, restate=restate, correction=trained.correction, by_own_costs=own)
 
 
 def _restated(trained: FittedModel, outcomes: Outcomes) -> Outcomes | None:
@@ -161,19 +198,3 @@ def _restated(trained: FittedModel, outcomes: Outcomes) -> Outcomes | None:
         return outcomes
     undeclared = trained.unclear if trained.schema.not_ordered is None else ()
     return not_ordered.restated(outcomes, trained.recorded, undeclared)
-
-
-def _by_own_costs(trained: FittedModel) -> Outcomes | None:
-    """Take each held-out case's outcome from the policy for its own amounts."""
-    costs, parts = trained.error_costs, []
-    if costs is None or not trained.amounts.keys() >= set(trained.cost_columns):
-        return None
-    amounts = np.column_stack([trained.amounts[name] for name in trained.cost_columns])
-    for point, rows in alike(amounts).items():
-        found = trained.policy_for(point).outcomes(context := trained.context(point))
-        if found is None or found.rows is None:
-            return None
-        here = np.isin(found.rows, rows)
-        own = attrs.evolve(found, weights=found.weights / found.weights.sum()).take(here)
-        parts.append(attrs.evolve(own, error_costs=own.costs(context.goal)))
-    return Outcomes.joined(parts)

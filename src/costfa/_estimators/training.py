@@ -13,8 +13,9 @@ from costfa._base.arrays import Cells, Floats, Indices, Mask
 from costfa._base.blame import Blame
 from costfa._base.messages import warn
 from costfa._base.state import Fitted
+from costfa._buying.case_terms import read_case_terms
 from costfa._buying.exact_tariff import ExactTariff
-from costfa._buying.gatekeeper import Gatekeeper
+from costfa._buying.gatekeeper import Gatekeeper, barred_cells
 from costfa._buying.records import Bill, handing_back
 from costfa._buying.sources import as_source
 from costfa._compose.parts import check_honoured, chosen_parts, resolve, resolve_cost_model
@@ -28,8 +29,10 @@ from costfa._data.suspects import check_record_numbers
 from costfa._data.table import Table, as_table
 from costfa._estimators.answers import Answers, training_answers, warn_of_selective_blanks
 from costfa._estimators.dry_run import dry_run
+from costfa._estimators.kind_outcomes import own_outcomes
 from costfa._estimators.learner_check import check_learner
 from costfa._estimators.settings import snapshot
+from costfa._estimators.shared_goal import with_shared_goal
 from costfa._goals.amounts import read_amounts, rounded, typical
 from costfa._goals.combining import conflict, given_goals
 from costfa._goals.error_costs import cost_columns
@@ -51,6 +54,7 @@ from costfa._records.sampling import (
 from costfa._runtime.drift import Histogram, histograms
 from costfa._runtime.features import priced_features
 from costfa._runtime.fitted_model import FittedModel
+from costfa._runtime.kinds import TrainingTerms
 from costfa._runtime.ranges import ranges
 from costfa._runtime.reference import Reference
 from costfa._settings.settings import Settings
@@ -172,7 +176,8 @@ def set_up(
         raise DataError("X has 0 cases, and training needs at least 2.")
     reference = None if answers is None else answers.reference
     if answers is None:
-        table, prices = priced_features(table, settings["prices"], schema, live=live, free=free)
+        given, cost_model = settings["prices"], resolve_cost_model(settings)
+        table, prices = priced_features(table, given, schema, cost_model, live=live, free=free)
         names = list(prices)
     else:
         table, prices, names = answers.table, answers.prices, list(answers.prices)[:-1]
@@ -197,7 +202,7 @@ def set_up(
     if live:
         case_ids(ids, table)  # A source needs unique ids, so these give no groups.
     if groups is None:
-        no_ids = [*free, *filter(None, [weights_column])]
+        no_ids = [*free, *tariff.terms.columns, *filter(None, [weights_column])]
         ties = _found_groups(table, coders, schema, labels, no_ids, None if live else ids)
     grouped, sampling = ties.numbers, attrs.evolve(ties.sampling, weights=weights_column)
     if live and not is_screened:
@@ -212,13 +217,14 @@ def set_up(
         grouped = None if grouped is None else np.unique(grouped[kept], return_inverse=True)[1]
     class_names, amounts = tuple(map(as_text, classes)), read_amounts(table, free, schema)
     goal = parse_goal(settings, class_names, typical(amounts))
+    terms = read_case_terms(table, tariff, schema)
     seed = _seed(settings.get("random_state"))
     found = None
     if not live:
         grouped, once = with_copies(table, coders, labels, grouped)
         if once is not None and goal.certified:
             weights = once * (1 if weights is None else weights)
-        if gaps := Gaps.find(table, schema, tariff):
+        if gaps := Gaps.find(table, schema, tariff, barred_cells(tariff, terms)):
             found = filled(gaps, labels, grouped, seed)
             check_blanks(found, schema, class_names)
         if answers is not None and not are_blanks_declared:
@@ -231,6 +237,7 @@ def set_up(
         found.training if found else table,
         found.gaps.coders if found else coders,
         tariff,
+        terms,
         source=supplier,
         ids=ids,
         resume=resume,
@@ -239,6 +246,7 @@ def set_up(
         retracing=retracing,
         unordered=found.gaps.unordered if found and found.gaps.unordered.any() else None,
     )
+    gate.check_forced()
     n_groups = len(table) if grouped is None else int(grouped.max()) + 1
     context = TrainContext(
         gate=gate,
@@ -253,6 +261,7 @@ def set_up(
         reference=None if reference is None else reference.feature,
         goal=goal,
         parts=chosen_parts(settings),
+        put_off=[] if tariff.terms.need_kinds else None,
     )
     check_learner(context, table, settings["prices"])
     if reference is not None and reference.model is not None and not live:
@@ -311,6 +320,7 @@ def run_training(
                     dry_run(
                         settings, setup.context, setup.classes, setup.schema, _context_of, learn
                     )
+                setup.gate.buy_forced()
                 context = filled_gate(setup.context, setup.gate, setup.schema)
                 learnt = learn(context)
                 if not context.goal.certified and context.has_hidden_copies():
@@ -332,7 +342,8 @@ def _context_of(settings: Mapping[str, Any], X: Any, y: Any) -> TrainContext:
 def make_tariff(prices: PriceList, settings: Mapping[str, Any]) -> ExactTariff:
     """Return the tariff that an estimator's parameters give."""
     checked = Settings.checked(settings)
-    return ExactTariff(prices, resolve_cost_model(settings), checked.max_cost, checked.max_rounds)
+    limits = checked.max_cost, checked.max_rounds, checked.max_wait
+    return ExactTariff(prices, resolve_cost_model(settings), *limits)
 
 
 def train_policy(context: TrainContext) -> Fitted[Policy]:
@@ -358,7 +369,8 @@ def as_trained(settings: Mapping[str, Any], setup: Setup, policy: Fitted[Policy]
         given_columns=tuple(name for name in setup.table.names if name != answers_column),
         reference=setup.reference,
         schema=setup.schema,
-        tariff=gate.tariff,
+        tariff=gate.exact,
+        terms=TrainingTerms.of(gate),
         classes=setup.classes,
         prior=context.prior,
         may_be_empty=gate.came_empty | unclear,
@@ -371,7 +383,12 @@ def as_trained(settings: Mapping[str, Any], setup: Setup, policy: Fitted[Policy]
         ),
     )
     with Blame(policy):
-        outcomes = policy.result.outcomes(trained.context())
+        if gate.exact.terms.need_kinds:
+            hold_out = context._put_off[-1] if context._put_off else None
+            trained = with_shared_goal(trained, hold_out=hold_out)
+            outcomes = own_outcomes(trained)
+        else:
+            outcomes = policy.result.outcomes(trained.context())
     table = None if gate.live else setup.table
     trained = attrs.evolve(
         trained,

@@ -40,8 +40,9 @@ def read_prices(
     """Read a price list from a file, or from one of Turney's UCI cost folders.
 
     The file has the columns ``feature`` and ``cost``, and optionally ``panel``, ``group``,
-    ``discounted_cost``, ``delayed`` and ``requires``. Further columns are kept for cost models. A
-    price may carry a currency sign, or be ``free``.
+    ``discounted_cost``, ``delayed``, ``requires``, ``cost_from``, ``cost_if_empty``, ``wait``,
+    ``always`` and ``never``. Further columns are kept for cost models. A price may carry a
+    currency sign, or be ``free``.
 
     Parameters
     ----------

@@ -8,10 +8,11 @@ import attrs
 
 from costfa._data.cells import as_number, as_text, fold, is_blank
 from costfa._prices.price import Row
+from costfa._prices.terms import TERMS
 from costfa.errors import DataError
 
-AMOUNTS = ("cost", "discounted_cost")
-ORDERING = ("panel", "group", "delayed", "requires")
+AMOUNTS = ("cost", "discounted_cost", "cost_if_empty")
+ORDERING = ("panel", "group", "delayed", "requires", "cost_from", "always", "never")
 
 _OTHER_NAMES = {
     "cost": "cost|price",
@@ -20,6 +21,11 @@ _OTHER_NAMES = {
     "group": "(fee )?groups?",
     "delayed": "delayed",
     "requires": "requires?|pre ?req(uisite)?s?|depends( ?on)?|dependenc(y|ies)",
+    "cost_from": "(cost|price) from",
+    "cost_if_empty": "(cost|price) if empty",
+    "wait": "wait",
+    "always": "always",
+    "never": "never",
 }
 _FILLERS = frozenset({"test", "tests", "lab", "name", "id", "code", "is"})
 _UNIT = re.compile(r"[ _]*[(\[].*[)\]]$")
@@ -30,22 +36,19 @@ _DESCRIBES = re.compile(
 )
 _SEEMS = {
     r"(cost|price) (from|column|if|when|on)|(empty|no ?hit|missing) (cost|price)": (
-        "costfa cannot yet price an item by the case or by its result. Put the usual price "
-        "under 'cost' and delete the column"
+        "If it names the column of each case's price, rename it 'cost_from'. If it is the price "
+        "of an empty result, rename it 'cost_if_empty'"
     ),
-    r"wait(s|ing)?": (
-        "costfa cannot yet limit a wait. Weigh the column with the cost model 'weighted', or "
-        "replace it with 'delayed'"
-    ),
+    r"wait(s|ing)?": "If it is the time to a result, rename it 'wait'",
     r"always|mandat\w+|compulsory|obligatory|required|must|forced?|optional|standing orders?": (
-        "costfa cannot yet force an order. If the column names prerequisites, rename it "
-        "'requires'. If not, order those features yourself, price them at 0 and delete the column"
+        "If it says what must be ordered, rename it 'always', and write yes or the name of a "
+        "column on file. If it names prerequisites, rename it 'requires'"
     ),
     r"never|contra ?indic\w+|exclu\w+|forbid\w*|prohibit\w*|banned|avoid|restrict\w*|unless"
     r"|(dis)?allowed|(un)?available|orderable|discontinued|incompatible|conflicts?|only (if|for)"
     r"|(do )?not (order|for)": (
-        "costfa cannot yet forbid an order. Withhold those features with unavailable= or ignore "
-        "them, and delete the column"
+        "If it says what must not be ordered, rename it 'never', and write yes or the name of a "
+        "column on file"
     ),
     r"discount\w*|disc|fees?|surcharges?": (
         "To share a fee, name a 'group', and give the price without the fee as 'discounted_cost'"
@@ -68,7 +71,7 @@ def standard_name(header: str) -> str | None:
     words = _words(header)
     core = " ".join(word for word in words if word not in _FILLERS)
     for name, pattern in _OTHER_NAMES.items():
-        if re.fullmatch(pattern, " ".join(words) if name in AMOUNTS else core):
+        if re.fullmatch(pattern, " ".join(words) if name in (*AMOUNTS, *TERMS) else core):
             return name
     return None
 
@@ -111,7 +114,8 @@ def _renamed(row: Row) -> dict[str, object]:
     for header in row.cells:
         name = standard_name(header)
         if name is not None and name not in cells:
-            cells[name] = cells.pop(header)
+            # A cost model may weigh a column such as 'wait (days)' under its own name.
+            cells[name] = cells[header] if name in TERMS else cells.pop(header)
     return cells
 
 
@@ -129,7 +133,7 @@ def _advice(header: str, filled: Sequence[Row]) -> str | None:
     for pattern, advice in _SEEMS.items():
         if re.search(rf"\b({pattern})\b", words):
             return advice
-    known = [*ORDERING, "discounted_cost", "mandatory", "always", "prerequisites"]
+    known = [*ORDERING, *AMOUNTS[1:], "mandatory", "prerequisites"]
     close = difflib.get_close_matches(words, known, n=1, cutoff=_ALIKE)
     return f"Did you mean {close[0]!r}? Rename it" if close else None
 

@@ -19,7 +19,9 @@ class Item:
     price : float
         When it is a case's first order. Its prerequisites are not counted.
     delayed : bool
-        Whether it takes a wait.
+        Whether it takes a wait, which ``max_rounds`` counts.
+    wait : float
+        The time to its result, which ``max_wait`` counts.
     """
 
     name: str
@@ -27,6 +29,7 @@ class Item:
     requires: frozenset[int] = frozenset()
     price: float = 0.0
     delayed: bool = False
+    wait: float = 0.0
 
 
 Round = Mapping[int, Item]

@@ -11,6 +11,7 @@ from costfa._prices import panels
 from costfa._prices.price import Price
 from costfa._prices.price_list import PriceList
 from costfa._prices.requires import with_exact_requires
+from costfa._prices.terms import with_whole_panels
 from costfa.errors import DataError
 
 _GROUPING = frozenset({"panel", "group"})
@@ -31,6 +32,7 @@ def updated(old: PriceList, new: PriceList, quoted: Mapping[str, float]) -> Pric
         else:
             own = lines[name]
             lines[name] = tuple(_joined(line, _match(old, name, line), line) for line in own)
+    lines = with_whole_panels(lines)
     rewritten = [name for name in new if _says(new[name], {"requires"})]
     by_item = old._by_item or any(_says(new[name], {*_GROUPING, "requires"}) for name in new)
     merged = new._replaced(with_exact_requires(lines, rewritten), by_item=by_item)
@@ -53,7 +55,9 @@ def _joined(priced: Price, old: Price, new: Price) -> Price:
     """Return a line with the other columns of ``new``, and those of ``old`` that it lacks."""
     kept = {column: text for column, text in old.extra.items() if not _says(new, {column})}
     delayed = new.delayed if _says(new, {"delayed"}) else old.delayed
-    return attrs.evolve(priced, delayed=delayed, extra={**kept, **new.extra}, columns=None)
+    terms = {column: text for column, text in old.terms.items() if not _says(new, {column})}
+    extra, terms = {**kept, **new.extra}, {**terms, **new.terms}
+    return attrs.evolve(priced, delayed=delayed, extra=extra, terms=terms, columns=None)
 
 
 def _with_numbers(
@@ -144,9 +148,11 @@ def _close(first: Decimal, second: Decimal | float) -> bool:
 
 
 def _scaled(line: Price, factor: Decimal) -> Price:
-    return attrs.evolve(
-        line, cost=line.cost * factor, discounted_cost=line.discounted_cost * factor
-    )
+    terms = dict(line.terms)
+    if "cost_if_empty" in terms:
+        terms["cost_if_empty"] = str(Decimal(terms["cost_if_empty"]) * factor)
+    discounted = line.discounted_cost * factor
+    return attrs.evolve(line, cost=line.cost * factor, discounted_cost=discounted, terms=terms)
 
 
 def _priced_by(old: PriceList, panel: str | None, numbers: Mapping[str, Price]) -> list[str]:

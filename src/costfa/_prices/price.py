@@ -29,6 +29,8 @@ class Price:
         Whether the value takes a wait; None if the list does not say.
     extra : mapping of str to str
         The line's other columns, for cost models to read.
+    terms : mapping of str to str
+        What it says under ``cost_from``, ``cost_if_empty``, ``wait``, ``always`` and ``never``.
     """
 
     cost: Decimal
@@ -39,6 +41,7 @@ class Price:
     _where: str = attrs.field(default="", eq=False, repr=False)  # its file and line, for messages
     # The columns that it was given with, blank or not. None if it says all there is to say.
     _columns: frozenset[str] | None = attrs.field(default=None, eq=False, repr=False)
+    terms: Mapping[str, str] = attrs.field(factory=dict, kw_only=True)
 
 
 @attrs.frozen

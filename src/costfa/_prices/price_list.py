@@ -15,9 +15,11 @@ from costfa._prices.headers import with_standard_headers
 from costfa._prices.items import Item
 from costfa._prices.price import Price, Row, read_amount
 from costfa._prices.requires import as_requires, with_exact_requires
+from costfa._prices.terms import YES_NO, check_rules_kept, read_terms, with_whole_panels
 from costfa.errors import DataError
 
-_YES_NO = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_TERMS = "_terms"
+"""Where a stored line keeps its terms. In an older one, a column such as 'never' has no effect."""
 
 
 class PriceList(Mapping[str, Price]):
@@ -27,8 +29,9 @@ class PriceList(Mapping[str, Price]):
     ----------
     prices : mapping
         For each feature a number, or a dict with ``cost`` and optionally ``panel``, ``group``,
-        ``discounted_cost``, ``delayed``, ``requires`` and further columns. A feature that is sold
-        in several ways has a list of those; looking it up gives the first.
+        ``discounted_cost``, ``delayed``, ``requires``, ``cost_from``, ``cost_if_empty``,
+        ``wait``, ``always``, ``never`` and further columns. A feature that is sold in several ways
+        has a list of those; looking it up gives the first.
     """
 
     _lines: dict[str, tuple[Price, ...]]
@@ -43,10 +46,11 @@ class PriceList(Mapping[str, Price]):
         if isinstance(prices, PriceList):
             self._unread = prices._unread
         read = (
-            attrs.evolve(_price(row), columns=frozenset(before.cells))
+            _with_terms(_price(row), row, frozenset(before.cells))
             for before, row in zip(written, with_panels_as_groups(written), strict=True)
         )
         lines = _by_feature((name, next(read) if isinstance(r, Row) else r) for name, r in given)
+        lines = with_whole_panels(lines)
         self._lines = with_exact_requires(lines, dict.fromkeys(row.name for row in written))
         self._by_item = True
         panels.check_groups(self._lines)
@@ -110,6 +114,7 @@ class PriceList(Mapping[str, Price]):
         """Return the lines of some features, in that order."""
         kept = copy.copy(self)
         kept._lines = {name: self._lines[name] for name in names}
+        check_rules_kept(self._lines, kept._lines)
         if self._by_item:
             panels.check_kept(self._lines, kept._lines)
             panels.check_no_cycle(kept._lines)  # A list from a file of format 1 was never checked.
@@ -145,12 +150,20 @@ def _by_feature(lines: Iterable[tuple[str, Price]]) -> dict[str, tuple[Price, ..
     return gathered
 
 
-def _written(price: Price) -> dict[str, str]:
-    line = {"cost": str(price.cost), **price.extra}
+def _with_terms(price: Price, row: Row, columns: frozenset[str]) -> Price:
+    if _TERMS in row.cells:  # It was exported.
+        return attrs.evolve(price, columns=columns.union(price.terms))
+    return attrs.evolve(price, terms=read_terms(row), columns=columns)
+
+
+def _written(price: Price) -> dict[str, Any]:
+    line: dict[str, Any] = {"cost": str(price.cost), **price.extra}
     if price.group is not None:
         line |= {"group": price.group, "discounted_cost": str(price.discounted_cost)}
     if price.delayed is not None:
         line["delayed"] = str(price.delayed).lower()
+    if price.terms:
+        line[_TERMS] = dict(price.terms)
     return line
 
 
@@ -179,6 +192,8 @@ def _price(row: Row) -> Price:
     delayed = None
     if "delayed" in line:
         said = line.pop("delayed")
-        if (delayed := _YES_NO.get(str(said).strip().lower())) is None:
+        if (delayed := YES_NO.get(str(said).strip().lower())) is None:
             raise DataError(f"{where}delayed of {name!r} is {said!r}. Write true or false.")
-    return Price(cost, group, discounted, delayed, {key: str(line[key]) for key in line}, where)
+    terms = {str(key): str(text) for key, text in line.pop(_TERMS, {}).items()}
+    extra = {key: str(cell) for key, cell in line.items()}
+    return Price(cost, group, discounted, delayed, extra, where, terms=terms)

@@ -13,7 +13,7 @@ import numpy as np
 
 from costfa._base.arrays import Cells, Floats, Indices, Mask
 from costfa._base.messages import listing, warn
-from costfa._buying.tariff import Tariff
+from costfa._buying.exact_tariff import ExactTariff
 from costfa._contracts.fitting import stratified_folds
 from costfa._contracts.recorded import Readings, Recorded
 from costfa._data.codebook import Coder, open_coders
@@ -46,10 +46,10 @@ _ADVICE = (
 )
 
 
-def may_be_unordered(schema: Schema, tariff: Tariff) -> list[int]:
+def may_be_unordered(schema: Schema, tariff: ExactTariff) -> list[int]:
     """Return the features whose blanks are not known to be real results."""
     if schema.not_ordered is None:
-        return list(np.flatnonzero(tariff.list_prices > 0).tolist())
+        return not_ordered.priced(tariff)
     return not_ordered.declared(schema, tariff)
 
 
@@ -62,6 +62,8 @@ class Gaps:
     coders : list of Coder
         They have met every category in the table.
     values, unordered, unclear : ndarray of shape (cases, features)
+    barred : ndarray of shape (cases, features)
+        The blanks that ``never`` explains. They are no gaps, since no case will buy them.
     """
 
     table: Table
@@ -69,22 +71,24 @@ class Gaps:
     values: Floats
     unordered: Mask
     unclear: Mask
+    barred: Mask
 
     @classmethod
-    def find(cls, table: Table, schema: Schema, tariff: Tariff) -> "Gaps | None":
+    def find(cls, table: Table, schema: Schema, tariff: ExactTariff, barred: Mask) -> "Gaps | None":
         """Return the gaps, or None if every blank is a real result."""
         features = may_be_unordered(schema, tariff)
         if not features:
             return None
         coders = open_coders(list(tariff.prices), table, schema)
-        if not any(coders[j].blanks(table[coders[j].name]).any() for j in features):
+        if all(barred[coders[j].blanks(table[coders[j].name]), j].all() for j in features):
             return None
         values = np.column_stack([each.encode(table[each.name], table.place) for each in coders])
         blank = np.isnan(values) & np.isin(np.arange(len(coders)), features)
         unordered = np.zeros_like(blank)
         for j in not_ordered.declared(schema, tariff):
             unordered[:, j] = not_ordered.never_ordered(table, coders[j], schema)
-        return cls(table, coders, values, unordered, blank & ~unordered)
+        unclear = blank & ~unordered & ~barred
+        return cls(table, coders, values, unordered & ~barred, unclear, blank & barred)
 
     @property
     def mask(self) -> Mask:
@@ -95,7 +99,8 @@ class Gaps:
         """Return, for each cell, the case of its own fold whose value it takes."""
         categorical = np.array([bool(coder.categorical) for coder in self.coders])
         scarce = Recorded(~self.mask, labels).scarce()
-        return donors(self.values, self.mask, labels, folds, categorical, scarce, seed, quick=True)
+        lacking = self.mask | self.barred & self.mask.any(axis=0)  # Those have nothing to lend.
+        return donors(self.values, lacking, labels, folds, categorical, scarce, seed, quick=True)
 
     def imputed(self, taken: Indices) -> Table:
         """Return the table with each gap filled by its donor."""
@@ -145,7 +150,7 @@ def check_blanks(found: Filled, schema: Schema, classes: Sequence[str]) -> None:
     gaps = found.gaps
     names = [coder.name for coder in gaps.coders]
     declared = np.flatnonzero(gaps.unordered.any(axis=0)).tolist()
-    if never := [names[j] for j in declared if gaps.mask[:, j].all()]:
+    if never := [names[j] for j in declared if (gaps.mask | gaps.barred)[:, j].all()]:
         raise DataError(
             f"{listing(never)} was ordered for no case, so nothing can be learnt of it. Buy it "
             f"from a source, or leave it out with schema={{'ignore': [{never[0]!r}]}}."

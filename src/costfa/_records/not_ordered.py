@@ -7,8 +7,8 @@ import numpy as np
 
 from costfa._base.arrays import Mask
 from costfa._base.messages import listing, warn
-from costfa._buying.gatekeeper import Gatekeeper
-from costfa._buying.tariff import Tariff
+from costfa._buying.exact_tariff import ExactTariff
+from costfa._buying.gatekeeper import Gatekeeper, barred_cells
 from costfa._contracts.fitting import stratified_folds
 from costfa._contracts.policy import TrainContext
 from costfa._contracts.recorded import Recorded
@@ -30,10 +30,16 @@ N_FOLDS = 3
 """That are imputed apart. More leave each gap fewer donors."""
 
 
-def declared(schema: Schema, tariff: Tariff) -> list[int]:
-    """Return the features whose blanks were not ordered. "all" is those that have a price."""
+def priced(tariff: ExactTariff) -> list[int]:
+    """Return the features with a price, but for those with a ``cost_if_empty``."""
+    real = {j for item in tariff.if_empty for j in item.features}
+    return [j for j in np.flatnonzero(tariff.list_prices > 0).tolist() if j not in real]
+
+
+def declared(schema: Schema, tariff: ExactTariff) -> list[int]:
+    """Return the features whose blanks were not ordered. "all" is those that are :func:`priced`."""
     if schema.not_ordered == "all":
-        return np.flatnonzero(tariff.list_prices > 0).tolist()
+        return priced(tariff)
     return [j for j, name in enumerate(tariff.prices) if name in (schema.not_ordered or ())]
 
 
@@ -48,25 +54,25 @@ def never_ordered(table: Table, coder: Coder, schema: Schema) -> Mask:
     return blank
 
 
-def partly_on_file(context: TrainContext, schema: Schema) -> list[int]:
+def partly_on_file(context: TrainContext, gate: Gatekeeper, schema: Schema) -> list[int]:
     """With a source, return the features to impute where ``train_budget`` cannot buy their gaps.
 
     A blank on file has not been ordered yet. Unless the schema says otherwise, such blanks are
     imputed if they are not at random, since the cases on file then cannot stand for the rest.
     """
-    gate = context.gate
     if not gate.live:
         return []
     rows, every = gate.rows, range(len(gate.names))
     known = gate.known(rows, every)
     if schema.not_ordered is not None:
-        return [j for j in declared(schema, gate.tariff) if known[:, j].any()]
-    is_partial = known.any(axis=0) & ~known.all(axis=0) & (gate.tariff.list_prices > 0)
+        return [j for j in declared(schema, gate.exact) if known[:, j].any()]
+    for_sale = gate.for_sale(rows, every) if gate.exact.terms.has_rules else ~known
+    is_partial = known.any(axis=0) & for_sale.any(axis=0) & (gate.tariff.list_prices > 0)
     if not is_partial.any():
         return []
     whole = gate.values(rows, np.flatnonzero(known.all(axis=0)).tolist())
     cases = context.labels, context.groups, context.seed
-    if finding(gate.names, ~known & is_partial, whole, *cases) is None:
+    if finding(gate.names, for_sale & is_partial, whole, *cases) is None:
         return []
     return np.flatnonzero(is_partial).tolist()
 
@@ -79,7 +85,7 @@ def filled_gate(context: TrainContext, gate: Gatekeeper, schema: Schema) -> Trai
     rows, every = gate.rows, range(len(gate.names))
     if not gate.live or (whole := gate.price(rows, every).sum()) <= gate.remaining:
         return context
-    features = partly_on_file(context, schema)
+    features = partly_on_file(context, gate, schema)
     if not features:
         return context
     turns = np.random.default_rng([context.seed, 12]).permutation(rows)
@@ -87,11 +93,14 @@ def filled_gate(context: TrainContext, gate: Gatekeeper, schema: Schema) -> Trai
     chosen = np.sort(turns[spent <= gate.remaining * spent[-1] / whole * (1 - 1e-9)])
     gate.buy(gate.affordable(chosen, features, quiet=True), features)
     gaps = ~gate.known(rows, every) & np.isin(every, features)
-    if not gaps.any():
+    barred = barred_cells(gate.exact, gate.terms) & ~gate.known(rows, every)
+    if not (gaps & ~barred).any():
         return context
     values, labels, seed = gate.values(rows, every), context.labels, context.seed
     categorical = np.array([column.categories is not None for column in gate.columns(every)])
-    recorded = Recorded(~gaps, labels, stratified_folds(labels, N_FOLDS, seed, context.groups))
+    recorded = Recorded(
+        ~gaps | barred, labels, stratified_folds(labels, N_FOLDS, seed, context.groups)
+    )
     assert recorded.folds is not None
     warn_of_scarcity(recorded, features, gate.names, context.classes)
     taken = donors(values, gaps, labels, recorded.folds, categorical, recorded.scarce(), seed)

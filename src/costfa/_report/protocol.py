@@ -1,8 +1,10 @@
 """A model's rules as a protocol for paper: a flowchart, or a table."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
+
+import attrs
 
 from costfa._base.messages import money
 from costfa._contracts.rules import Rulebook
@@ -14,16 +16,30 @@ from costfa.errors import SettingError
 Data = Mapping[str, Any]
 
 
-def flowchart(summary: Data, book: Rulebook | None) -> bytes:
-    """Return the policy as an SVG file."""
+def flowchart(summary: Data, books: Mapping[str, Rulebook]) -> bytes:
+    """Return the policy as an SVG file, given the rules of each kind of case by their heading."""
     title = [f"Protocol of the method {summary['method']!r}", *_estimates(summary)]
-    if book is None:
+    if not books:
         heading = "This method gives no rules to draw. See costfa show."
         return draw(title, [Paragraph(heading, [_prices(summary)])])
+    book = next(iter(books.values()))
+    if "" not in books:
+        return draw([*title, *book.notes, book.on_failure], _by_kind(books, summary["classes"]))
     title += [*opening(book, summary["classes"]), *book.notes, book.on_failure]
     if book.kind == "adaptive":
         title.append(_prices(summary))
     return draw(title, paragraphs(book))
+
+
+def _by_kind(books: Mapping[str, Rulebook], classes: Sequence[str]) -> list[Paragraph]:
+    """Return each kind's heading, and below it the kind's own stages."""
+    found: list[Paragraph] = []
+    for heading, book in books.items():
+        first = len(found) + 1
+        found.append(Paragraph(heading, opening(book, classes), [first]))
+        for each in paragraphs(book):
+            found.append(attrs.evolve(each, leads_to=[first + to for to in each.leads_to]))
+    return found
 
 
 def rules_csv(summary: Data) -> bytes:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from costfa._base.arrays import Floats, Indices, Mask
+from costfa._buying.masks import by_pattern
 from costfa._contracts.cases import REASONS, Cases, Reason
 from costfa.errors import PluginError
 
@@ -52,6 +53,16 @@ class AnsweredCases(Cases):
         self._purchase(allowed)
         return [self._stop_at_blanks(rows, features) for rows, features in allowed]
 
+    def buy_forced(self, forced: Sequence[tuple[Indices, Sequence[int]]]) -> None:
+        """Buy, of some cases' features, those that can be had. No case stops for the others."""
+        requests = []
+        for rows, features in forced:
+            for_sale = self.for_sale(rows, features)
+            for cases in by_pattern(for_sale):
+                requests.append((rows[cases], np.compress(for_sale[cases[0]], features).tolist()))
+        self.buy_together([(rows, features) for rows, features in requests if features])
+        self.reason[:] = 0
+
     def usable(self, rows: Indices, features: Sequence[int]) -> Mask:
         usable = self.known(rows, features)
         for feature in self._unexpectedly_blank().intersection(features):
@@ -70,6 +81,10 @@ class AnsweredCases(Cases):
     def labels(self) -> Indices:
         """Return each case's label, as a position among the classes."""
         return np.where(self.label < 0, self.proba.argmax(axis=1), self.label)
+
+    def referred(self) -> Mask:
+        """Mark the cases that a person is to decide."""
+        return np.asarray(self.reason == REASONS.index("referred"))
 
     def stopped_by(self) -> Counter[int]:
         """Count the cases that stopped for a blank where training saw none, by its feature."""

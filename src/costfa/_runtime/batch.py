@@ -10,11 +10,12 @@ from costfa._base.arrays import Cells, Floats, Indices, Mask
 from costfa._buying.exact_tariff import ExactTariff
 from costfa._buying.gatekeeper import Gatekeeper
 from costfa._buying.sources import as_source
+from costfa._buying.terms import CaseTerms
 from costfa._contracts.cases import REASONS
 from costfa._data.codebook import Coder, Place
 from costfa._data.labels import case_ids
 from costfa._data.table import Table, as_table
-from costfa._goals.amounts import alike, read_amounts
+from costfa._goals.amounts import read_amounts
 from costfa._records.not_ordered import declared, never_ordered
 from costfa._runtime.decisions import Decisions
 from costfa._runtime.drift import Drift
@@ -52,21 +53,28 @@ def decide(
     tariff, down = outage(model.tariff, unavailable)
     table = named(as_table(X, ids), model.names, model.given_columns)
     amounts = read_amounts(table, model.cost_columns, model.schema)
+    terms = model.terms_in(table)
     weights = model.sampling.weights_in(table) if weights is None else weights
     groups = model.sampling.groups_in(table) if groups is None else groups
-    needed = [model.names[j] for j in _may_buy(model, amounts) if j not in down]
+    needed = [model.names[j] for j in _may_buy(model, amounts, terms) if j not in down]
     needed = [name for name in needed if name not in model.computed]
     as_given = table
-    table = matched(
-        table, model.names, model.given_columns, needed, live=live, optional=model.readable
-    )
+    optional = model.names if buy_all else model.readable
+    table = matched(table, model.names, model.given_columns, needed, live=live, optional=optional)
     lacking = np.isin(np.arange(len(model.names)), list(down))
     if not live:
         lacking = lacking | not_recorded(model, table, tariff)
 
     def open_gate(coders: list[Coder]) -> Gatekeeper:
         return Gatekeeper(
-            table, coders, tariff, source=supplier, ids=ids, resume=resume, unavailable=lacking
+            table,
+            coders,
+            tariff,
+            terms,
+            source=supplier,
+            ids=ids,
+            resume=resume,
+            unavailable=lacking,
         )
 
     coders = [coder.fresh() for coder in model.coders]
@@ -74,16 +82,17 @@ def decide(
     gate = open_gate(coders)
     if model.reference is not None:
         model.reference.answer_for(gate, as_given, coders, given_ids)
+    gate.check_forced()
     cases = ManyCases(gate, model.prior, model.may_be_empty)
     with gate.keeping_purchases():
         if live and gate.held().any():
             other = open_gate([coder.fresh() for coder in model.coders])
             replay = ReplayedCases(other, model.prior, model.may_be_empty, interrupted=interrupted)
-            run_policy(model, replay, amounts)
+            run_policy(model, replay, amounts, terms)
             gate.take_held(replay.have_unasked())
         if buy_all:
             gate.buy(gate.rows, range(len(model.names)))
-        run_policy(model, cases, amounts)
+        run_policy(model, cases, amounts, terms)
         labels = settle(model, cases, amounts)
         found = gaps or InputWarnings(model)
         found.add(dict(enumerate(coders)), cases.stopped_by())
@@ -104,6 +113,8 @@ def decide(
         ids=gate.rows if given_ids is None else given_ids,
         bill=gate.bill(),
         rounds=gate.rounds,
+        wait=gate.waited(),
+        has_waits=tariff.has_waits,
         orders=gate.orders,
         out_of_range=out_of_range,
         like=attrs.evolve(table, columns={}),
@@ -123,9 +134,9 @@ def not_recorded(model: FittedModel, table: Table, tariff: ExactTariff) -> Mask:
     return absent
 
 
-def _may_buy(model: FittedModel, amounts: Floats) -> list[int]:
-    points = alike(amounts) if model.cost_columns else [()]
-    features = [j for point in points for j in model.policy_for(point).features]
+def _may_buy(model: FittedModel, amounts: Floats, terms: CaseTerms) -> list[int]:
+    parts = model.parts(amounts, terms)
+    features = [j for point, kind, _ in parts for j in model.may_buy(point, kind)]
     return list(dict.fromkeys(features))
 
 

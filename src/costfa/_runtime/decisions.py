@@ -32,6 +32,8 @@ class Decision:
     out_of_range : dict
         The values in hand that are far outside training's range, by feature. With any, do not
         rely on the label.
+    wait : float
+        The time that its orders took, by the price list's ``wait``.
     """
 
     label: Any
@@ -40,6 +42,7 @@ class Decision:
     cost: float
     reason: str
     out_of_range: Mapping[str, float] = attrs.Factory(dict)
+    wait: float = 0.0
 
     @property
     def referred(self) -> bool:
@@ -66,17 +69,20 @@ class Need:
     ----------
     features : list of str
     price : float
-        Of all of them, given what has been bought.
+        Of all of them, given what has been bought. Under ``cost_if_empty``, the most it can be.
     so_far : Decision
         The best answer without them. Its reason is ``unavailable``, or ``referred``.
     items : list of str
         What to order for them: panels by their groups' names, and single features by their own.
+    wait : float
+        The longest of their waits.
     """
 
     features: list[str]
     price: float
     so_far: Decision
     items: list[str] = attrs.Factory(list)
+    wait: float = 0.0
 
     @property
     def out_of_range(self) -> Mapping[str, float]:
@@ -99,7 +105,7 @@ class Decisions:
 
     Attributes
     ----------
-    label, confidence, cost, reason : ndarray of shape (cases,)
+    label, confidence, cost, wait, reason : ndarray of shape (cases,)
     proba : ndarray of shape (cases, classes)
     ids : ndarray of shape (cases,)
     bill : Bill
@@ -117,7 +123,9 @@ class Decisions:
     ids: Cells
     bill: Bill
     rounds: Indices
+    wait: Floats
     _like: Table
+    _has_waits: bool = False
     _orders: Mapping[str, Mask] = attrs.Factory(dict)
     out_of_range: Mapping[str, Mask] = attrs.Factory(dict)
 
@@ -140,7 +148,8 @@ class Decisions:
     def to_frame(self) -> Any:
         """Return ``id, label, confidence, cost, bought, reason`` in X's own dataframe library.
 
-        ``bought`` holds the features' names, joined by semicolons.
+        ``bought`` holds the features' names, joined by semicolons. If the price list has waits,
+        ``wait`` comes last.
         """
         library = self._like.library
         columns = {
@@ -156,7 +165,7 @@ class Decisions:
         names = np.array(list(self.bill.by_feature), object)
         first, pattern = patterns(self.bought)
         bought = np.array([";".join(names[self.bought[row]]) for row in first], object)
-        return {
+        columns = {
             "id": self.ids,
             "label": self.label,
             "confidence": self.confidence,
@@ -164,3 +173,4 @@ class Decisions:
             "bought": bought[pattern],
             "reason": self.reason,
         }
+        return columns | {"wait": self.wait} if self._has_waits else columns

@@ -8,12 +8,16 @@ import attrs
 import numpy as np
 
 from costfa._base.messages import listing, near_miss, warn
+from costfa._base.state import Chosen
+from costfa._buying.tariff import CostModel
+from costfa._buying.terms import columns_on_file
 from costfa._data.schema import Schema
 from costfa._data.suspects import check_features
 from costfa._data.table import Table, as_table, column_name
 from costfa._goals.amounts import check_free
 from costfa._io import frame_prices, read_prices_of
 from costfa._prices.price_list import PriceList
+from costfa._records.sampling import ignoring
 from costfa.errors import DataError, SettingError
 
 
@@ -72,11 +76,18 @@ def _named_by(prices: PriceList, table: Table) -> Table:
 
 
 def priced_features(
-    table: Table, prices: Any, schema: Schema, *, live: bool, free: Sequence[str] = ()
+    table: Table,
+    prices: Any,
+    schema: Schema,
+    cost_model: Chosen[CostModel],
+    *,
+    live: bool,
+    free: Sequence[str] = (),
 ) -> tuple[Table, PriceList]:
     """Return the table with its final names, and the prices of the features in their order.
 
     The columns that ``error_cost`` names are ``free``, and need no line in the price list.
+    One that a rule or a price is taken from is a feature only if it has a line.
     """
     given, prices = prices, price_list(prices, table.names)
     if given is None:
@@ -84,7 +95,10 @@ def priced_features(
     priced = () if given is None else prices
     if not table.named and table.names and not set(table.names) & {*prices, *free}:
         table = _named_by(prices, table)
-    table = table.spelt_as([*prices, *free, *schema.names()])
+    others = [name for name in columns_on_file(prices, cost_model) if name not in (*prices, *free)]
+    table = table.spelt_as([*prices, *free, *schema.names(), *others])
+    if others:
+        schema = ignoring(schema, *(name for name in others if name in table.columns))
     check_free(free, prices)
     prices = prices._and_free(name for name in free if name in table.columns)
     schema.check_names([*table.names, *prices, *schema.ignore] if live else [*table.names, *prices])

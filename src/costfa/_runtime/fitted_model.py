@@ -1,19 +1,23 @@
 """A trained model."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
 import attrs
 import numpy as np
 
-from costfa._base.arrays import Cells, Floats, Mask
+from costfa._base.arrays import Cells, Floats, Indices, Mask
 from costfa._base.blame import Blame
 from costfa._base.messages import nearest
 from costfa._base.state import Fitted
+from costfa._buying.case_terms import read_case_terms
 from costfa._buying.exact_tariff import ExactTariff
-from costfa._compose.parts import chosen_parts
+from costfa._buying.planning_tariff import planning_tariff
+from costfa._buying.tariff import Tariff
+from costfa._buying.terms import CaseTerms, Kind
+from costfa._compose.parts import chosen_parts, plans_by_kind, resolve
 from costfa._contracts.policy import Policy, PolicyContext
 from costfa._contracts.recorded import Recorded
 from costfa._contracts.shuffle import Shuffle
@@ -21,20 +25,25 @@ from costfa._data.answers import AnswerCoder
 from costfa._data.cells import as_text
 from costfa._data.codebook import UNSEEN, Coder, Column
 from costfa._data.schema import Schema
-from costfa._data.table import column_name
-from costfa._goals.amounts import typical
+from costfa._data.table import Table, column_name
+from costfa._goals.amounts import alike, typical
 from costfa._goals.error_costs import ErrorCosts, cost_columns
 from costfa._goals.goals import Goal, parse_goal
 from costfa._records.digest import Digest
 from costfa._records.grouping import HIDDEN_COPIES, Sampling
 from costfa._runtime.drift import Histogram
+from costfa._runtime.kinds import SharedGoal, TrainingTerms, able_to_buy
 from costfa._runtime.ranges import Range
 from costfa._runtime.reference import Reference
 from costfa._stats.correction import Correction
 from costfa.errors import DataError
 
+_USUAL_BUDGET = (
+    "This method keeps to a budget only at the usual prices, and without what 'always' forces. The "
+    "method 'auto' allows for both."
+)
 _MOST_POLICIES = 1024
-"""Kept for cases' own error costs. More save solving again, and take memory."""
+"""Kept for cases' own error costs and terms. More save solving again, and take memory."""
 
 
 @attrs.frozen(kw_only=True, eq=False, slots=False)
@@ -68,6 +77,9 @@ class FittedModel:
     lapse : str or None
         Why the goal is no longer met under new prices.
     reference : Reference or None
+    terms : TrainingTerms
+    shared : SharedGoal or None
+        What each kind of case is solved for, if the goal is about all the kinds together.
     """
 
     settings: Mapping[str, Any]
@@ -93,6 +105,8 @@ class FittedModel:
     first_prices: Floats | None = None
     lapse: str | None = None
     reference: Reference | None = None
+    terms: TrainingTerms = attrs.Factory(TrainingTerms)
+    shared: SharedGoal | None = None
 
     def shuffled(self, shuffle: Shuffle) -> "FittedModel":
         """Take all that the model keeps of each training case out of row order."""
@@ -109,6 +123,7 @@ class FittedModel:
             policy=attrs.evolve(self.policy, result=policy),
             recorded=self.recorded and self.recorded.take(order),
             amounts={name: each[order] for name, each in self.amounts.items()},
+            terms=self.terms.take(order),
         )
 
     @property
@@ -116,7 +131,9 @@ class FittedModel:
         """Why the goal is not met, if it is not."""
         if self.sampling.has_hidden_copies:
             return HIDDEN_COPIES
-        return self.lapse or self.policy.result.shortfall
+        if self.tariff.terms.need_kinds and not self.has_kinds and self.goal.budget is not None:
+            return _USUAL_BUDGET
+        return self.lapse or (self.shared or self.usual_policy).shortfall
 
     @cached_property
     def class_names(self) -> tuple[str, ...]:
@@ -132,6 +149,36 @@ class FittedModel:
         return cost_columns(self.settings["error_cost"])
 
     @cached_property
+    def on_file_columns(self) -> list[str]:
+        """The columns that every case must have on file: for its rules, prices and error costs."""
+        return list(dict.fromkeys([*self.tariff.terms.columns, *self.cost_columns]))
+
+    @cached_property
+    def has_kinds(self) -> bool:
+        """Whether each kind of case gets a policy of its own."""
+        if not self.tariff.terms.need_kinds:
+            return False
+        return plans_by_kind(resolve("method", self.settings["method"]))
+
+    @cached_property
+    def training_kinds(self) -> dict[Kind, Indices]:
+        """The training cases of each kind, the commonest first. With one kind, none are listed."""
+        if not self.tariff.terms.columns:
+            return {(): np.arange(0)}
+        kinds = self._training_terms.kinds
+        return dict(sorted(kinds.items(), key=lambda each: -len(each[1])))
+
+    @cached_property
+    def commonest_kind(self) -> Kind:
+        """The kind whose policy stands for the model's. Without :attr:`has_kinds`, the usual."""
+        return next(iter(self.training_kinds)) if self.has_kinds else self.tariff.terms.usual_kind
+
+    @property
+    def usual_policy(self) -> Policy:
+        """The policy for the commonest kind, with typical error costs."""
+        return self.policy_for((), self.commonest_kind)
+
+    @cached_property
     def error_costs(self) -> ErrorCosts | None:
         given = self.settings["error_cost"]
         return None if given is None else ErrorCosts.parse(given, self.class_names)
@@ -139,8 +186,8 @@ class FittedModel:
     @property
     def readable(self) -> list[str]:
         """Every column that it may read from a table of new cases."""
-        if self.cost_columns:
-            return list(dict.fromkeys([*self.names, *self.cost_columns]))
+        if self.on_file_columns or self.tariff.terms.need_kinds:
+            return list(dict.fromkeys([*self.names, *self.on_file_columns]))
         return [*self.needed, *self.fallbacks]
 
     @cached_property
@@ -149,8 +196,17 @@ class FittedModel:
 
     @property
     def needed(self) -> list[str]:
-        """The features that the policy may ask for."""
-        return [self.names[j] for j in self.policy.result.features]
+        """The features that may be ordered for cases like the training ones."""
+        if not self.tariff.terms.need_kinds:
+            return [self.names[j] for j in self.policy.result.features]
+        features = {j for kind in self.training_kinds for j in self.may_buy((), kind)}
+        return [self.names[j] for j in sorted(features)]
+
+    def may_buy(self, amounts: tuple[float, ...], kind: Kind) -> list[int]:
+        """Return the features that may be ordered for one of the :meth:`parts`."""
+        tariff = self.tariff.for_kind(kind)
+        features = [*sorted(tariff.forced), *self.policy_for(amounts, kind).features]
+        return [j for j in dict.fromkeys(features) if j not in tariff.barred]
 
     @property
     def fallbacks(self) -> list[str]:
@@ -188,8 +244,22 @@ class FittedModel:
             numeric=tuple(c.name for c in self.columns if c.categories is None),
         )
 
-    def context(self, amounts: tuple[float, ...] | None = None) -> PolicyContext:
-        """Return what the policy is told, for cases with some amounts or for typical ones."""
+    def terms_in(self, table: Table) -> CaseTerms:
+        """Read new cases' rules and prices."""
+        return read_case_terms(table, self.tariff, self.schema, self.terms.levels)
+
+    def tariff_for(self, kind: Kind) -> Tariff:
+        """Return the tariff that a kind of case plans with."""
+        return planning_tariff(self.tariff, kind, self.terms.blanks)
+
+    def context(
+        self, amounts: tuple[float, ...] | None = None, kind: Kind | None = None
+    ) -> PolicyContext:
+        """Return what the policy is told, for some amounts and a kind; or for the usual ones."""
+        kind = self.tariff.terms.usual_kind if kind is None else kind
+        able = None
+        if self.tariff.terms.flags:
+            able = able_to_buy(self.tariff, self._training_terms, kind)
         if amounts is None:
             usual = [self.amounts.get(name, [self.tariff.full_price]) for name in self.cost_columns]
             amounts = typical(np.array([[np.mean(each) for each in usual]]))
@@ -199,26 +269,57 @@ class FittedModel:
         return PolicyContext(
             names=self.names,
             classes=self.class_names,
-            tariff=self.tariff,
+            tariff=self.tariff_for(kind),
+            cases=able,
             goal=goal,
             parts=chosen_parts(self.settings),
         )
 
-    def policy_for(self, amounts: tuple[float, ...]) -> Policy:
-        """Return the policy for the cases at one point of the grid of amounts."""
-        if not amounts:
+    def parts(
+        self, amounts: Floats, terms: CaseTerms | None
+    ) -> Iterator[tuple[tuple[float, ...], Kind, Indices]]:
+        """Yield the cases that share a policy, with their point of the grid of amounts and kind."""
+        kinds: dict[Kind, Indices] = {(): np.arange(len(amounts))}
+        if terms is not None and self.tariff.terms.columns:
+            kinds = terms.kinds
+        for kind, rows in kinds.items():
+            if not self.cost_columns:
+                yield (), kind, rows
+                continue
+            for point, some in alike(amounts[rows]).items():
+                yield point, kind, rows[some]
+
+    def policy_for(self, amounts: tuple[float, ...], kind: Kind = ()) -> Policy:
+        """Return the policy for the cases of one kind, at one point of the grid of amounts."""
+        if not (amounts or self.has_kinds):
             return self.policy.result
-        if (policy := self._policies.get(amounts)) is None:
-            with Blame(self.policy):
-                policy = self.policy.result.with_goal(self.context(amounts))
+        key = amounts, kind if self.has_kinds else ()
+        if key not in self._policies:
             if len(self._policies) >= _MOST_POLICIES:
                 self._policies.clear()
-            self._policies[amounts] = policy
-        return policy
+            with Blame(self.policy):
+                self._policies[key] = self._solved(amounts, kind)
+        return self._policies[key]
+
+    def _solved(self, amounts: tuple[float, ...], kind: Kind) -> Policy:
+        if not self.has_kinds:
+            return self.policy.result.with_goal(self.context(amounts))
+        context = self.context(amounts or None, kind)
+        if self.shared is None:
+            return self.policy.result.for_kind(context, None)
+        costs, goal = self.shared.error_cost, context.goal
+        goal = Goal(error_cost=costs, refer_cost=goal.refer_cost, objective=goal.objective)
+        return self.policy.result.for_kind(
+            attrs.evolve(context, goal=goal), self.shared.certificate
+        )
 
     @cached_property
-    def _policies(self) -> dict[tuple[float, ...], Policy]:
+    def _policies(self) -> dict[tuple[tuple[float, ...], Kind], Policy]:
         return {}
+
+    @cached_property
+    def _training_terms(self) -> CaseTerms:
+        return self.terms.cases(self.tariff)
 
     def position(self, name: object) -> int:
         """Return a feature's position."""

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from costfa._base.arrays import Floats, Indices, Mask
-from costfa._buying.exact_tariff import ExactTariff
+from costfa._buying.exact_tariff import UNUSED, ExactTariff, Usage, added
 from costfa._prices.items import Round
 from costfa._runtime.answered_cases import AnsweredCases
 
@@ -16,8 +16,8 @@ from costfa._runtime.answered_cases import AnsweredCases
 class Lacking(BaseException):
     """Ends the run at the first purchase that the caller has yet to make."""
 
-    def __init__(self, lacking: Round, units: int) -> None:
-        self.lacking, self.units = lacking, units
+    def __init__(self, lacking: Round, usage: Usage) -> None:
+        self.lacking, self.usage = lacking, usage
 
 
 @attrs.frozen(eq=False)
@@ -26,10 +26,16 @@ class InHand:
 
     Attributes
     ----------
+    tariff : ExactTariff
+        Under the case's own rules and prices.
     down : frozenset of int
-        The features that cannot be had.
+        The features that cannot be had, or are barred.
     unexpectedly_blank : frozenset of int
         Those that were bought and are blank, and never were in training.
+    blank : frozenset of int or None
+        Those that were bought and are blank, if that can change a price.
+    unbarred : ExactTariff or None
+        The tariff without the rules, if the caller has bought something that they bar.
     """
 
     tariff: ExactTariff
@@ -37,6 +43,8 @@ class InHand:
     on_file: Mapping[int, float]
     down: frozenset[int]
     unexpectedly_blank: frozenset[int]
+    blank: frozenset[int] | None = None
+    unbarred: ExactTariff | None = None
 
 
 class OneCase(AnsweredCases):
@@ -46,22 +54,21 @@ class OneCase(AnsweredCases):
 
     Attributes
     ----------
-    units : int
-        The price of the orders so far.
+    used : Usage
+        The price and the time of the orders so far.
     items : list of str
         What those orders were.
     """
 
     def __init__(self, in_hand: InHand, prior: Floats, *, may_skip: bool = True) -> None:
         super().__init__(1, prior)
-        self.units = 0
+        self.used = UNUSED
         self.items: list[str] = []
         self._in_hand, self._prior, self._may_skip = in_hand, prior, may_skip
         self._tariff, self._down = in_hand.tariff, in_hand.down
         self._on_file = frozenset(in_hand.on_file)
         self._known = dict(in_hand.on_file)
         self._paid_for: frozenset[int] = frozenset()
-        self._waits = 0
         self._has_paid_ahead = False
 
     def values(self, rows: Indices, features: Sequence[int]) -> Floats:
@@ -81,15 +88,15 @@ class OneCase(AnsweredCases):
         return self._tariff.money(np.full(len(rows), self._quote(features)[0]))
 
     def fits(self, rows: Indices, features: Sequence[int]) -> Mask:
-        if self._tariff.max_cost is None and self._tariff.max_rounds is None:
+        if not self._tariff.is_limited:
             return np.ones(len(rows), bool)
-        return np.full(
-            len(rows), self._tariff.fits(self.units, self._waits, *self._quote(features))
-        )
+        return np.full(len(rows), self._tariff.fits(self.used, self._quote(features)))
 
     def prepaid(self) -> frozenset[int] | None:
         # Where an order brings more than was asked for, the features do not determine the bill.
         if not self._may_skip or not self._tariff.is_plain or self._in_hand.unexpectedly_blank:
+            return None
+        if self._tariff.has_waits or self._tariff.terms.has_rules:  # Nor do they the rounds.
             return None
         return frozenset(self._in_hand.bought)
 
@@ -103,14 +110,16 @@ class OneCase(AnsweredCases):
         Its bill is for the orders of this run, and for the cheapest items that hold the rest.
         """
         case = type(self)(self._in_hand, self._prior, may_skip=False)
-        case.units, case.items = self.units, self.items.copy()
-        case._paid_for, case._waits = self._paid_for, self._waits
-        for adds in self._plan(self.unasked()):
+        case.used, case.items, case._paid_for = self.used, self.items.copy(), self._paid_for
+        if self._in_hand.unbarred is not None:
+            case._tariff, case._down = self._in_hand.unbarred, self._down - self._tariff.barred
+        for adds in case._tariff.plan(self.unasked(), self._known.keys(), case._down):
             case._charge(adds)
         # These cannot be ordered now, since a prerequisite is down, but they were bought.
         blocked = [j for j in self.unasked() if j not in case._paid_for]
-        for adds in self._tariff.plan(blocked, case._paid_for | self._on_file | self._down):
-            case._charge(adds, waived=self._down)
+        for adds in case._tariff.plan(blocked, case._paid_for | self._on_file | case._down):
+            case._charge(adds, waived=case._down)
+        case._tariff, case._down = self._tariff, self._down
         case._known.update(self._in_hand.bought)
         case._has_paid_ahead = not case._paid_for.issubset(case._known)
         return case
@@ -126,7 +135,7 @@ class OneCase(AnsweredCases):
             for adds in self._plan(features) if len(rows) else ():
                 lacking = {j: item for j, item in adds.items() if j not in bought}
                 if lacking:
-                    raise Lacking(lacking, self._quote(tuple(lacking))[0])
+                    raise Lacking(lacking, self._quote(tuple(lacking)))
                 self._charge(adds)
                 self._known.update({j: bought[j] for j in adds})
 
@@ -137,9 +146,12 @@ class OneCase(AnsweredCases):
         return self._tariff.plan(features, self._known.keys(), self._down)
 
     def _quote(
-        self, features: Sequence[int], waived: frozenset[int] = frozenset()
-    ) -> tuple[int, int]:
-        """Return the units and the waits, as if the ``waived`` prerequisites were on file."""
+        self,
+        features: Sequence[int],
+        waived: frozenset[int] = frozenset(),
+        blank: frozenset[int] | None = None,
+    ) -> Usage:
+        """Return what an order uses up, as if the ``waived`` prerequisites were on file."""
         paid_for = self._paid_for
         if self._has_paid_ahead:
             # A value that is billed but not in hand is free only from the item on the bill.
@@ -148,11 +160,9 @@ class OneCase(AnsweredCases):
         on_file, down = self._on_file, self._down
         if waived:
             on_file, down = on_file | waived, down - waived
-        return self._tariff.quote_one(paid_for, tuple(features), on_file, down)
+        return self._tariff.quote_one(paid_for, tuple(features), on_file, down, blank)
 
     def _charge(self, adds: Round, waived: frozenset[int] = frozenset()) -> None:
-        units, waits = self._quote(tuple(adds), waived)
-        self.units += units
-        self._waits += waits
+        self.used = added(self.used, self._quote(tuple(adds), waived, self._in_hand.blank))
         self._paid_for = self._paid_for.union(adds)
         self.items += dict.fromkeys(item.name for item in adds.values())

@@ -156,7 +156,7 @@ class Reference:
             if len(asked):
                 index = None if ids is None else ids[asked]
                 columns = partial(cells_of, rows=asked)
-                found[is_lacking] = self.answers(columns, coders, gate.tariff, len(asked), index)
+                found[is_lacking] = self.answers(columns, coders, gate.exact, len(asked), index)
             return found
 
         if self.model is not None:

@@ -5,44 +5,57 @@ import numpy as np
 from costfa._base.arrays import Floats, Indices
 from costfa._base.blame import Blame
 from costfa._buying.sources import Order, RoundNeededError
+from costfa._buying.terms import CaseTerms
 from costfa._contracts.cases import REASONS, Cases
-from costfa._goals.amounts import alike
 from costfa._runtime.answered_cases import AnsweredCases
 from costfa._runtime.fitted_model import FittedModel
+from costfa._runtime.kinds import rule_sentences
 from costfa._runtime.reference import prerequisites
 from costfa._runtime.some_cases import SomeCases
 from costfa._runtime.up_to_reference import UpToReference, take_answers
 
 
-def run_policy(model: FittedModel, cases: AnsweredCases, amounts: Floats) -> None:
-    """Take each case through the policy for its own error costs.
+def run_policy(model: FittedModel, cases: AnsweredCases, amounts: Floats, terms: CaseTerms) -> None:
+    """Order what each case's rules force, and take it through the policy for its own terms.
 
     Parameters
     ----------
     model, cases
     amounts : ndarray of shape (cases, columns)
         The values of the columns that ``error_cost`` names.
+    terms : CaseTerms
     """
+    if model.tariff.terms.rules["always"]:
+        _order_forced(model, cases, terms)
     if model.reference is None:
-        _follow(model, cases, amounts)
+        _follow(model, cases, amounts, terms)
         return
     reference = model.reference.feature
     before = UpToReference(cases, reference)
     if len(before.rows):
-        _follow(model, before, amounts[before.positions])
+        _follow(model, before, amounts[before.positions], terms.take(before.positions))
         if reference in model.policy.result.features:
             before.finish(prerequisites(model.tariff, reference))
     take_answers(cases, reference)
 
 
-def _follow(model: FittedModel, cases: Cases, amounts: Floats) -> None:
-    parts = alike(amounts) if model.cost_columns else {(): cases.rows}
+def _order_forced(model: FittedModel, cases: AnsweredCases, terms: CaseTerms) -> None:
+    forced = [(rows, model.tariff.for_kind(kind).forced) for kind, rows in terms.kinds.items()]
+    if cases.explaining and forced[0][1]:
+        (kind,) = terms.kinds
+        rules = rule_sentences(model.tariff, kind, "always")
+        cases.note(sorted(forced[0][1]), None, " ".join(rules))
+    cases.buy_forced([(rows, sorted(features)) for rows, features in forced if features])
+
+
+def _follow(model: FittedModel, cases: Cases, amounts: Floats, terms: CaseTerms) -> None:
+    parts = list(model.parts(amounts, terms))
     orders: list[Order] = []
-    for point, rows in parts.items():
+    for point, kind, rows in parts:
         part = cases if len(parts) == 1 else SomeCases(cases, rows)
         try:
             with Blame(model.policy):
-                model.policy_for(point).decide(part)
+                model.policy_for(point, kind).decide(part)
         except RoundNeededError as need:
             # A study gets the orders of all the parts on one sheet.
             orders += need.orders
@@ -58,7 +71,7 @@ def settle(model: FittedModel, cases: AnsweredCases, amounts: Floats) -> Indices
         cases.close(cases.rows[referred], "referred")
     elif goal.refer_cost is not None:
         with Blame(model.policy):
-            referred = model.policy.result.refers(cases.proba, goal)
+            referred = model.usual_policy.refers(cases.proba, goal)
         cases.close(cases.rows[referred], "referred")
     if model.reference is not None:
         labels = np.where(cases.reason == REASONS.index("reference"), cases.label, labels)

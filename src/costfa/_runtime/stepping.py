@@ -9,6 +9,9 @@ import numpy as np
 
 from costfa._base.arrays import Floats
 from costfa._base.messages import listing
+from costfa._buying.exact_tariff import UNUSED
+from costfa._buying.gatekeeper import forced_over_limit
+from costfa._buying.terms import CaseTerms
 from costfa._contracts.cases import REASONS
 from costfa._data.codebook import Coder
 from costfa._data.names import match_names
@@ -20,11 +23,14 @@ from costfa._runtime.explanation import Explanation, notes_on
 from costfa._runtime.fitted_model import FittedModel
 from costfa._runtime.followed_case import FollowedCase
 from costfa._runtime.input_warnings import InputWarnings
+from costfa._runtime.kinds import rule_sentences
 from costfa._runtime.one_case import InHand, Lacking, OneCase
 from costfa._runtime.outage import outage
 from costfa._runtime.reference import one_case
 from costfa._runtime.run import run_policy, settle
 from costfa.errors import DataError
+
+_NO_TERMS = CaseTerms.none(1)
 
 C = TypeVar("C", bound=OneCase)
 
@@ -60,6 +66,14 @@ class CaseRun:
         coders = {j: model.coders[j].fresh() for j in cells}
         codes = _encoded(coders, cells)
         self._in_hand = _in_hand(model, codes, list(paid), unavailable)
+        self._terms = _NO_TERMS
+        if model.tariff.terms.columns:
+            self._terms = model.terms_in(self._table(model.tariff.terms.columns))
+        if model.tariff.terms.has_rules or model.tariff.terms.usual:
+            self._in_hand = _on_own_terms(self._in_hand, self._terms)
+        if model.tariff.if_empty:
+            blank = frozenset(j for j, cell in paid.items() if coders[j].is_blank(cell))
+            self._in_hand = attrs.evolve(self._in_hand, blank=blank)
         self.values = {**self._in_hand.on_file, **self._in_hand.bought}
         self.warnings = InputWarnings(model)
         self._out_of_range = {}
@@ -87,6 +101,7 @@ class CaseRun:
             risk = dict(zip(model.class_names, proba.tolist(), strict=True))
             steps.append(attrs.evolve(step, known=values, risk=risk))
         notes = notes_on(model.goal, steps, [model.names[j] for j in unasked])
+        notes += self._rule_notes()
         return Explanation(steps, self.result, [*notes, *self.warnings.on_far_values()])
 
     def _has_asked_reference(self) -> bool:
@@ -102,6 +117,18 @@ class CaseRun:
         self.values |= code
         return True
 
+    def _rule_notes(self) -> list[str]:
+        """Name the rules that bar something, and the forced features that cannot be had."""
+        (kind,), in_hand, names = self._terms.kinds, self._in_hand, self._model.names
+        notes = rule_sentences(self._model.tariff, kind, "never")
+        if against := [names[j] for j in in_hand.bought if j in in_hand.tariff.barred]:
+            notes.append(f"{listing(against)} was bought against that rule.")
+        within_reach = in_hand.tariff.cover.obtainable(self.values.keys(), in_hand.down)
+        forced = self._model.tariff.for_kind(kind).forced
+        if lacking := [names[j] for j in sorted(forced - within_reach)]:
+            notes.append(f"The rule 'always' forces {listing(lacking)}, but it cannot be had.")
+        return notes
+
     def _run(self, case: C) -> tuple[C, Need | Decision, list[int]]:
         """Return the case as it ends, its result, and the bought features that were not asked."""
         amounts, need = self._advance(case)
@@ -116,7 +143,9 @@ class CaseRun:
             decision = attrs.evolve(decision, reason="unavailable")
         features = [self._model.names[j] for j in need.lacking]
         items = list(dict.fromkeys(item.name for item in need.lacking.values()))
-        return case, Need(features, need.units / self._model.tariff.scale, decision, items), unasked
+        tariff, (units, _, time) = self._model.tariff, need.usage
+        price, wait = units / tariff.scale, time / tariff.time_scale
+        return case, Need(features, price, decision, items, wait), unasked
 
     def _advance(self, case: OneCase) -> tuple[Floats, Lacking | None]:
         """Run the policy. Return the case's error-cost amounts, and what it lacks to go on."""
@@ -127,17 +156,16 @@ class CaseRun:
                 # Such a column may be a free feature, and is then asked for as any other is.
                 features = [model.positions[name] for name in columns if name in model.positions]
                 case.buy(case.rows, features)
-                amounts = self._amounts()
-            run_policy(model, case, amounts)
+                amounts = read_amounts(self._table(columns), columns, model.schema)
+            run_policy(model, case, amounts, self._terms)
         except Lacking as need:
             return amounts, need
         return amounts, None
 
-    def _amounts(self) -> Floats:
-        columns = self._model.cost_columns
+    def _table(self, columns: list[str]) -> Table:
+        """Return the case's values of some columns, as a table of one row."""
         own = {name: np.array([self._cells[name]], object) for name in self._cells.keys() & columns}
-        table = Table(own, 1, origin="on_file", index=np.array(["in hand"]))
-        return read_amounts(table, columns, self._model.schema)
+        return Table(own, 1, origin="on_file", index=np.array(["in hand"]))
 
     def _decision(self, case: OneCase, amounts: Floats) -> Decision:
         model = self._model
@@ -147,7 +175,8 @@ class CaseRun:
             label=model.classes.item(label),
             confidence=float(proba[label]),
             proba=proba,
-            cost=case.units / model.tariff.scale,
+            cost=case.used[0] / model.tariff.scale,
+            wait=case.used[2] / model.tariff.time_scale,
             reason=REASONS[case.reason[0]],
             out_of_range=self._out_of_range,
         )
@@ -185,6 +214,21 @@ def _in_hand(
     return InHand(tariff, bought, on_file, down.difference(on_file), frozenset(blank))
 
 
+def _on_own_terms(in_hand: InHand, terms: CaseTerms) -> InHand:
+    """Put a case under its own rules and prices, and refuse one that they put over a limit."""
+    (kind,) = terms.kinds
+    tariff, unbarred = in_hand.tariff.for_kind(kind), None
+    if not tariff.barred.isdisjoint(in_hand.bought):
+        unbarred = in_hand.tariff.at_prices(terms.exact[0])
+    if tariff.terms.usual:
+        tariff = tariff.at_prices(terms.exact[0])
+    on_file, forced = frozenset(in_hand.on_file), tuple(sorted(tariff.forced))
+    down = in_hand.down | tariff.barred - on_file
+    if forced and not tariff.fits(UNUSED, tariff.quote_one(frozenset(), forced, on_file, down)):
+        raise forced_over_limit([list(tariff.prices)[j] for j in forced], "This case")
+    return attrs.evolve(in_hand, tariff=tariff, down=down, unbarred=unbarred)
+
+
 def _named(model: FittedModel, given: Any, what: str) -> dict[str, object]:
     """Return a caller's values under the model's spelling of their names."""
     if given is None:
@@ -192,7 +236,7 @@ def _named(model: FittedModel, given: Any, what: str) -> dict[str, object]:
     if not hasattr(given, "items"):
         raise DataError(f"{what} must be a dict of features and values, not {given!r}.")
     cells = {column_name(name): cell for name, cell in given.items()}
-    names = match_names(cells, [*model.names, *model.given_columns, *model.cost_columns])
+    names = match_names(cells, [*model.names, *model.given_columns, *model.on_file_columns])
     if len(set(names)) < len(names):
         twins = [own for own, name in zip(cells, names, strict=True) if names.count(name) > 1]
         raise DataError(f"In {what}, {listing(twins)} name the same feature. Give only one.")

@@ -128,7 +128,7 @@ def _run(trained: FittedModel, case: Case) -> CaseRun:
     try:
         run = CaseRun(trained, case.bought, case.on_file, case.unavailable or ())
         # A misspelt name would be ignored, and its value then bought again.
-        for name in set(run.ignored).difference(trained.given_columns, trained.cost_columns):
+        for name in set(run.ignored).difference(trained.given_columns, trained.on_file_columns):
             trained.position(name)
         return run
     except DataError as error:

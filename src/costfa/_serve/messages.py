@@ -38,6 +38,7 @@ class Decision(BaseModel):
     confidence: float
     proba: list[float]
     cost: float
+    wait: float
     reason: str
     referred: bool
     out_of_range: dict[str, float] | None = Field(None, description=_OUT_OF_RANGE)
@@ -49,6 +50,7 @@ class Need(BaseModel):
     features: list[str]
     items: list[str]
     price: float
+    wait: float
     so_far: Decision
     out_of_range: dict[str, float] | None = Field(None, description=_OUT_OF_RANGE)
 

@@ -163,6 +163,9 @@ class Settings:
     max_rounds: int | None = _shared(
         "N", "A hard limit on a new case's waits.", check=count, parse=flag_text.whole_number
     )
+    max_wait: float | None = _shared(
+        "TIME", "A hard limit on a new case's time, by the price list's wait.", check=amount
+    )
     train_budget: float | None = _shared(
         "PRICE", "A hard limit on the training bill.", check=amount
     )

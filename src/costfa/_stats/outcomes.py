@@ -37,6 +37,8 @@ class Outcomes:
         What each action cost. The default is by the goal's ``error_cost`` and ``refer_cost``.
     information : float
         The share of these cases that the intervals count, where some values were imputed.
+    wait : ndarray or None
+        The sum of each case's waits, if the price list has any and the policy can tell.
     """
 
     rows: Indices | None
@@ -50,6 +52,7 @@ class Outcomes:
     bought: Mask
     error_costs: Floats | None = None
     information: float = 1.0
+    wait: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.truth)

@@ -33,6 +33,7 @@ def _from_2(manifest: dict[str, Any]) -> None:
     manifest.update(unclear=[], correction=None, ranges={})
     manifest["sampling"] = None
     manifest["digest"] = None
+    manifest.update(terms=None, shared=None)
     manifest["reference"] = None
     # In version 2 these keys were optional.
     manifest.setdefault("amounts", {})

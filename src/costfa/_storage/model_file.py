@@ -15,6 +15,7 @@ from costfa._base.atomic import expanded
 from costfa._base.blame import Blame
 from costfa._base.limits import MAX_CLASSES
 from costfa._base.state import Fitted, Saved
+from costfa._buying.exact_tariff import ExactTariff
 from costfa._buying.records import Bill
 from costfa._compose.abilities import Migrating, Versioned
 from costfa._compose.parts import (
@@ -40,6 +41,7 @@ from costfa._records.digest import Digest
 from costfa._records.grouping import Sampling
 from costfa._runtime.drift import Histogram
 from costfa._runtime.fitted_model import FittedModel
+from costfa._runtime.kinds import SharedGoal, TrainingTerms
 from costfa._runtime.ranges import Range
 from costfa._runtime.reference import Reference
 from costfa._runtime.stepping import CaseRun
@@ -264,6 +266,8 @@ class _Saver:
             "digest": trained.digest and trained.digest.export(),
             "first_prices": trained.first_prices,
             "lapse": trained.lapse,
+            "terms": trained.terms.export(),
+            "shared": trained.shared and trained.shared.export(),
             "reference": trained.reference and trained.reference.export(),
         }
         try:
@@ -323,6 +327,9 @@ class _Loader:
         wanted = policy.result.features
         saved.require(all(0 <= j < n_features for j in wanted), "the policy's features are unknown")
         by_item = saved.get("by_item", bool)
+        tariff = make_tariff(
+            PriceList._restore(saved.get("prices", dict), by_item=by_item), settings
+        )
         amounts, first_prices = saved.nested("amounts"), None
         if saved.has("first_prices"):
             first_prices = saved.floats("first_prices", [n_features])
@@ -334,9 +341,9 @@ class _Loader:
             is_in_row_order=saved.get("is_in_row_order", bool),
             given_columns=tuple(map(str, saved.get("given_columns", list))),
             schema=Schema.parse(settings["schema"]),
-            tariff=make_tariff(
-                PriceList._restore(saved.get("prices", dict), by_item=by_item), settings
-            ),
+            tariff=tariff,
+            terms=_terms(saved, tariff),
+            shared=SharedGoal.restore(saved.nested("shared")) if saved.has("shared") else None,
             classes=_classes(saved),
             prior=saved_prior(saved),
             may_be_empty=saved.mask("may_be_empty", [n_features]),
@@ -357,12 +364,14 @@ class _Loader:
         classifier._set_fitted(trained, _bill(saved.nested("bill"), trained.names))
         # Decide one case, so that an unusable model fails here and not at first use.
         trained.context()
-        made_up = dict.fromkeys(trained.cost_columns, 0) | {
+        made_up: dict[str, object] = dict.fromkeys(trained.cost_columns, 0)
+        made_up |= {
             c.name: next(iter(c.categories), None) if c.categories is not None else 0
             for c in trained.columns
         }
         if trained.reference is not None:
             del made_up[trained.reference.name]
+        made_up |= zip(tariff.terms.columns, trained.commonest_kind, strict=True)
         CaseRun(trained, None, made_up, ())
         return classifier
 
@@ -382,6 +391,12 @@ def _migrated(saved: Saved, factory: object) -> Saved:
         state = migrations[saved.version](saved.state)
         saved = attrs.evolve(saved, state=state, version=saved.version + 1)
     return saved
+
+
+def _terms(saved: Saved, tariff: ExactTariff) -> TrainingTerms:
+    if not saved.has("terms"):
+        return TrainingTerms()
+    return TrainingTerms.restore(saved.nested("terms"), tariff)
 
 
 def _correction(saved: Saved) -> Correction | None:

@@ -98,6 +98,8 @@ class StudyEditor:
         if changed:
             self.notes.append(f"This also changes how {len(changed):,} earlier results are read.")
         self.enter("declare", {"schema": schema.export()})
+        if inputs.has_empty_prices and changed:
+            self._enter_priced("correct", {"reason": "declared"}, [], set(changed))
         return set(changed)
 
     def receive(
@@ -228,6 +230,8 @@ class StudyEditor:
         self, action: Action, detail: Mapping[str, Any], lines: list[Line], cases: set[str]
     ) -> None:
         """Add an event, if it has lines, with the new prices that follow for some cases."""
+        if self.inputs.has_empty_prices:
+            cases = cases | {line.id for line in lines}
         if cases:
             from costfa._study.pricing import check_limits, repriced
 
@@ -236,7 +240,8 @@ class StudyEditor:
                 draft.apply(line)
             for line in (prices := repriced(self.inputs, draft, cases)):
                 draft.apply(line)
-            cause = "Cancelling that" if action == "cancel" else "Paying for the late results"
+            causes = {"cancel": "Cancelling that", "correct": "Paying for the changed results"}
+            cause = causes.get(action, "Paying for the late results")
             check_limits(self.inputs, draft, cases, cause)
             lines = [*lines, *prices]
         if lines:

@@ -24,7 +24,7 @@ from costfa._goals.amounts import read_amounts
 from costfa._goals.error_costs import cost_columns
 from costfa._records.grouping import Groups
 from costfa._records.not_ordered import partly_on_file
-from costfa._runtime.features import matched
+from costfa._runtime.features import matched, named
 from costfa._runtime.fitted_model import FittedModel
 from costfa._settings.settings import DEFAULTS
 from costfa._storage.archive import Writer
@@ -65,7 +65,7 @@ def create_to_train(
             "that it may spend in all, or inf for no limit. budget is a new case's mean price."
         )
     setup = set_up(settings, X, y, DeferredSource(), ids, groups=groups)
-    context, prices = setup.context, setup.context.gate.tariff.prices
+    context, prices = setup.context, setup.gate.exact.prices
     _check_cost_columns(settings, prices)
     budget = Decimal(str(float(settings.pop("train_budget"))))
     del settings["schema"]
@@ -78,7 +78,8 @@ def create_to_train(
     check_savable(settings)
     if fault := label_fault(setup.classes):
         raise DataError(f"A study must be able to save its labels. {fault}")
-    kept = {name: cells for name, cells in setup.table.columns.items() if name in prices}
+    columns = {*prices, *setup.gate.exact.terms.columns}
+    kept = {name: cells for name, cells in setup.table.columns.items() if name in columns}
     inputs = Inputs(
         **_ids(ids, setup.table),
         id_column=id_column,
@@ -90,12 +91,12 @@ def create_to_train(
         groups=Groups(context.groups, setup.sampling),
     )
     schema = setup.schema
-    if schema.not_ordered is None and (partial := partly_on_file(context, schema)):
+    if schema.not_ordered is None and (partial := partly_on_file(context, setup.gate, schema)):
         schema = attrs.evolve(schema, not_ordered=tuple(setup.gate.names[j] for j in partial))
-    coders = open_coders(list(kept), inputs.table, schema)
+    coders = open_coders([name for name in kept if name in prices], inputs.table, schema)
     numeric = [coder.name for coder in coders if has_limits(coder, inputs.table)]
     schema = attrs.evolve(schema, numeric=tuple(dict.fromkeys([*schema.numeric, *numeric])))
-    _write(folder, inputs, _restricted(schema, set(prices)), budget, None)
+    _write(folder, inputs, _restricted(schema, columns), budget, None)
 
 
 def create_to_decide(
@@ -125,7 +126,7 @@ def create_to_decide(
         **_ids(ids, table),
         id_column=id_column,
         target="",
-        table=matched(table, trained.names, trained.given_columns, trained.needed, live=True),
+        table=_on_file(table, trained),
         labels=None,
         prices=trained.tariff.prices,
         settings={
@@ -152,9 +153,16 @@ def cases_to_add(
             "New cases need ids, since row positions would repeat those of earlier cases. "
             "Pass ids, or a pandas frame that is indexed by them."
         )
-    kept = matched(table, trained.names, trained.given_columns, trained.needed, live=True)
+    kept = _on_file(table, trained)
     read_amounts(kept, trained.cost_columns, schema)
     return _as_cases(attrs.evolve(inputs, **_ids(ids, table), table=kept), trained)
+
+
+def _on_file(table: Table, trained: FittedModel) -> Table:
+    """Return a table's features, with the columns of the rules and prices, which it checks."""
+    table = named(table, trained.names, trained.given_columns)
+    trained.terms_in(table)
+    return matched(table, [*trained.names, *trained.tariff.terms.columns], (), (), live=True)
 
 
 def _as_cases(inputs: Inputs, trained: FittedModel) -> list[Case]:
@@ -173,6 +181,11 @@ def _as_cases(inputs: Inputs, trained: FittedModel) -> list[Case]:
             elif coder.number(text) != code:
                 text = cell_text(code)
             case.on_file[coder.name] = text
+    terms = zip(trained.tariff.terms.columns, trained.terms_in(table).exact.T, strict=True)
+    for name, values in terms:
+        if name not in trained.names:
+            for case, value in zip(cases, values.tolist(), strict=True):
+                case.on_file[name] = cell_text(value)
     return cases
 
 

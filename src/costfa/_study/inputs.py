@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import attrs
 import numpy as np
@@ -18,6 +18,9 @@ from costfa._storage.archive import Reader, Writer
 from costfa._study.ledger import LEDGER, damaged, digest
 from costfa._study.migrations import INPUTS_VERSION, migrate_inputs
 from costfa.errors import SettingError
+
+if TYPE_CHECKING:
+    from costfa._buying.exact_tariff import ExactTariff
 
 INPUTS = "inputs.zip"
 GIVEN_MODEL = "given.costfa"
@@ -85,6 +88,17 @@ class Inputs:
                 for name in features:
                     found[name].add(item.name)
         return found
+
+    @cached_property
+    def tariff(self) -> "ExactTariff":
+        from costfa._estimators.training import make_tariff
+
+        return make_tariff(self.prices, self.settings)
+
+    @property
+    def has_empty_prices(self) -> bool:
+        """Whether a result can change a price."""
+        return any("cost_if_empty" in e.terms for own in self.prices._lines.values() for e in own)
 
     def write(self, folder: Path) -> None:
         """Write the file, whole or not at all."""

@@ -3,17 +3,19 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from decimal import Decimal
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
 from costfa._buying.account import Account
+from costfa._buying.case_terms import read_case_terms
 from costfa._buying.exact_tariff import ExactTariff
 from costfa._buying.sources import Order
-from costfa._estimators.training import make_tariff
+from costfa._buying.terms import CaseTerms
 from costfa._prices.items import Item
 from costfa._study.inputs import Inputs
 from costfa._study.ledger import Line
+from costfa._study.reading import Reading
 from costfa._study.study_state import StudyState, exact, total
 from costfa.errors import BudgetError
 
@@ -23,7 +25,7 @@ History = tuple[tuple[str, str, int, bool], ...]
 
 def order_lines(inputs: Inputs, orders: Sequence[Order]) -> list[Line]:
     """Return a round as lines: case by case, and within a case in the order of pricing."""
-    tariff = make_tariff(inputs.prices, inputs.settings)
+    tariff = inputs.tariff
     written = cache(lambda units: exact(tariff.exact(units)))
     # Where all is sold singly, the gate names the features. A panel of one still has its own name.
     names = list(tariff.prices)
@@ -41,20 +43,29 @@ def repriced(inputs: Inputs, book: StudyState, cases: Collection[str]) -> list[L
     """Price some cases' values as if the cancelled ones had never been ordered.
 
     So a panel's price or a group's fee moves to its next value, and is saved only if none is left.
+    An item whose results have all come back empty takes any ``cost_if_empty``.
     Each value keeps the item that it was ordered in, though another may now be cheaper.
     """
-    tariff = make_tariff(inputs.prices, inputs.settings)
-    quote = cache(lambda history: _quote(tariff, history))
-    histories = defaultdict(list)
+    tariff = inputs.tariff
+    quote = cache(partial(_quote, tariff))
+    terms = read_case_terms(inputs.table, tariff, book.schema).exact
+    reading = Reading(inputs, book.schema, book.items)
+    histories, blanks, pending = defaultdict(list), defaultdict(set), defaultdict(set)
     for (case, feature), value in book.items.items():
         if case in cases:
             histories[case].append((feature, value.item, value.order, value.state != "cancelled"))
-    return [
-        Line("repriced", case, feature, price=exact(price))
-        for case, history in histories.items()
-        for feature, price in quote(tuple(history)).items()
-        if price != book.items[case, feature].price
-    ]
+            if value.state == "pending":
+                pending[case].add(feature)
+            elif tariff.if_empty and reading[feature].read(value.value) is None:
+                blanks[case].add(feature)
+    lines = []
+    for case, history in histories.items():
+        own = tuple(terms[inputs.rows[case]].tolist())
+        prices = quote(tuple(history), own, frozenset(blanks[case]), frozenset(pending[case]))
+        for feature, price in prices.items():
+            if price != book.items[case, feature].price:
+                lines.append(Line("repriced", case, feature, price=exact(price)))
+    return lines
 
 
 def check_limits(inputs: Inputs, book: StudyState, cases: Collection[str], cause: str) -> None:
@@ -79,13 +90,25 @@ def check_limits(inputs: Inputs, book: StudyState, cases: Collection[str], cause
             )
 
 
-def _quote(tariff: ExactTariff, history: History) -> dict[str, Decimal]:
-    names, account, row = list(tariff.prices), Account(tariff, 1), np.zeros(1, np.intp)
+def _quote(
+    tariff: ExactTariff,
+    history: History,
+    terms: tuple[float, ...],
+    blanks: frozenset[str],
+    pending: frozenset[str],
+) -> dict[str, Decimal]:
+    names, row, values = list(tariff.prices), np.zeros(1, np.intp), np.array([terms])
+    account = Account(tariff, CaseTerms(values, values))
     prices: dict[str, Decimal] = {}
     for items in _rounds(tariff, history):
         quote = account.quote(row, list(items), np.ones((1, len(items)), bool), items)
+        settled = account.settled(quote, lambda j: np.array([names[j] in blanks]))
         account.charge(quote)
-        amounts = map(tariff.exact, quote.units[0].tolist())
+        units = settled.units[0].copy()
+        for at, item in enumerate(items.values()):
+            if any(names[k] in pending for k in items if items[k] is item):
+                units[at] = quote.units[0, at]  # The budget must cover it however it turns out.
+        amounts = map(tariff.exact, units.tolist())
         prices.update(zip((names[j] for j in items), amounts, strict=True))
     return prices
 

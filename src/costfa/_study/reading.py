@@ -176,7 +176,8 @@ class Reading(dict[str, Feature]):
         for (_, feature), item in items.items():
             if item.value is not None:
                 received[feature].append(item.value)
-        super().__init__({n: Feature(n, inputs, schema, received[n]) for n in inputs.prices})
+        names = dict.fromkeys([*inputs.prices, *inputs.table.columns])
+        super().__init__({n: Feature(n, inputs, schema, received[n]) for n in names})
         self._schema = schema
 
     def settled(self) -> Schema:

@@ -172,7 +172,7 @@ class RollingEditor(StudyEditor):
         names = {name for case in cases for name in case.on_file}
         columns = {
             name: np.array([case.on_file.get(name) for case in cases], object)
-            for name in self.inputs.prices
+            for name in [*self.inputs.prices, *sorted(names.difference(self.inputs.prices))]
             if name in names
         }
         table = Table(columns, len(cases), checked=True)

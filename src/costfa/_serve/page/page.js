@@ -22,7 +22,8 @@ function checkbox(text) {
 }
 
 function field(name, parent) {
-  const categories = model.features.find((each) => each.name === name)?.categories;
+  let categories = model.features.find((each) => each.name === name)?.categories;
+  if (model.rule_columns.includes(name)) categories ??= ["yes", "no"];
   const id = `field-${count++}`;
   const options = (categories ?? []).map((value) => make("option", { value }, value));
   const input = categories ? make("select", { id }, make("option", { value: "" }), ...options) : make("input", { id });
@@ -49,7 +50,7 @@ function changed() {
 function restart() {
   for (const id of ["free", "paid", "orders"]) $(id).replaceChildren();
   const free = model.features.filter((each) => !each.price).map((each) => each.name);
-  const first = new Set([...model.error_cost_columns, ...free]);
+  const first = new Set([...model.rule_columns, ...model.price_columns, ...model.error_cost_columns, ...free]);
   const others = model.features.map((each) => each.name).filter((name) => !first.has(name));
   onFile = [...[...first].map((name) => field(name, $("free"))), ...others.map((name) => field(name, $("paid")))];
   orders = [];
@@ -111,6 +112,9 @@ async function submit() {
   const results = kept.filter((order) => !order.down.checked).flatMap((order) => order.results);
   const lacking = results.find((result) => !answered(result));
   if (lacking) return complain(`Enter ${lacking.name}, or say that it came back empty or is unavailable.`, lacking.input);
+  const needed = [...model.rule_columns, ...model.price_columns];
+  const blank = onFile.find((each) => needed.includes(each.name) && !typed(each));
+  if (blank) return complain(`Enter ${blank.name} first. A rule or a price depends on it.`, blank.input);
   const body = {
     id: $("case-id").value.trim() || null,
     on_file: Object.fromEntries(onFile.filter(typed).map((each) => [each.name, typed(each)])),
