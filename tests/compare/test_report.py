@@ -65,7 +65,7 @@ def test_the_report_starts_with_the_finding_and_fetches_nothing(odd):
     found, folder = odd
     page = Page(folder / "report.html")
     assert page.text.index(found.finding[:60]) < page.text.index("Accuracy against cost")
-    assert len(page.links) == 6
+    assert len(page.links) == 2 * 6  # each plot, and its form for a phone
     assert all(link.startswith("data:image/svg+xml;base64,") for link in page.links)
     assert f"numpy {np.__version__}" in page.text
     assert "folds=3" in page.text

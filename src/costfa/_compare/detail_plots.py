@@ -121,8 +121,7 @@ def features(results: Scoreboard, scores: Sequence[Score]) -> Figure:
     spent = np.array([score.per_case("spent") for score in scores])
     order = np.lexsort((-bought.sum(axis=0), -bought[0]))
     shown = order[np.isin(order, np.argsort(-bought.max(axis=0), kind="stable")[:MOST_FEATURES])]
-    height = 1.3 + len(shown) * (0.14 + 0.05 * len(scores))
-    figure, grid = drawing.panels(height, columns=2, sharey=True)
+    figure, grid = drawing.panels(1, columns=2, sharey=True)
     thickness = 0.75 / len(scores)
     for axes, values in zip(grid, (bought, spent), strict=True):
         for at, score in enumerate(scores):
@@ -131,13 +130,12 @@ def features(results: Scoreboard, scores: Sequence[Score]) -> Figure:
             axes.barh(place, values[at, shown], thickness, color=colour, label=label)
         axes.grid(False, axis="y")
     names = list(results.tariff.prices)
-    labels = [
-        f"{literal(names[j], 30, 1)}  ({money(results.tariff.list_prices[j])})" for j in shown
-    ]
-    grid[0].set_yticks(range(len(shown)), labels)
+    labels = [f"{names[j]} ({money(results.tariff.list_prices[j])})" for j in shown]
+    row_height = max(drawing.names_down(grid[0], labels), 0.14 + 0.05 * len(scores))
+    figure.set_figheight(1.3 + len(shown) * row_height)
     grid[0].set(xlim=(0, 1), ylim=(len(shown) - 0.4, -0.6))
-    drawing.title(grid[0], "Share of new cases that get it")
-    drawing.title(grid[1], "Mean spent per new case")
+    drawing.title(grid[0], "Share of new cases")
+    drawing.title(grid[1], "Mean spent per case")
     grid[1].set_xlim(left=0)
     drawing.percent_ticks(grid[0].xaxis)
     drawing.number_ticks(grid[1].xaxis)

@@ -1,18 +1,16 @@
 """``report.html``, and its plots by name."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 from matplotlib.figure import Figure
 
 from costfa._base.messages import nearest
-from costfa._compare import detail_plots, plots, tables
+from costfa._compare import detail_plots, plots, report_tables
 from costfa._compare.contenders import EVERYTHING, NOTHING, YARDSTICKS
 from costfa._compare.finding import Finding
 from costfa._compare.scores import Score, Scoreboard
 from costfa._report.drawing import FEWEST_IN_BIN
 from costfa._report.page import render_page
-from costfa._stats.tallies import Tally
 from costfa.errors import SettingError
 
 _DETAIL_PLOTS = {
@@ -23,7 +21,6 @@ _DETAIL_PLOTS = {
 }
 """Each with the most settings that it shows by default. More would crowd it."""
 PLOTS = ("frontier", "thresholds", *_DETAIL_PLOTS)
-_FEATURE_SETS_SHOWN = 6
 
 
 def draw(name: str, results: Scoreboard, finding: Finding, scores: Sequence[Score] = ()) -> Figure:
@@ -41,23 +38,16 @@ def render(results: Scoreboard, finding: Finding) -> str:
     """Return the report."""
     names = [name for name in PLOTS if name != "thresholds" or plots.sweeps(results)]
     first, flowing = (_featured(name, results, finding)[0] for name in ("features", "flow"))
-    prices = results.tariff.prices
     return render_page(
         "costfa._compare",
         results=results,
         design=results.design,
         finding=finding,
         figures={name: draw(name, results, finding) for name in names},
-        overview=tables.overview(results, finding)[1:],
-        recalled=list(dict.fromkeys([*finding.featured[:2], results.everything])),
+        tables=report_tables,
         crossings=detail_plots.crossings(_featured("total_cost", results, finding)),
         flowing=flowing,
-        feature_sets=_feature_sets(flowing, list(prices)),
         first=first,
-        features=zip(
-            prices._lines.items(), first.per_case("bought"), first.per_case("spent"), strict=True
-        ),
-        grouped=any(line.group for lines in prices._lines.values() for line in lines),
         most_features=detail_plots.MOST_FEATURES,
         fewest_in_bin=FEWEST_IN_BIN,
     )
@@ -71,16 +61,3 @@ def _featured(plot: str, results: Scoreboard, finding: Finding) -> list[Score]:
     if plot == "total_cost":
         shown = [s for s in best if (s in shown or s.method == EVERYTHING) and s.mean("total_cost")]
     return shown or [best[0]]
-
-
-def _feature_sets(score: Score, names: list[str]) -> list[tuple[list[str], Tally]]:
-    """Return the commonest sets of paid features, over all the folds."""
-    by_fold = defaultdict(list)
-    for fold in score.finished.values():
-        for features, tally in fold.feature_sets.items():
-            by_fold[features].append(tally)
-    pooled = [
-        ([names[j] for j in features], Tally.pooled(tallies, score.design.distinct))
-        for features, tallies in by_fold.items()
-    ]
-    return sorted(pooled, key=lambda each: -each[1].weight)[:_FEATURE_SETS_SHOWN]

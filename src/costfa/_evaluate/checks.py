@@ -13,7 +13,7 @@ TOO_FEW, NO_CASES = "too few to tell", "not tested"
 
 # A promise is kept only if the interval rules out a serious shortfall. Stricter needs more cases.
 _SERIOUS_FALL = 0.2
-"""In a share. For a share under twice this, a fall to half is serious."""
+"""In a share, unless the stated interval allows more. A fall to half is always serious."""
 _SERIOUS_RISE = 1.5
 """As a multiple of an amount."""
 
@@ -35,7 +35,7 @@ class Floor:
             return BROKEN if is_below(found, stated, level) else UNCLEAR
         if is_share_below(found, stated, ONE_SIDE):
             return BROKEN if is_below(found, stated, level) else UNCLEAR
-        serious = max(stated.mean - _SERIOUS_FALL, stated.mean / 2)
+        serious = max(min(stated.mean - _SERIOUS_FALL, stated.low), stated.mean / 2)
         return KEPT if found.low >= serious else TOO_FEW
 
 

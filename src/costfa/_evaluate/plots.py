@@ -11,7 +11,7 @@ from costfa._report.drawing import GREY, INK, literal
 from costfa._stats import tallies
 from costfa._stats.outcomes import Outcomes
 
-_WIDTH = 4.4
+_WIDTH = drawing.NARROW_INCHES
 _MOST_ITEMS, _MOST_WRITTEN = 25, 12
 
 
@@ -19,7 +19,7 @@ def calibration(outcomes: Outcomes, classes: Sequence[str], positive: int) -> Fi
     """Plot stated against observed chances: of the positive class, or else of the label given."""
     figure, (axes,) = drawing.panels(3.8, width=_WIDTH)
     if len(classes) == 2:
-        label, what = positive, f"risk of {literal(classes[positive], 24, 1)}"
+        label, what = positive, literal(f"risk of {classes[positive]}", 36, 4)
     else:
         label, what = None, "confidence in the label"
     drawing.calibration(axes, tallies.calibration(outcomes, label), drawing.series_style(0))
@@ -47,8 +47,9 @@ def decision_curve(outcomes: Outcomes, classes: Sequence[str], positive: int) ->
     ):
         benefit = net_benefit(risk, happened, outcomes.weights, thresholds)
         axes.plot(thresholds, benefit, label=name, **style)
-    top, name = max(outcomes.share(happened).value, 0.01), literal(classes[positive], 24, 1)
-    axes.set(xlabel=f"Risk of {name} at which you would act", ylabel="Net benefit")
+    top = max(outcomes.share(happened).value, 0.01)
+    words = literal(f"Risk of {classes[positive]} at which you would act", 38, 4)
+    axes.set(xlabel=words, ylabel="Net benefit")
     axes.set_ylim(-0.15 * top, 1.05 * top)
     drawing.percent_ticks(axes.xaxis)
     drawing.legend(figure, columns=3)
@@ -64,9 +65,11 @@ def confusion(outcomes: Outcomes, classes: Sequence[str], positive: int) -> Figu
     axes.grid(False)
     axes.set(xlabel="Label given", ylabel="True class")
     if len(classes) <= _MOST_WRITTEN:
-        names = [literal(name, 14, 1) for name in classes]
-        axes.set_xticks(range(len(names)), names, rotation=90 if len(names) > 3 else 0)
-        axes.set_yticks(range(len(names)), names)
+        numbers = [f"#{at}" for at in range(1, len(classes) + 1)]
+        axes.set_xticks(range(len(classes)), numbers)
+        names = [f"{number}: {name}" for number, name in zip(numbers, classes, strict=True)]
+        side = len(classes) * max(drawing.names_down(axes, names), 0.4)
+        figure.set_size_inches(max(side + 2.5, _WIDTH), max(side + 0.8, 2.5))
         for (row, column), count in np.ndenumerate(counts):
             colour = "white" if shares[row, column] > 0.55 else INK
             axes.text(column, row, f"{count:,.0f}", ha="center", va="center", color=colour, size=8)
@@ -76,9 +79,9 @@ def confusion(outcomes: Outcomes, classes: Sequence[str], positive: int) -> Figu
 def orders(shares: Mapping[str, float]) -> Figure:
     """Plot how often each item is ordered."""
     items = list(shares)[:_MOST_ITEMS]
-    figure, (axes,) = drawing.panels(1 + 0.25 * len(items), width=_WIDTH)
+    figure, (axes,) = drawing.panels(1, width=_WIDTH)
     axes.barh(range(len(items)), [shares[each] for each in items], color="#0072b2")
-    axes.set_yticks(range(len(items)), [literal(each, 22, 1) for each in items])
+    figure.set_figheight(1 + drawing.names_down(axes, items) * len(items))
     axes.set(xlabel="Share of cases", xlim=(0, 1))
     axes.invert_yaxis()
     drawing.percent_ticks(axes.xaxis)

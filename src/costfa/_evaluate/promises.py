@@ -99,7 +99,7 @@ class Promises:
             rates.append((f"recall of {name!r}", self.stated.share("recall", name), found))
         for name, stated, found in rates:
             if stated is not None:
-                words = f"Estimated: {name} of {percentage(stated)}{_left_out(outcomes)}"
+                words = f"Estimated: {name} of about {stated.mean:.1%}{_left_out(outcomes)}"
                 yield _Claim(name, words, percentage(found), Floor(stated, found))
 
     def _total_cost(self, outcomes: Outcomes) -> Iterator[_Claim]:

@@ -40,10 +40,12 @@ def split(name: str, table: Table, trained: FittedModel) -> dict[str, Mask]:
     categories = trained.columns[trained.position(name)].categories if name in trained.names else ()
     is_declared = bool(categories) or name in (*trained.schema.categorical, *table.declared)
     blank = coder.blanks(cells)
-    if is_declared or coder.guess_type(cells) is not False:
+    is_numeric = not is_declared and coder.guess_type(cells) is False
+    numbers = coder.numbers(cells) if is_numeric else np.empty(0)
+    has_named_codes = np.isinf(numbers).any() and len(np.unique(numbers)) <= _MOST_GROUPS
+    if not is_numeric or has_named_codes:
         found = _by_category(name, cells, blank, Spellings(categories or ()))
     else:
-        numbers = coder.numbers(cells)
         blank = np.isnan(numbers)
         found = _by_number(numbers, is_measurement=categories is None)
     rest = ~np.any([blank, *found.values()], axis=0)

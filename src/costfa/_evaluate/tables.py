@@ -2,15 +2,13 @@
 
 import math
 from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 from costfa._base.messages import money
 from costfa._evaluate.review import Review
 from costfa._evaluate.subgroups import SMALL
-from costfa._report.text import amount, percentage, points, score, with_unit
+from costfa._report.text import Rows, amount, percentage, points, score, with_unit
 from costfa._stats.metrics import METRICS
-
-Rows: TypeAlias = list[list[str]]
 
 _WHOLE, _PERCENT = "{:,.0f}".format, "{:.1%}".format
 _WAYS = {

@@ -1,7 +1,7 @@
 """What plots share: colours, axes, and text that is never read as a formula."""
 
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -16,6 +16,9 @@ INK, GREY, PALE = "#1c2430", "#6b7380", "#e3e6eb"
 FEWEST_IN_BIN = 5
 """A calibration plot leaves out a bin with fewer independent cases, whose point is noise."""
 _WIDTH_INCHES = 8.0
+NARROW_INCHES = 4.0
+"""A figure of this width has text of about 10 pixels on a phone."""
+_NARROW_LETTERS = 36
 # Okabe and Ito's colour-blind-safe palette comes first. Markers keep series apart in grey print.
 _COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"]
 _COLOURS += ["#7a4fa3", "#8c564b", "#8a9a00", "#00c2c7"]
@@ -40,6 +43,37 @@ def series_style(number: int) -> dict[str, Any]:
     """Return the colour and marker of a numbered series."""
     colour, marker = _COLOURS[number % len(_COLOURS)], _MARKERS[number % len(_MARKERS)]
     return {"color": colour, "marker": marker, "markersize": 4.5, "linewidth": 1.4}
+
+
+def stack(figure: Figure) -> None:
+    """Lay a wide figure out again for a phone: its panels in one column, and its legend too."""
+    width, height = figure.get_size_inches()
+    n_rows = figure.axes[0].get_gridspec().nrows  # type: ignore[union-attr]
+    grid = figure.add_gridspec(len(figure.axes))
+    for axes, place in zip(figure.axes, grid, strict=True):  # type: ignore[call-overload]
+        axes.set_subplotspec(place)
+        axes.tick_params(labelleft=True)
+        for text in (*axes.texts, axes.xaxis.label):
+            text.set_text(_rewrapped(text.get_text()))
+        title(axes, _rewrapped(axes.get_title("left")))
+    n_lines = 0
+    if figure.legends:
+        n_lines = sum(text.get_text().count("\n") + 1 for text in figure.legends.pop().texts)
+        legend(figure, columns=1)
+    figure.set_size_inches(
+        min(width, NARROW_INCHES), height / n_rows * len(figure.axes) + 0.15 * n_lines
+    )
+
+
+def _rewrapped(text: str) -> str:
+    return "\n".join(textwrap.fill(line, _NARROW_LETTERS) for line in text.splitlines())
+
+
+def names_down(axes: Axes, names: Sequence[str]) -> float:
+    """Label the rows of a plot with whole names. Return the inches that a row needs for them."""
+    labels = [literal(name, 26, lines=len(name)) for name in names]
+    axes.set_yticks(range(len(labels)), labels)
+    return 0.08 + 0.15 * max((label.count("\n") + 1 for label in labels), default=1)
 
 
 def literal(text: str, width: int = 44, lines: int = 2) -> str:

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from costfa._base.atomic import expanded, replacing
 from costfa._base.messages import money
-from costfa._report.text import amount, percentage
+from costfa._report.drawing import stack
 
 
 def render_page(package: str, **values: Any) -> str:
@@ -30,11 +30,9 @@ def render_page(package: str, **values: Any) -> str:
     )
     environment.filters |= {
         "money": money,
-        "share": percentage,
-        "amount": amount,
-        "percent": "{:.1%}".format,
         "whole": "{:,.0f}".format,
         "image": _image,
+        "narrow_image": _narrow_image,
     }
     return environment.get_template("report.html").render(values)
 
@@ -46,6 +44,11 @@ def write_files(folder: str | os.PathLike[str], contents: Mapping[str, bytes]) -
     for name, content in contents.items():
         with replacing(home / name) as file:
             file.write(content)
+
+
+def _narrow_image(figure: Figure) -> str:
+    stack(figure)
+    return _image(figure)
 
 
 def _image(figure: Figure) -> str:

@@ -4,10 +4,14 @@ import math
 import re
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeAlias
 
 from costfa._base.messages import money
 from costfa._io.csv_output import csv_bytes
 from costfa._stats.estimates import Estimate
+
+Rows: TypeAlias = list[list[str]]
+"""A table's header, and then its rows."""
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]")
 _FORMULA_START = re.compile(r"^(?=\s*[=+@-])")
