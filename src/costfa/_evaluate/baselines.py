@@ -1,5 +1,7 @@
 """What the policy is compared with: buying nothing, buying everything, and today's practice."""
 
+from collections import defaultdict
+
 import attrs
 import numpy as np
 
@@ -48,10 +50,32 @@ class Baseline:
 
 
 def buying_nothing(trial: Trial) -> Outcomes:
-    """Run the model on the free values alone."""
+    """Run the model on the free values, and on those that a case's rules force."""
     trained = trial.trained
-    priced = [trained.names[j] for j in np.flatnonzero(trained.tariff.list_prices > 0)]
-    return trial.outcomes(trial.decide(without=priced))
+    by_forced = defaultdict(list)
+    for kind, rows in trained.terms_in(trial.cases.table).kinds.items():
+        by_forced[frozenset(trained.tariff.for_kind(kind).forced)].append(rows)
+    priced, parts, places = np.flatnonzero(trained.tariff.list_prices > 0), [], []
+    for forced, own in by_forced.items():
+        kept = trained.tariff.delivered(forced)
+        decisions = trial.decide(without=[trained.names[j] for j in priced if j not in kept])
+        places.append(np.concatenate(own))
+        parts.append(trial.outcomes(decisions).take(places[-1]))
+    return _within_alert_limit(trial, Outcomes.joined(parts).take(np.concatenate(places).argsort()))
+
+
+def _within_alert_limit(trial: Trial, outcomes: Outcomes) -> Outcomes:
+    """Under ``max_alert_rate``, flag the riskiest cases, since the policy's cut-off is its own."""
+    goal = trial.trained.goal
+    if goal.max_alert_rate is None:
+        return outcomes
+    [(label, limit)] = goal.max_alert_rate.items()
+    if goal.error_cost is not None and outcomes.share(outcomes.actions == label).value <= limit:
+        return outcomes
+    risks, others = outcomes.proba[:, label], outcomes.proba.copy()
+    others[:, label] = -1
+    cutoff = np.quantile(risks, 1 - limit, weights=outcomes.weights, method="inverted_cdf")
+    return trial.relabelled(outcomes, np.where(risks > cutoff, label, others.argmax(axis=1)))
 
 
 def buying_everything(trial: Trial, policy: Outcomes) -> Baseline:
@@ -66,7 +90,7 @@ def buying_everything(trial: Trial, policy: Outcomes) -> Baseline:
     if is_no_help and not trained.policy.result.has_fallback:
         note = "This model uses no further values, so only the price of buying everything is known."
         return Baseline(Baseline.of(outcomes).price, notes=(note,))
-    return Baseline.of(outcomes)
+    return Baseline.of(_within_alert_limit(trial, outcomes))
 
 
 def practice(trial: Trial, decided: Indices | None) -> Baseline | None:

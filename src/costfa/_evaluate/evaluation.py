@@ -91,15 +91,15 @@ def evaluate(
     if warnings:
         warn(" ".join(warnings))
 
-    nothing = baselines.buying_nothing(trial)
-    promises = Promises(trained, stated, nothing).judged(
+    without_buying = baselines.buying_nothing(trial)
+    promises = Promises(trained, stated, without_buying).judged(
         outcomes, lacking.extremes(trial, outcomes)
     )
     was_trained_on = is_training_table(trained, given.cases)
     if was_trained_on:
         promises = [attrs.evolve(each, status=TRAINING) for each in promises]
     compared = {
-        "nothing": baselines.Baseline.of(nothing),
+        "nothing": baselines.Baseline.of(without_buying),
         "everything": baselines.buying_everything(trial, outcomes),
     }
     if today := baselines.practice(trial, given.practice):
@@ -115,7 +115,7 @@ def evaluate(
         promises=promises,
         baselines=compared,
         cases_per_year=cases_per_year,
-        worth=worth_of_items(trial, decisions, book, stated, positive),
+        worth=worth_of_items(trial, decisions, stated, positive),
         orders=dict(sorted(orders.items(), key=lambda each: -each[1])),
         subgroups=subgroups(splits, outcomes, positive, trained.class_names[positive]),
         changed_classes=changed_classes(trained, outcomes, stated.n_cases),
@@ -132,6 +132,7 @@ def _positive(trained: FittedModel) -> int:
     """Return the class that matters most: one that the goal names or prices highest, or rarest."""
     goal, k = trained.goal, len(trained.classes)
     named = [each.label for each in constraints_of(goal) if each.label is not None]
+    named += list(goal.max_alert_rate or ())
     named_in_goal = np.isin(range(k), named)
     stakes = np.zeros(k) if goal.error_cost is None else goal.error_cost.max(axis=1)
     return int(np.lexsort((np.arange(k), -trained.prior, stakes, named_in_goal))[-1])

@@ -95,7 +95,10 @@ def find_lacking(trial: Trial, *, follows_blanks: bool) -> Lacking:
 def _gaps(trial: Trial, *, follows_blanks: bool) -> dict[int, Mask]:
     trained, table = trial.trained, trial.cases.table
     unordered, gaps = declared(trained.schema, trained.tariff), {}
-    for j, coder in enumerate(trained.coders):
+    # A panel's other values come with it, but the policy does not wait for them.
+    wanted = trained.names if trained.on_file_columns else trained.needed
+    for j in map(trained.position, wanted):
+        coder = trained.coders[j]
         is_unexpected = not (trained.may_be_empty[j] or follows_blanks)
         if coder.name in trial.absent or is_unexpected:
             gaps[j] = coder.fresh().blanks(table[coder.name])

@@ -23,6 +23,7 @@ from costfa._stats.outcomes import Outcomes
 LACKING = "not tested, for lack of values"
 TRAINING = "not tested, on the training cases"
 PRICE, HARD_LIMIT, NOTHING = "mean price", "hard limit", "comparison with buying nothing"
+ALERT_RATE = "alert rate"
 FEWEST_CASES = 30
 """With fewer, nothing is judged, since the intervals of money cannot be trusted."""
 _TRIVIAL_PRICE = 0.01
@@ -76,6 +77,7 @@ class Promises:
             claims += [each for each in self._rates(outcomes) if each.name not in certified]
             claims += self._total_cost(outcomes)
             claims.append(self._against_nothing(outcomes))
+        claims += self._alert_rate(outcomes)
         claims += self._price(outcomes)
         level, promises = level_for(len(claims)), []
         for each in claims:
@@ -97,10 +99,24 @@ class Promises:
         for label, name in enumerate(self.trained.class_names):
             found = RATES["recall"].estimate(outcomes, label)
             rates.append((f"recall of {name!r}", self.stated.share("recall", name), found))
+        if self.trained.goal.max_alert_rate is not None:  # The alert rate stands for the others.
+            rates = [rates[1 + label] for label in self.trained.goal.max_alert_rate]
         for name, stated, found in rates:
             if stated is not None:
                 words = f"Estimated: {name} of about {stated.mean:.1%}{_left_out(outcomes)}"
                 yield _Claim(name, words, percentage(found), Floor(stated, found))
+
+    def _alert_rate(self, outcomes: Outcomes) -> Iterator[_Claim]:
+        for label, limit in (self.trained.goal.max_alert_rate or {}).items():
+            name, found = (
+                self.trained.class_names[label],
+                RATES["alert_rate"].estimate(outcomes, label),
+            )
+            stated = self.stated.share("alert_rate", name) or exactly(limit)
+            most, margin = limit * (1 + TOLERANCE), stated.high - stated.mean
+            check = Ceiling(Estimate(most, most - margin, most + margin), found)
+            words = f"Alerts: about {100 * limit:g}% of cases at most get the label {name!r}"
+            yield _Claim(ALERT_RATE, words, percentage(found), check)
 
     def _total_cost(self, outcomes: Outcomes) -> Iterator[_Claim]:
         stated = self.stated.amount("total_cost")

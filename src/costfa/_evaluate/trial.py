@@ -38,7 +38,7 @@ class Trial:
     def of(cls, trained: FittedModel, cases: LabelledCases) -> "Trial":
         """Give the cases a blank column for each feature that they lack."""
         table = cases.table
-        absent = [n for n in trained.names if n not in (*table.columns, *trained.cost_columns)]
+        absent = [n for n in trained.names if n not in (*table.columns, *trained.on_file_columns)]
         if trained.needed and set(trained.needed) <= set(absent):
             hint = near_miss(trained.needed[0], (*table.names, *table.unread))
             raise DataError(

@@ -2,11 +2,11 @@
 
 import math
 from collections import Counter
+from collections.abc import Container
 
 import attrs
 import numpy as np
 
-from costfa._contracts.rules import OrderItems, Rulebook
 from costfa._evaluate.pairing import rise_in_total_cost
 from costfa._evaluate.stated import Stated
 from costfa._evaluate.trial import Trial
@@ -46,7 +46,7 @@ class Worth:
 
 
 def worth_of_items(
-    trial: Trial, decisions: Decisions, book: Rulebook | None, stated: Stated, positive: int
+    trial: Trial, decisions: Decisions, stated: Stated, positive: int
 ) -> dict[str, Worth]:
     """Return each priced item's worth, by falling share of spending."""
     trained, outcomes = trial.trained, trial.outcomes(decisions)
@@ -56,9 +56,9 @@ def worth_of_items(
         item.name: shares.get(item.name, 0) * _price_paid(item, trained, decisions)
         for item in items
     }
-    roles = {item.name: _role(item, trained, book, item.name in shares) for item in items}
+    roles = _roles(trained, shares)
     # An item that no case ordered, and that is in no plan, cannot be missed.
-    in_use = [name for name, role in roles.items() if role == "by plan" or name in shares]
+    in_use = [item.name for item in items if roles[item.name] == "by plan" or item.name in shares]
     sample = _sampled(trial, max(_MOST_DECISIONS // max(len(in_use), 1), _FEWEST_CASES))
     before = outcomes if sample is trial else sample.outcomes(sample.decide())
     found = {}
@@ -103,18 +103,21 @@ def _change(rate: str, before: Outcomes, after: Outcomes, label: int) -> float:
     return RATES[rate].estimate(after, label).mean - RATES[rate].estimate(before, label).mean
 
 
-def _role(item: Item, trained: FittedModel, book: Rulebook | None, was_ordered: bool) -> str:
-    policy = trained.policy.result
-    if book is None or book.kind == "adaptive":
-        is_planned = was_ordered or not set(item.features).isdisjoint(policy.features)
-    else:
-        actions = [book.start, *(rule.action for node in book.nodes for rule in node.rules)]
-        orders = [action for action in actions if isinstance(action, OrderItems)]
-        is_planned = any(item.name in names for order in orders for names in order.rounds)
-    if is_planned:
-        return "by plan"
-    may_be_read = {*policy.features, *policy.fallback_features}
-    return "as a fallback" if was_ordered or may_be_read.intersection(item.features) else "never"
+def _roles(trained: FittedModel, ordered: Container[str]) -> dict[str, str]:
+    """Say how each item comes to be ordered. Of overlapping ones, a plan may use just some."""
+    needed = [trained.position(name) for name in trained.needed]
+    planned = {item.name for items in trained.tariff.rounds(needed) for item in items}
+    may_be_read = {*needed, *trained.policy.result.fallback_features}
+    roles = {}
+    for item in trained.tariff.items:
+        was_ordered = item.name in ordered
+        if item.name in planned or (was_ordered and set(needed).intersection(item.features)):
+            roles[item.name] = "by plan"
+        elif was_ordered or may_be_read.intersection(item.features):
+            roles[item.name] = "as a fallback"
+        else:
+            roles[item.name] = "never"
+    return roles
 
 
 def _price_paid(item: Item, trained: FittedModel, decisions: Decisions) -> float:

@@ -99,7 +99,9 @@ def decide(
         if lacking.ndim == 2:
             unordered = {model.names[j]: n for j, n in cases.lacked().items() if j not in down}
             found.unordered.update(unordered)
-        _check_drift(found.drift, gate, weights, groups)
+        # A table's columns that the policy never reads were dropped, though a panel bills them.
+        read = [j for j, name in enumerate(model.names) if live or name in table.columns]
+        _check_drift(found.drift, gate, read, weights, groups)
         place = table.place if ids is None or given_ids is None else _by_id(given_ids)
         out_of_range = _check_ranges(model, gate, found, place)
         if gaps is None:
@@ -160,11 +162,15 @@ def _check_ranges(
 
 
 def _check_drift(
-    drift: Drift, gate: Gatekeeper, weights: Floats | None, groups: Indices | None
+    drift: Drift,
+    gate: Gatekeeper,
+    features: list[int],
+    weights: Floats | None,
+    groups: Indices | None,
 ) -> None:
     rows = Drift.sample(gate.rows)
     seen = {}
-    for j in range(len(gate.names)):
+    for j in features:
         known = np.flatnonzero(gate.known(rows, [j])[:, 0])
         if len(known):
             seen[j] = known, gate.values(rows[known], [j])[:, 0]
