@@ -107,7 +107,7 @@ def describe(summary: Data, context: PolicyContext, source: str) -> str:
         summary["certificate"] and summary["certificate"]["statement"],
         None if given or summary["label_costs"] is None else _NO_GOAL,
         _FOR_RISKS if goal.objective == "probability" else None,
-        estimate_lines(summary["estimates"], source),
+        (_agreement_lines if goal.has_reference else estimate_lines)(summary["estimates"], source),
         _frontier_table(summary["frontier"], context),
     ]
     return "\n\n".join(filter(None, sections))
@@ -141,6 +141,20 @@ def estimate_lines(estimates: Data | None, source: str) -> str:
     return "\n".join(lines)
 
 
+def _agreement_lines(estimates: Data | None, source: str) -> str:
+    if estimates is None:
+        return estimate_lines(None, source)
+    each = (f"{name} {Proportion.from_dict(r)}" for name, r in estimates["recall"].items())
+    return (
+        f"Estimated for new cases: a mean price of {money(estimates['mean_price'])} in "
+        f"{estimates['mean_rounds']:.1f} rounds, and an agreement with the reference of "
+        f"{Proportion.from_dict(estimates['accuracy'])}.\nFor each of its answers: "
+        f"{', '.join(each)}.\nThese come from {source.format(estimates['cases'])}. Only a "
+        "certified goal, such as min_agreement, gives a guarantee. Agreement does not show that "
+        "the answers are right."
+    )
+
+
 def _frontier_table(points: list[Data], context: PolicyContext) -> str | None:
     if not points:
         return None
@@ -150,10 +164,11 @@ def _frontier_table(points: list[Data], context: PolicyContext) -> str | None:
         return "\n".join([heading, f"{'mean price':>14}  Brier score", *rows])
     k = len(context.classes)
     even = np.array_equal(relative_costs(context.goal.error_cost, k)[0], 1 - np.eye(k))
+    measure = "agreement with the reference" if context.goal.has_reference else "accuracy"
     lines = [
         "The frontier, estimated in the same way: what another error_cost would give."
         + ("" if even else " It is that of the costliest error, with the others in proportion."),
-        f"{'error_cost':>14}  {'mean price':>10}  accuracy",
+        f"{'error_cost':>14}  {'mean price':>10}  {measure}",
     ]
     for point in points:
         cost, price = money(point["error_cost"]), money(point["mean_price"])

@@ -49,7 +49,12 @@ def test_the_manual_has_each_key():
 
 
 def test_a_plugin_sees_each_goal_and_each_certified_goal_has_a_measure():
-    assert attrs.fields_dict(Goal).keys() == {*GOALS, "risk", "weighs_rare_classes"}
+    assert attrs.fields_dict(Goal).keys() == {
+        *GOALS,
+        "risk",
+        "weighs_rare_classes",
+        "has_reference",
+    }
     assert MEASURES.keys() == set(CERTIFIED)
 
 
@@ -162,7 +167,7 @@ def test_a_method_supports_every_certified_goal_by_one_word():
         pass
 
     class Certifying:
-        honours = frozenset({"certified"})
+        honours = frozenset({"certified", "reference"})
 
         def train(self, context):
             raise ReachedError(list(context.goal.guarantees))
@@ -170,7 +175,10 @@ def test_a_method_supports_every_certified_goal_by_one_word():
     X, y = patients()
     for name in CERTIFIED:
         goal = {name: EXAMPLES[name][1]}
+        if name == "min_agreement":
+            goal["reference"] = lambda frame: y
+        classifier = costfa.CostAwareClassifier(PRICES, method=Certifying(), risk=0.1, **goal)
         with pytest.raises(ReachedError, match=name):
-            costfa.CostAwareClassifier(PRICES, method=Certifying(), risk=0.1, **goal).fit(X, y)
+            classifier.fit(X, None if "reference" in goal else y)
     with pytest.raises(SettingError, match="does not support 'budget'"):
         costfa.CostAwareClassifier(PRICES, method=Certifying(), budget=3).fit(X, y)

@@ -53,6 +53,22 @@ def alert_rate(given: object, name: str) -> dict[object, float]:
     return rates
 
 
+def share_or_shares(given: object, name: str) -> float | dict[object, float]:
+    """Check one number from 0 to 1 for every class, or a dict of them for some."""
+    return shares_by_class(given, name) if isinstance(given, Mapping) else share(given, name)
+
+
+def reference(given: object, name: str) -> object:
+    """Check a column's name, or something that gives labels."""
+    is_model = hasattr(given, "predict") or callable(given)
+    if isinstance(given, str) or (is_model and not isinstance(given, type)):
+        return given
+    raise SettingError(
+        f"{name} is a {type(given).__name__}. Give a fitted classifier, a function of a frame, or "
+        "the name of the column that holds its answers."
+    )
+
+
 def risk(given: object, name: str) -> float:
     """Check a probability that is neither 0 nor 1."""
     number = share(given, name)

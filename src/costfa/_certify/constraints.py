@@ -36,6 +36,7 @@ MEASURES = {
     "min_accuracy": Measure(name="accuracy", among_by_truth=True),
     "min_recall": Measure(name="recall", lowered_by="misses", among_by_truth=True),
     "min_precision": Measure(name="precision", lowered_by="false alarms"),
+    "min_agreement": Measure(name="recall", lowered_by="misses", among_by_truth=True),
 }
 """What each certified goal bounds."""
 
@@ -50,11 +51,14 @@ class Constraint:
     measure : Measure
     label : int or None
         The class, for a goal that is given by class.
+    has_reference : bool
+        Whether the true classes are a reference's answers.
     """
 
     least: float
     measure: Measure = MEASURES["min_accuracy"]
     label: int | None = None
+    has_reference: bool = False
 
     def among(self, truth: Indices, given: Indices | None = None) -> Mask:
         """Mark the cases that it counts; by default, as if every label were right."""
@@ -72,8 +76,8 @@ class Constraint:
 
     def name(self, classes: tuple[str, ...]) -> str:
         """Name the measure."""
-        name = self.measure.name
-        return name if self.label is None else f"{name} of {classes[self.label]!r}"
+        class_name = None if self.label is None else classes[self.label]
+        return rate_name(self.measure.name, class_name, has_reference=self.has_reference)
 
     def passes(self, found: Proportion, risk: float) -> bool:
         """Say whether ``P(Binomial(cases, least) >= right) <= risk``.
@@ -90,19 +94,29 @@ class Constraint:
         return math.ceil(math.log(risk) / math.log(self.least))
 
 
+def rate_name(rate: str, class_name: str | None, *, has_reference: bool) -> str:
+    """Name the accuracy, or a class's recall or precision. Against a reference, none is that."""
+    if not has_reference:
+        return rate if class_name is None else f"{rate} of {class_name!r}"
+    if class_name is None:
+        return "agreement with the reference"
+    who = "it" if rate == "recall" else "this model"
+    return f"agreement with the reference where {who} answers {class_name!r}"
+
+
 def constraints_of(goal: Goal) -> list[Constraint]:
     """Return a goal's constraints."""
     constraints = []
     for name, value in goal.guarantees.items():
         by_class = value if isinstance(value, Mapping) else {None: value}
         for label, least in by_class.items():
-            constraints.append(Constraint(least, MEASURES[name], label))
+            constraints.append(Constraint(least, MEASURES[name], label, goal.has_reference))
     return constraints
 
 
 def is_uninformative(goal: Goal, truth: Indices, given: Indices, weights: Floats) -> bool:
     """Say whether a recall is reached only with as high a false positive rate, of at least 0.5."""
-    for label, least in (goal.min_recall or {}).items():
+    for label, least in {**(goal.min_recall or {}), **(goal.min_agreement or {})}.items():
         others = weights * (truth != label) * (given != REFERRED)
         if least > 0 and others @ (given == label) >= max(least, 0.5) * others.sum():
             return True

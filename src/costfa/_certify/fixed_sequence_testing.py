@@ -18,6 +18,7 @@ import numpy as np
 
 from costfa._base.arrays import Floats, Indices, Mask
 from costfa._base.messages import listing, warn
+from costfa._certify.agreement import AgreementPath
 from costfa._certify.candidates import Candidates
 from costfa._certify.constraints import Constraint, constraints_of, is_uninformative
 from costfa._contracts.policy import TrainContext
@@ -25,7 +26,7 @@ from costfa._contracts.recorded import Readings, Recorded
 from costfa._goals.goals import Goal
 from costfa._goals.loss import REFERRED
 from costfa._stats.estimates import Proportion
-from costfa._stats.frontier import P
+from costfa._stats.frontier import OperatingPoint, P
 
 Given: TypeAlias = Indices | tuple[Indices, Mask]
 """Some cases' actions, perhaps with a mask of the features that each bought."""
@@ -36,6 +37,9 @@ _MOST_UNSUPPORTED = 0.01
 """Cases that no record stands for count as wrong, so a policy with more is not worth testing."""
 _MOST_REFERRED = 0.9
 """Past this share, referral is named as the reason that too few cases were tested."""
+_AMPLE = 4
+"""Times the fewest cases that could pass a test: the number to advise where chance failed one."""
+_NO_SAVING = "No saving can be certified, and every case goes to the reference."
 _BOTH_READINGS = (
     " The goal must hold under both readings of the blanks, so saying what they are may help: "
     "see the schema's not_ordered."
@@ -145,31 +149,69 @@ class HoldOut:
             )
         return kept
 
-    def test(self, candidates: Candidates[P], labels_of: Callable[[P], Given]) -> Verdict[P]:
+    def test(
+        self, candidates: Candidates[P] | AgreementPath[P], labels_of: Callable[[P], Given]
+    ) -> Verdict[P]:
         """Return the last candidate to pass, or else the fallback with why none is certified."""
         goal, kept, family = self.goal, candidates.fallback.policy, candidates.family
         if self._context._put_off is not None:
             self._context._put_off.append(self)
             return Verdict(kept)
+        if isinstance(candidates, AgreementPath):
+            return self._test_agreement(candidates, labels_of)
         constraints = constraints_of(goal)
         if not len(self.rows):
             return Verdict(kept, shortfall=self._why_not(candidates, None))
         if self._context.has_hidden_copies():
             return Verdict(kept, shortfall=_COPIES)
-        passed, sizes = None, np.array(list(map(self._size, constraints)))
+        sizes = np.array(list(map(self._size, constraints)))
         if self._readings is not None:
             self._readings.held_out = self.rows
         if self._selective is not None:
             shares = [self._information(labels_of(point.policy)) for point in candidates.points]
             sizes = np.outer(shares, sizes)
-        for point in candidates.in_order(sizes):
-            tests = list(zip(constraints, self._shares(labels_of(point.policy)), strict=True))
-            if not all(each.passes(found, goal.risk) for each, found in tests):
-                break
-            passed = point, tests
+        passed = self._last_to_pass(candidates.in_order(sizes), labels_of)
         if passed and not is_uninformative(goal, family.truth, passed[0].labels, family.weights):
             return Verdict(passed[0].policy, self._certificate(passed[1]))
         return Verdict(kept, shortfall=self._why_not(candidates, labels_of(kept)))
+
+    def _last_to_pass(
+        self, points: Sequence[OperatingPoint[P]], labels_of: Callable[[P], Given]
+    ) -> tuple[OperatingPoint[P], list[tuple[Constraint, Proportion]]] | None:
+        constraints, passed = constraints_of(self.goal), None
+        for point in points:
+            tests = list(zip(constraints, self._shares(labels_of(point.policy)), strict=True))
+            if not all(each.passes(found, self.goal.risk) for each, found in tests):
+                break
+            passed = point, tests
+        return passed
+
+    def _test_agreement(
+        self, path: AgreementPath[P], labels_of: Callable[[P], Given]
+    ) -> Verdict[P]:
+        """Return the cheapest policy to pass, or else the one that always asks the reference."""
+        reason = self._shortage
+        if len(self.rows):
+            reason = _COPIES
+            if not self._context.has_hidden_copies():
+                if passed := self._last_to_pass(path.points, labels_of):
+                    return Verdict(passed[0].policy, self._certificate(passed[1]))
+                reason = self._why_no_saving(path)
+            warn(f"{_NO_SAVING} {reason}")
+        statement = f"{_NO_SAVING} So each answer is the reference's. {reason}"
+        return Verdict(path.asking.policy, {"statement": statement, "tests": []})
+
+    def _why_no_saving(self, path: AgreementPath[P]) -> str:
+        if path.fallback is path.asking:
+            return "The features that cost less than the reference do not predict its answer."
+        tightest = min(constraints_of(self.goal), key=lambda c: self._size(c) * (1 - c.least))
+        # So many cases allow several disagreements, and then one by chance ends no test.
+        factor = max(2, _AMPLE * tightest.cases_needed(self.goal.risk) / self._size(tightest))
+        return (
+            f"Even the safest saving disagreed too often on {len(self.rows):,} held-out cases. "
+            f"With about {math.ceil(factor * len(self._context.labels)):,} cases in all, or with a "
+            "lower goal, that is less likely."
+        )
 
     def _shares(self, given: Given) -> list[Proportion]:
         """Measure each constraint. On imputed records, take the lowest of the estimates."""
@@ -248,7 +290,8 @@ class HoldOut:
             }
             for each, found in passed
         ]
-        line = "  {measure} is at least {least:g} (held out: {right} of {cases} right)"
+        line = "  {measure} is at least {least:g} (held out: {right} of {cases} "
+        line += "agree)" if self.goal.has_reference else "right)"
         lines = [f"Certified with probability {sure:g}, for new cases like the held-out ones:"]
         lines += map(line.format_map, tests)
         if self.goal.refer_cost is not None:
@@ -264,7 +307,11 @@ class HoldOut:
 
     def _given_up(self, shortage: str) -> "HoldOut":
         """Warn that too few cases can be held out, and hold out none."""
-        warn(f"The goal cannot be certified. {shortage}")
+        reference, tariff = self._context.reference, self._context.gate.tariff
+        can_ask = reference is not None and tariff.allows([[reference]])
+        if len(self.goal.min_agreement or ()) > 1:
+            shortage += " Or name only some answers, as in min_agreement={answer: 0.99}."
+        warn(f"{_NO_SAVING if can_ask else 'The goal cannot be certified.'} {shortage}")
         return HoldOut(self._context, self.rows[:0], shortage)
 
     def _count(self, constraint: Constraint) -> int:
@@ -343,5 +390,7 @@ class HoldOut:
             cause = f"That is too close to tell from {fewest:.0f} cases: more cases are needed."
         if self._readings is not None and tested:
             cause += _BOTH_READINGS
+        if context.reference is not None:
+            cause = f"The hard limits keep cases from the reference. {cause}"
         opening = "It could not be certified. The best policy is kept"
         return f"{opening}; {where} it reaches {found}. {cause}"

@@ -7,6 +7,7 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 
 from costfa._base.arrays import Floats, Indices
+from costfa._certify.agreement import AgreementPath
 from costfa._certify.alert_limit import AlertLimit
 from costfa._certify.candidates import Candidates
 from costfa._certify.fixed_sequence_testing import Given, HoldOut, Verdict
@@ -61,7 +62,7 @@ class PolicyFamily(PolicySolver[P]):
     def meet(self, goal: Goal) -> OperatingPoint[P]:
         """Return the policy for a goal other than a confidence. It certifies nothing."""
         if goal.certified:
-            return Candidates(self, goal).fallback
+            return self._candidates(goal).fallback
         if goal.max_alert_rate is not None:
             return AlertLimit(self, goal, partial(self._under_costs, goal)).best()
         loss, largest = Loss.of(goal, self.n_classes)
@@ -78,7 +79,11 @@ class PolicyFamily(PolicySolver[P]):
         ``labels_of(policy)`` gives a policy's actions for the lines of ``hold_out.values``. Add a
         mask of the features that they buy, or else only complete old records can certify.
         """
-        return hold_out.test(Candidates(self, hold_out.goal), labels_of)
+        return hold_out.test(self._candidates(hold_out.goal), labels_of)
+
+    def _candidates(self, goal: Goal) -> Candidates[P] | AgreementPath[P]:
+        asking = self.asking_reference()
+        return Candidates(self, goal) if asking is None else AgreementPath(self, goal, asking)
 
     def _under_costs(self, goal: Goal, costs: Floats) -> OperatingPoint[P]:
         relative, largest = relative_costs(costs, self.n_classes)

@@ -26,6 +26,10 @@ class PolicySolver(ABC, Generic[P]):
     def solve(self, loss: Loss, error_costs: Floats) -> list[OperatingPoint[P]]:
         """Return the best policy for the price plus ``loss`` times each of ``error_costs``."""
 
+    def asking_reference(self) -> OperatingPoint[P] | None:
+        """Return the policy that sends every case straight to a reference, if there is one."""
+        return None
+
     def sweep(
         self, loss: Loss, error_costs: Floats, refer_cost: float | None
     ) -> list[OperatingPoint[P]]:

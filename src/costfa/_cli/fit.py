@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from costfa._base.messages import money
-from costfa._cli.inputs import Data, Groups, IdColumn, LayoutFlags, Target, Weights, read_training
+from costfa._cli.inputs import Data, Groups, IdColumn, LayoutFlags, Weights, read_training
 from costfa._cli.outputs import check_output, write_model
 from costfa._cli.settings import SettingFlags
 from costfa._cli.terminal import progress, say
@@ -15,7 +15,9 @@ from costfa._cli.terminal import progress, say
 def fit(
     data: Data,
     *,
-    target: Target,
+    target: Annotated[
+        str | None, Option(metavar="COL", help="The column of labels, unless --reference is given.")
+    ] = None,
     out: Annotated[Path, Option(metavar="MODEL", help="The model file to write.")],
     id_column: IdColumn = None,
     groups: Groups = None,

@@ -80,7 +80,7 @@ def undeclare_target(settings: dict[str, Any], target: str) -> None:
 
 def read_training(
     data: Path,
-    target: str,
+    target: str | None,
     id_column: str | None,
     settings: dict[str, Any],
     layout: LayoutFlags,
@@ -88,8 +88,11 @@ def read_training(
 ) -> "CaseFile":
     """Read labelled cases, and replace a price file in ``settings`` with its content.
 
-    ``others`` are columns that are no features, such as that of the groups.
+    ``others`` are columns that are no features, such as that of the groups. A reference's column
+    is read as labels are, and stays in the table.
     """
+    import attrs
+
     from costfa._buying.terms import columns_on_file
     from costfa._compose.parts import resolve_cost_model
     from costfa._data.schema import Schema
@@ -100,6 +103,13 @@ def read_training(
 
     if id_column is not None and id_column in others:
         raise SettingError("--id names one case, and --groups many. Leave out --id.")
+    reference = settings.get("reference")
+    if (target is None) == (reference is None):
+        raise SettingError(
+            "Give either --target, the column of labels, or --reference, the column of a model's "
+            "answers that are to be kept."
+        )
+    target = str(reference) if target is None else target
     schema = ignoring(Schema.parse(settings.get("schema")), *others)
     if isinstance(settings.get("prices"), str):
         settings["prices"] = _read_prices(settings["prices"], layout, schema.names())
@@ -111,7 +121,7 @@ def read_training(
         free = [*listed, *cost_columns(settings.get("error_cost"))]
         schema = ignoring(schema, *(name for name in on_file if name not in free))
     undeclare_target(settings, target)
-    return read_cases(
+    cases = read_cases(
         data,
         target=target,
         id_column=id_column,
@@ -123,6 +133,11 @@ def read_training(
         ],
         layout=layout.layout(),
     )
+    if reference is None:
+        return cases
+    assert cases.labels is not None
+    table = attrs.evolve(cases.table, columns={**cases.table.columns, target: cases.labels})
+    return attrs.evolve(cases, table=table, labels=None)
 
 
 def read_for(

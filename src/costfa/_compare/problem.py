@@ -113,6 +113,10 @@ def check_shared(found: Sequence[Contender], settings: Mapping[str, Any], proble
 
 def check_contender(contender: Contender, problem: Problem) -> None:
     """Raise now what would otherwise fail in every fold."""
+    if contender.settings.get("reference") is not None:
+        raise SettingError(
+            "compare does not support a reference. Fit with it, and measure that model by evaluate."
+        )
     method = resolve("method", contender.settings["method"])
     if problem.cases.weights is not None:
         check_uses_weights(method)

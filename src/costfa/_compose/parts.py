@@ -113,6 +113,8 @@ def asked_of_method(settings: Mapping[str, Any]) -> list[str]:
     names = list(given_goals(settings))
     if cost_columns(settings.get("error_cost")):
         names.append(COST_COLUMN)
+    if settings.get("reference") is not None:
+        names.insert(0, "reference")
     return names + [kind for kind in METHOD_PARTS if settings.get(kind) is not None]
 
 
@@ -135,6 +137,7 @@ def check_honoured(method: Chosen[Method], settings: Mapping[str, Any]) -> None:
         raise SettingError(
             f"{refusal} {name!r}; it takes {takes}. Leave {name} out, or choose another method."
         )
+    _check_reference(settings)
     if settings.get("max_alert_rate") is not None and settings.get("stop_rule") is not None:
         rule = resolve("stop_rule", settings["stop_rule"])
         if not isinstance(rule.part, HasFamily):
@@ -145,6 +148,25 @@ def check_honoured(method: Chosen[Method], settings: Mapping[str, Any]) -> None:
         raise SettingError(
             f"{refusal} 'risk', since it certifies nothing. Leave risk out, or choose another "
             "method."
+        )
+
+
+def _check_reference(settings: Mapping[str, Any]) -> None:
+    if settings.get("reference") is None:
+        if settings.get("min_agreement") is not None:
+            raise SettingError(
+                "min_agreement needs a reference (--reference): the model to agree with. With "
+                "labels, ask for min_recall or min_accuracy."
+            )
+        return
+    asked = asked_of_method(settings)
+    for name in ("refer_cost", "objective", "max_alert_rate", "stop_rule"):
+        if name in asked:
+            raise SettingError(f"A reference does not support {name!r}. Leave it out.")
+    if "error_cost" in asked and not set(asked).isdisjoint(CERTIFIED):
+        raise SettingError(
+            "With a reference, error_cost and a certified goal each say how often to disagree. "
+            "Leave out one of them."
         )
 
 

@@ -86,10 +86,10 @@ def training_answers(
     others = whole.drop(*column)
     table, prices = _priced(others, settings, schema, name, live=live)
     features, tariff = list(prices)[:-1], tariff_of(prices)
-    if tariff.terms.rules["never"]:
+    if tariff.terms.rules["never"] or tariff.terms.need_kinds:
         raise SettingError(
-            "A reference does not support the price list's 'never', since it cannot answer "
-            "without the barred values. Fit on the cases that no such rule covers."
+            "A reference does not support the price list's 'never', 'always' or 'cost_from'. Leave "
+            "out those columns, or fit a model for each kind of case."
         )
     terms = read_case_terms(table, tariff, schema)
     reference = Reference(name, len(features), FrameForm.of(X, others, table.names, features))

@@ -75,6 +75,11 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     min_accuracy : float, optional
     min_recall, min_precision : dict, optional
         Constraints that are certified to hold with probability at least ``1 - risk``.
+    reference : classifier, function or str, optional
+        A fitted model whose answers are to be kept, a function of a frame, or the column of X that
+        holds its answers. They stand in for y, and a case that reaches it gets its answer.
+    min_agreement : float or dict, optional
+        The agreement with the reference to certify: for each of its answers, or for some.
     risk : float
     max_cost : float, optional
         A hard limit on each new case's price.
@@ -127,6 +132,8 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         objective: str = "label",
         max_alert_rate: Mapping[Any, float] | None = None,
         max_wait: float | None = None,
+        reference: Any = None,
+        min_agreement: float | Mapping[Any, float] | None = None,
     ) -> None:
         self.prices = prices
         self.method = method
@@ -153,11 +160,13 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.refer_cost = refer_cost
         self.objective = objective
         self.max_alert_rate = max_alert_rate
+        self.reference = reference
+        self.min_agreement = min_agreement
 
     def fit(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         *,
         source: Any = None,
         ids: Any = None,
@@ -172,7 +181,8 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         X : frame or array
             Without a source, the complete table: each value read is billed as if it were bought.
             With one, what is on file: its blanks and the priced columns it lacks can be bought.
-        y : array
+        y : array, optional
+            The labels. With a reference there are none.
         source : callable, optional
             ``source(cases, features)`` gets an array of ids and a list of names, and returns
             those values as a frame or a 2-D array.
@@ -373,10 +383,19 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Return what :meth:`describe` says, as data that JSON can hold."""
         return summary(self._fitted(), self.training_bill_)
 
+    def __sklearn_clone__(self) -> Self:
+        """Share the reference, which scikit-learn would replace with an unfitted copy."""
+        bare = copy.copy(self)
+        bare.reference = None
+        other: Self = BaseEstimator.__sklearn_clone__(bare)
+        other.reference = self.reference
+        return other
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         tags.input_tags.string = True
+        tags.target_tags.required = self.reference is None
         return tags
 
     def _set_fitted(self, trained: FittedModel, bill: Bill) -> None:

@@ -80,6 +80,13 @@ def describe(trained: FittedModel, bill: Bill) -> str:
         f"{money(paid['mean'])}. All {len(said['prices'])} features cost "
         f"{money(said['full_price'])} a case.",
     ]
+    if trained.reference is not None:
+        alone = trained.tariff.price([trained.reference.feature])
+        lines.append(
+            f"The classes are the answers of the reference, {trained.reference.name!r}, which "
+            f"costs {money(alone)} a case with all that it requires. A case that orders it gets "
+            "its answer."
+        )
     if goal := [f"{name}={trained.settings[name]}" for name in said["goal"]]:
         lines.append(f"The goal is {', '.join(goal)}.")
     if said["max_cost"] is not None:
@@ -120,6 +127,7 @@ def _common(trained: FittedModel, bill: Bill, book: Rulebook | None) -> dict[str
         "full_price": tariff.full_price,
         "may_buy": trained.needed,
         "goal": values,
+        "reference": trained.reference and trained.reference.name,
         "shortfall": trained.shortfall,
         "class_weights": weights,
         "caveats": _caveats(trained) + _class_caveats(trained, weights),
@@ -168,6 +176,8 @@ def _class_weights(trained: FittedModel, book: Rulebook | None) -> dict[str, flo
 
 def _class_caveats(trained: FittedModel, weights: dict[str, float] | None) -> list[str]:
     rare = [trained.class_names[label] for label in rare_classes(trained.prior)]
+    if trained.reference is not None:
+        return []
     if weights is None:
         if not rare or not trained.goal.weighs_rare_classes:
             return []

@@ -30,7 +30,7 @@ class Goal:
     max_alert_rate : dict of int to float, or None
         One class, and the largest share of cases that may get its label.
     min_accuracy : float or None
-    min_recall, min_precision : dict of int to float, or None
+    min_recall, min_precision, min_agreement : dict of int to float, or None
     risk : float
         The chance allowed that a certified goal does not hold.
     refer_cost : float or None
@@ -39,6 +39,8 @@ class Goal:
     weighs_rare_classes : bool
         True if no goal was given. A rare class that the features can find is then to count as much
         as a common one.
+    has_reference : bool
+        True if the classes are a reference's answers. What is right is then what agrees with it.
     """
 
     confidence: float | None = None
@@ -52,6 +54,8 @@ class Goal:
     refer_cost: float | None = None
     objective: str = Settings.objective
     weighs_rare_classes: bool = False
+    min_agreement: Mapping[int, float] | None = None
+    has_reference: bool = False
 
     @property
     def guarantees(self) -> dict[str, Any]:
@@ -89,10 +93,17 @@ def parse_goal(
     goals = given_goals(vars(checked))
     if reason := conflict(goals):
         raise SettingError(reason)
+    if isinstance(checked.min_agreement, float):
+        goals["min_agreement"] = dict.fromkeys(classes, checked.min_agreement)
     for name, value in goals.items():
         if SETTINGS[name].by_class:
             goals[name] = {class_position(label, classes, name): value[label] for label in value}
     if "error_cost" in goals:
         costs = ErrorCosts.parse(goals["error_cost"], classes)
         goals["error_cost"] = costs.matrix(amounts or [1.0] * len(costs.columns))
-    return Goal(**goals, risk=checked.risk, weighs_rare_classes=not goals)
+    return Goal(
+        **goals,
+        risk=checked.risk,
+        weighs_rare_classes=not goals,
+        has_reference=checked.reference is not None,
+    )

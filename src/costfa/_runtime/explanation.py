@@ -16,6 +16,7 @@ _STOPS = {
     "cost_cap": "more would pass a hard limit",
     "unavailable": "what it needs cannot be had",
     "referred": "a referral costs less than the expected error, or than buying more",
+    "reference": "it has the reference's answer",
 }
 
 

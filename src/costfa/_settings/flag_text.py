@@ -55,6 +55,13 @@ def numbers_by_class(text: str, flag: str) -> Any:
     return dict(pair(each, flag, "sick=0.9") for each in listed(text))
 
 
+def number_or_numbers(text: str, flag: str) -> Any:
+    """Read one number for every class, or pairs."""
+    if "=" in text or _is_inline(text):
+        return numbers_by_class(text, flag)
+    return number(text, flag)
+
+
 def costs(text: str, flag: str) -> Any:
     """Read one cost, or pairs such as ``sick=500,well=20``."""
     if _is_inline(text):

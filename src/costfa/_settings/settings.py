@@ -88,6 +88,12 @@ class Settings:
     schema: Any = _shared(
         "TABLE", "The whole schema, as inline TOML or JSON.", parse=flag_text.inline
     )
+    reference: Any = _field(
+        "COL",
+        "The column of a model's answers, to keep for less. It stands in for --target.",
+        check=validation.reference,
+        parse=flag_text.word,
+    )
 
     method: Any = _part(
         'How to train. Any part takes options as \'{name="cfa", combine="vote"}\'.',
@@ -140,6 +146,13 @@ class Settings:
     min_recall: Mapping[Any, float] | None = _certified_by_class("A class's recall to certify.")
     min_precision: Mapping[Any, float] | None = _certified_by_class(
         "A label's precision to certify."
+    )
+    min_agreement: float | Mapping[Any, float] | None = _certified(
+        "[ANSWER=]P",
+        "The agreement with --reference to certify, for each of its answers or for some.",
+        by_class=True,
+        check=validation.share_or_shares,
+        parse=flag_text.number_or_numbers,
     )
     refer_cost: float | None = _goal(
         "PRICE",

@@ -12,6 +12,7 @@ import numpy as np
 from costfa._base.atomic import check_writable
 from costfa._base.messages import listing, nearest, warn
 from costfa._buying.records import Purchases
+from costfa._buying.sources import RoundNeededError
 from costfa._compose.parts import by_name, storable
 from costfa._data.cells import as_text
 from costfa._data.codebook import open_coders
@@ -19,7 +20,7 @@ from costfa._data.labels import case_ids, label_fault
 from costfa._data.schema import EVERY_COLUMN, Schema
 from costfa._data.table import Table, as_table
 from costfa._estimators.classifier import CostAwareClassifier
-from costfa._estimators.training import set_up
+from costfa._estimators.training import reference_answers, set_up
 from costfa._goals.amounts import read_amounts
 from costfa._goals.error_costs import cost_columns
 from costfa._records.grouping import Groups
@@ -38,6 +39,10 @@ from costfa._study.rolling import RollingEditor
 from costfa.errors import DataError, ModelFileError, SettingError
 
 DEFAULT_METHOD = "frugal"
+_NEEDS_ANSWERS = (
+    "A study that trains needs the reference's answer for every case on file. Put them in a "
+    "column, and give its name as reference."
+)
 ROLLING_NEEDS_A_MODEL = (
     "A rolling study takes each case through a trained model, so it needs model (--model) in "
     "place of the labels. Training needs all its cases at once: leave rolling out for that."
@@ -64,7 +69,13 @@ def create_to_train(
             "A study spends real money, so it needs a train_budget (--train-budget): the most "
             "that it may spend in all, or inf for no limit. budget is a new case's mean price."
         )
-    setup = set_up(settings, X, y, DeferredSource(), ids, groups=groups)
+    if not isinstance(settings["reference"], str | None):
+        raise SettingError(_NEEDS_ANSWERS)
+    try:
+        answers = reference_answers(settings, X, y, DeferredSource(), ids, groups=groups)
+    except RoundNeededError:
+        raise SettingError(_NEEDS_ANSWERS) from None
+    setup = set_up(settings, X, y, DeferredSource(), ids, groups=groups, answers=answers)
     context, prices = setup.context, setup.gate.exact.prices
     _check_cost_columns(settings, prices)
     budget = Decimal(str(float(settings.pop("train_budget"))))

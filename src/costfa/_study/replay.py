@@ -109,7 +109,7 @@ def run(
                     **inputs.settings,
                 ).fit(
                     inputs.table,
-                    inputs.labels,
+                    inputs.labels if inputs.settings.get("reference") is None else None,
                     source=source,
                     ids=ids,
                     resume=purchases,

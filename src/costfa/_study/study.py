@@ -86,7 +86,7 @@ class Study:
         X : frame or array
             What is on file. Its blanks, and the priced columns that it lacks, can be bought.
         y : array, optional
-            The labels, for a study that trains a model.
+            The labels, for a study that trains a model without a ``reference``.
         ids : array, optional
             Unique ids for the orders. The default is the pandas index, or else row positions.
         model : CostAwareClassifier or path, optional
@@ -110,7 +110,7 @@ class Study:
             raise SettingError(f"rolling is {rolling!r}. Give True or False.")
         if rolling and model is None:
             raise SettingError(ROLLING_NEEDS_A_MODEL)
-        if (y is None) == (model is None):
+        if (y is None and settings.get("reference") is None) == (model is None):
             raise SettingError("Give either y, to train a model, or model, to decide new cases.")
         if model is None:
             create_to_train(expanded(folder), X, y, ids, settings, "id", "label", groups)

@@ -19,7 +19,7 @@ from costfa.errors import CostfaError
 
 
 def honours_real_settings(rig: Rig) -> None:
-    unknown = honoured_by(rig.chosen) - {*GOALS, *KINDS, "risk", COST_COLUMN}
+    unknown = honoured_by(rig.chosen) - {*GOALS, *KINDS, "risk", "reference", COST_COLUMN}
     require(
         not unknown, f"honours names {listing(sorted(unknown))}, which is not a goal or a part."
     )

@@ -40,7 +40,7 @@ def init(
     if groups is not None and model is not None:
         raise SettingError("--groups is for a study that trains a model. Leave it out.")
     with progress(f"Reading {data}"):
-        if target is not None and model is None:
+        if model is None and (target is not None or flags.settings().get("reference")):
             count = _init_training(folder, data, id_column, target, groups, flags, layout)
         elif model is not None and target is None:
             count = _init_deciding(folder, data, id_column, model, rolling, flags, layout)
@@ -83,7 +83,7 @@ def _init_training(
     folder: Path,
     data: Path,
     id_column: str,
-    target: str,
+    target: str | None,
     groups: str | None,
     flags: SettingFlags,
     layout: LayoutFlags,
@@ -95,7 +95,7 @@ def _init_training(
         raise SettingError("A study needs to know what can be bought. Give it --prices FILE.")
     cases = read_training(data, target, id_column, settings, layout, groups)
     create_to_train(
-        folder, cases.table, cases.labels, cases.ids, settings, id_column, target, groups
+        folder, cases.table, cases.labels, cases.ids, settings, id_column, target or "label", groups
     )
     return len(cases.table)
 
