@@ -21,6 +21,11 @@ ERROR_COST = 4
 
 def options(doc: str | None, parts: Sequence[str]) -> argparse.Namespace:
     """Read the command line of a script with several parts."""
+    return parser(doc, parts).parse_args()
+
+
+def parser(doc: str | None, parts: Sequence[str]) -> argparse.ArgumentParser:
+    """Return the parser of those options, for a script that has more."""
     parser = argparse.ArgumentParser(description=doc)
     parser.add_argument("folder")
     parser.add_argument("--parts", default=",".join(parts))
@@ -28,7 +33,7 @@ def options(doc: str | None, parts: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("--seeds", default="0,1,2", help="of the splits")
     parser.add_argument("--draws", type=int, default=100, help="for certificates")
     parser.add_argument("--jobs", type=int, default=1, help="runs at once")
-    return parser.parse_args()
+    return parser
 
 
 def table(work: Callable[..., Any], calls: Iterable[tuple[Any, ...]], jobs: int) -> pd.DataFrame:

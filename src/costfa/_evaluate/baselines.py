@@ -15,8 +15,8 @@ from costfa._stats.outcomes import Outcomes
 COUNTS = ("missed", "false_alarms")
 _UNDECLARED = (
     "The model does not say what a blank means, so practice is taken not to have ordered a priced "
-    "value that is blank. The policy is billed for such a value, as an empty result. To say which "
-    "it is, use not_ordered (--not-ordered)."
+    "value that is blank, which gives the smaller saving. To say it, use not_ordered "
+    "(--not-ordered)."
 )
 
 

@@ -1,6 +1,5 @@
 """The kinds of promise, and the rule by which new cases keep or break each."""
 
-import math
 from typing import TypeAlias
 
 import attrs
@@ -43,20 +42,20 @@ class Floor:
 class Ceiling:
     """A figure that is to be at most a limit. Up to ``trivial`` more is not serious.
 
-    Over ``firm`` it is not kept, though chance may be the cause.
+    A firm limit that is passed is not kept, though chance may be the cause.
     """
 
     limit: Estimate
     found: Estimate
     trivial: float = 0.0
-    firm: float = math.inf
+    is_firm: bool = False
 
     def status(self, level: float) -> str:
         """Judge it by a test at some level."""
         limit, found = self.limit, self.found
         if is_below(limit, found, ONE_SIDE):
             return BROKEN if is_below(limit, found, level) else UNCLEAR
-        if found.mean > self.firm + self.trivial:
+        if self.is_firm and found.mean > limit.mean + self.trivial:
             return UNCLEAR
         return KEPT if found.high <= _SERIOUS_RISE * limit.mean + self.trivial else TOO_FEW
 

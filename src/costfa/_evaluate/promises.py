@@ -122,27 +122,22 @@ class Promises:
         stated = self.stated.amount("total_cost")
         if outcomes.error_costs is not None and stated is not None:
             totals = outcomes.price + outcomes.error_costs
-            check = self._ceiling(stated * (1 + TOLERANCE), outcomes, totals)
+            check = self._ceiling(stated, outcomes, totals)
             words = f"Estimated: a total cost of about {money(stated)}"
             yield _Claim("total cost", words, amount(check.found), check)
 
     def _price(self, outcomes: Outcomes) -> Iterator[_Claim]:
         budget, stated = self.trained.goal.budget, self.stated.amount("mean_price")
-        if budget is not None:
-            words = f"Budget: a mean price of about {money(budget)} at most"
-            most, firm = budget, budget * (1 + TOLERANCE)
-        elif stated is not None:
-            words = f"Estimated: a mean price of about {money(stated)} (up to a tenth more)"
-            most = firm = stated * (1 + TOLERANCE)
-        else:
-            return
-        check = attrs.evolve(self._ceiling(most, outcomes, outcomes.price), firm=firm)
-        yield _Claim(PRICE, words, amount(check.found), check)
+        kind, price = ("Estimated", stated) if budget is None else ("Budget", budget)
+        if price is not None:
+            words = f"{kind}: a mean price of about {money(price)} (up to a tenth more)"
+            check = attrs.evolve(self._ceiling(price, outcomes, outcomes.price), is_firm=True)
+            yield _Claim(PRICE, words, amount(check.found), check)
 
-    def _ceiling(self, most: float, outcomes: Outcomes, amounts: Floats) -> Ceiling:
+    def _ceiling(self, stated: float, outcomes: Outcomes, amounts: Floats) -> Ceiling:
         """Allow for the error of the limit too, since the policy was tuned to it on a sample."""
         margin = self.stated.margin(outcomes, amounts)
-        most *= 1 + 1e-9  # for rounding, where every case pays just the limit
+        most = stated * (1 + TOLERANCE)
         limit = Estimate(most, most - margin, most + margin)
         trivial = _TRIVIAL_PRICE * self.trained.tariff.full_price
         return Ceiling(limit, outcomes.mean(amounts), trivial)

@@ -12,7 +12,7 @@ _MOST_NAMED = 3
 _DOUBTS = {
     LACKING: "The data lacks values that it would have bought.",
     NO_CASES: "No case tests the {}.",
-    TOO_FEW: "They are too few to tell the {}.",
+    TOO_FEW: "For the {}, the cases are too few to tell.",
     UNCLEAR: "It fell short, but within chance, on the {}.",
 }
 
