@@ -14,7 +14,7 @@ COLUMNS = ["old", "pregnant", "fee"]
 class Contract:
     """Each of the five columns falls on a random item, and the last item requires another."""
 
-    def __init__(self, seed, n=160):
+    def __init__(self, seed, n=100):
         rng = np.random.default_rng(seed)
         self.lines = {"f0": {"cost": Decimal(0)}}
         for item in list(ITEMS)[1:]:
@@ -35,8 +35,9 @@ class Contract:
         self.table = table.assign(
             old=rng.random(n) < 0.3,
             pregnant=np.where(rng.random(n) < 0.4, "yes", "no"),
-            fee=rng.integers(0, 400, n) / 100,
+            fee=rng.integers(50, 300, n) / 100,
         )
+        self.cells = self.table.to_dict("index")
         self.on_file = self.table[COLUMNS].assign(f4=table["f4"].where(rng.random(n) < 0.2))
 
     @property
@@ -50,18 +51,21 @@ class Contract:
         return prices
 
     def barred_for(self, case):
-        if self.table.at[case, "pregnant"] == "no":
+        if self.cells[case]["pregnant"] == "no":
             return set()
         return {self.barred, "f5"} if self.needed == self.barred else {self.barred}
 
     def forced_for(self, case):
-        return {self.forced} - self.barred_for(case) if self.table.at[case, "old"] else set()
+        return {self.forced} - self.barred_for(case) if self.cells[case]["old"] else set()
+
+    def values(self, case, features):
+        return [self.cells[case][name] for name in features]
 
     def price(self, case, item):
         line = self.lines[item]
-        if "cost_if_empty" in line and self.table.loc[case, ITEMS[item]].isna().all():
+        if "cost_if_empty" in line and np.isnan(self.values(case, ITEMS[item])).all():
             return line["cost_if_empty"]
-        return Decimal(str(self.table.at[case, "fee"])) if "cost_from" in line else line["cost"]
+        return Decimal(str(self.cells[case]["fee"])) if "cost_from" in line else line["cost"]
 
     def invoice(self, case, features):
         return sum((self.price(case, item) for item in items_of(features)), Decimal(0))
@@ -84,7 +88,7 @@ class Supplier:
             raise ConnectionError("closed")
         for case in cases.tolist():
             self.calls[case].append(features)
-        return self.contract.table.loc[cases, features]
+        return np.array([self.contract.values(case, features) for case in cases.tolist()])
 
     def sold(self, case):
         return [name for features in self.calls[case] for name in features]

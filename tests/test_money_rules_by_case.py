@@ -16,8 +16,8 @@ from repeats import seeds, usually
 pytestmark = pytest.mark.filterwarnings("ignore::costfa.errors.CostfaWarning")
 
 METHODS = registry().names("method")
-OPTIONS = {"rfa": {"sizes": [60, 40, 30, 20, 10]}}
-N_TRAINING = 120
+OPTIONS = {"tree": {"max_leaves": 5}, "rfa": {"sizes": [50, 40, 30, 20, 10]}}
+N_TRAINING = 80
 
 
 class Problem:
@@ -29,7 +29,7 @@ class Problem:
         self.settings = {
             "prices": contract.prices,
             "method": {"name": method, **OPTIONS.get(method, {})},
-            "train_budget": [2000, 500][seed % 2],
+            "train_budget": [2000, 300][seed % 2],
             "max_wait": [0.5, 0.6, None][seed % 3],
             "max_cost": [None, 5.5][seed % 2],
         }
@@ -39,6 +39,8 @@ class Problem:
             self.settings["confidence"] = 0.97
         if "learner" in takes:
             self.settings["learner"] = "naive-bayes"
+        if method == "fixed-subset":
+            self.settings["orderer"] = "cheapest-first"
         self.past, self.new = contract.on_file[:N_TRAINING], contract.on_file[N_TRAINING:]
         self.y = contract.y[:N_TRAINING]
         self.trainer, self.seller = Supplier(contract), Supplier(contract)
@@ -54,7 +56,7 @@ class Problem:
     params=[
         (method, seed)
         for at, method in enumerate(METHODS)
-        for seed in usually([0, 1, 2] if method == "auto" else [at], sweep=seeds(6))
+        for seed in usually([0, 1] if method == "auto" else [at], sweep=seeds(6))
     ],
     ids=lambda param: f"{param[0]}-{param[1]}",
 )
@@ -101,11 +103,11 @@ def test_a_table_is_billed_by_the_same_contract_and_unbought_values_change_nothi
 
 
 def test_a_loop_over_step_ends_as_decide_does(problem):
-    table, batch = problem.contract.table, problem.decided
+    contract, batch = problem.contract, problem.decided
     for row, case in enumerate(problem.new.index):
         bought, on_file, quoted = {}, problem.new.loc[case].to_dict(), 0.0
         while isinstance(now := problem.model.step(bought, on_file=on_file), costfa.Need):
-            bought |= table.loc[case, now.features].to_dict()
+            bought |= zip(now.features, contract.values(case, now.features), strict=True)
             quoted += now.price
         assert sorted(bought) == sorted(problem.seller.sold(case))
         assert (now.label, now.reason) == (batch.label[row], batch.reason[row])

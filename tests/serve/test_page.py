@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from clinic import patients
+from clinic import cfa, patients
 from serving import fitted, serving
 
 NEW = patients(300, 1)[0].round(3)
@@ -94,3 +94,20 @@ def test_a_slip_is_corrected_without_starting_again(desk, model):
     scan.fill("-0.2")
     submit(desk)
     assert shown(desk) == ("Decision: sick", 8.5)
+
+
+def test_a_rules_column_is_asked_for_first_and_is_never_taken_as_no(page, tmp_path):
+    X, y = patients(120)
+    prices = {"age": 0, "tsh": {"cost": 2, "always": "over_65"}}
+    model = cfa(prices, confidence=0.6).fit(X[["age", "tsh"]].assign(over_65=X["age"] > 65), y)
+    with serving(model, tmp_path) as server:
+        page.goto(f"http://127.0.0.1:{server.port}/")
+        expect(page.locator("#free label").first).to_have_text("over_65")
+        page.get_by_label("age", exact=True).fill("70")
+        page.keyboard.press("Enter")
+        expect(page.locator("#problem")).to_contain_text("over_65")
+        assert server.post({"on_file": {"age": 70}})[0] == 422
+        page.get_by_label("over_65").select_option("yes")
+        page.get_by_label("age", exact=True).focus()
+        submit(page)
+        expect(page.locator("#orders legend")).to_contain_text("Order tsh")

@@ -128,4 +128,7 @@ def _default(context: TrainContext, loss: Loss, error_cost: float) -> dict[str, 
         parts=context.parts,
     )
     estimates = policy.summary(told)["estimates"]
-    return {key: estimates[key] for key in ("mean_price", "accuracy", "total_cost")}
+    amounts = {
+        key: estimates[key] + gate.tariff.forced_price for key in ("mean_price", "total_cost")
+    }
+    return {"accuracy": estimates["accuracy"], **amounts}

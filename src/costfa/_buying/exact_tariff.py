@@ -189,8 +189,9 @@ class ExactTariff(Tariff):
         ``step`` has passed a limit by buying unasked.
         """
         fits = True
-        for before, added, limit in zip(used, more, self._limits, strict=True):
-            fits = fits & ((added == 0) | (before + added <= limit))
+        for before, extra, limit in zip(used, more, self._limits, strict=True):
+            if limit < math.inf:
+                fits = fits & ((extra == 0) | (before + extra <= limit))
         return fits
 
     def quote(

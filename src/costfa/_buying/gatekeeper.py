@@ -291,7 +291,7 @@ class Gatekeeper(Gate):
         fits = np.ones(len(rows), bool)
         if self.exact.is_limited:
             for account in self._accounts():
-                used = account.spent[rows], *account.times[:, rows]
+                used = account.spent[rows], *account.times.take(rows, axis=1)
                 fits &= self.exact.fits(used, list(self._quoter.totals(account, rows, features)))
         return fits
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 import attrs
 import numpy as np
@@ -23,14 +24,20 @@ def planning_tariff(tariff: ExactTariff, kind: Kind, blanks: Blanks) -> Tariff:
     return PlanningTariff(tariff.for_kind(kind), blanks)
 
 
+def _left(limit: Any, used: float) -> Any:
+    return None if limit is None else max(limit - used, 0)
+
+
 class PlanningTariff(Tariff):
-    """What is left to pay once the forced items are in, with empty results at their mean rate."""
+    """The prices and limits once the forced items are in, with empty results at their mean rate."""
 
     def __init__(self, tariff: ExactTariff, blanks: Blanks) -> None:
         self._tariff, self._blanks = tariff, blanks
-        self.prices, self.max_cost = tariff.prices, tariff.max_cost
-        self.max_rounds, self.max_wait = tariff.max_rounds, tariff.max_wait
-        self.has_waits = tariff.has_waits
+        self.prices, self.has_waits = tariff.prices, tariff.has_waits
+        units, rounds, time = tariff.quote_one(frozenset(), tuple(sorted(tariff.forced)))
+        self.max_cost = _left(tariff.max_cost, units / tariff.scale)
+        self.max_rounds = _left(tariff.max_rounds, rounds)
+        self.max_wait = _left(tariff.max_wait, time / tariff.time_scale)
         self.forced, self.barred = tariff.delivered(tariff.forced), tariff.barred
         self._shown = {item: self._as_shown(item) for item in tariff.items}
         self.items = list(self._shown.values())

@@ -85,12 +85,13 @@ class Quoter:
                     yield cases[some], account.quote_rounds(own[some], rest, held - paid | out)
 
     def totals(self, account: Account, rows: Indices, features: Sequence[int]) -> Units:
-        """Return what a request uses up for each case: a row for each part of a ``Usage``."""
+        """Return each case's ``Usage`` for a request, as three rows. Unlimited times are 0."""
         totals = np.zeros((3, len(rows)), np.int64)
         for cases, quotes in self.quotes(account, as_rows(rows), features):
             for quote in quotes:
                 totals[0, cases] += quote.units.sum(axis=1)
-                totals[1:, cases] += account.times_of(quote)
+                if self.tariff.is_timed:
+                    totals[1:, cases] += account.times_of(quote)
         return totals
 
     def _standings(
@@ -103,8 +104,19 @@ class Quoter:
             np.zeros_like(have) if self.down is None else self.down[rows[:, None], related] & ~have
         )
         standings = np.hstack([have, bought, down])
-        for kind, some in self.terms.take(rows).kinds.items() if len(rows) else ():
-            for alike in by_pattern(standings[some]):
-                first = some[alike[0]]
-                has, paid, out = (set(related[m[first]].tolist()) for m in (have, bought, down))
-                yield _Standing(some[alike], has, paid, out, self.tariff.for_kind(kind))
+        for tariff, cases in self._alike(rows, standings):
+            has, paid, out = (set(related[m[cases[0]]].tolist()) for m in (have, bought, down))
+            yield _Standing(cases, has, paid, out, tariff)
+
+    def _alike(self, rows: Indices, standings: Mask) -> Iterator[tuple[ExactTariff, Indices]]:
+        """Yield the positions of the cases that meet a request by the same items."""
+        tariff = self.tariff
+        if not len(rows):
+            return
+        # Unless a feature is sold in several ways, a case's terms choose no item for it.
+        if not (tariff.terms.columns and tariff.cover.has_overlaps):
+            own = tariff if tariff.terms.columns else tariff.for_kind(())
+            yield from ((own, cases) for cases in by_pattern(standings))
+            return
+        for kind, some in self.terms.take(rows).kinds.items():
+            yield from ((tariff.for_kind(kind), some[at]) for at in by_pattern(standings[some]))

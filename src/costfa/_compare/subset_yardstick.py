@@ -11,6 +11,7 @@ import attrs
 import numpy as np
 
 from costfa._base.state import Chosen
+from costfa._buying.masks import by_pattern
 from costfa._buying.tariff import Tariff
 from costfa._cascade.prefix_search import all_that_fit, rank_features
 from costfa._contracts.cases import Cases
@@ -36,13 +37,39 @@ class _Subsets(Policy):
         return self.models[self.budget].features
 
     def decide(self, cases: Cases, /) -> None:
-        rows = cases.buy(cases.rows, self.features)
+        # The model has met the blanks that `never` leaves, so such a case buys the rest.
+        for_sale = cases.for_sale(cases.rows, self.features)
+        parts = by_pattern(for_sale) if len(self.features) else [cases.rows]
+        requests = [
+            (each, np.compress(for_sale[each[0]], self.features).tolist()) for each in parts
+        ]
+        rows = np.concatenate(cases.buy_together(requests))
         proba = self.models[self.budget].predict_proba(cases.values(rows, self.features))
         cases.answer(rows, proba)
         cases.close(rows, "not_worth_more")
 
     def with_goal(self, context: PolicyContext, /) -> Policy:
         return attrs.evolve(self, budget=context.goal.budget)
+
+
+@attrs.frozen
+class AllAllowed:
+    """Under rules: one model on all that they allow, or on only what is free or forced for all."""
+
+    honours: ClassVar[frozenset[str]] = frozenset({"learner"})
+    uses_weights: ClassVar[bool] = True
+
+    buys: bool
+
+    def train(self, context: TrainContext, /) -> Policy:
+        gate, choice = context.gate, order_context(context)
+        features = [*choice.free, *choice.features] if self.buys else choice.free
+        gate.buy(gate.rows, features)
+        model = context.fit(context.parts.get("learner", "auto"), gate.rows, features)
+        return _Subsets({None: model}, None)
+
+    def __repr__(self) -> str:
+        return f"one model on {'all that the rules allow' if self.buys else 'what is free'}"
 
 
 @attrs.frozen

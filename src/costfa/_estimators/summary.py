@@ -9,6 +9,7 @@ import numpy as np
 from costfa._base.blame import Blame
 from costfa._base.messages import listing, money
 from costfa._buying.records import Bill
+from costfa._buying.tariff import Tariff
 from costfa._contracts.policy import PolicyContext
 from costfa._contracts.rules import Rulebook
 from costfa._estimators.kind_outcomes import own_outcomes
@@ -32,7 +33,8 @@ _MOST_KINDS_SHOWN = 8
 def rulebook(trained: FittedModel) -> Rulebook | None:
     """Return the policy's rules, if it gives them. With costs from a column, a typical case's."""
     with Blame(trained.policy):
-        return trained.usual_policy.rulebook(_context(trained))
+        book = trained.usual_policy.rulebook(_context(trained))
+    return book and _after_forced(book, trained.tariff.for_kind(trained.commonest_kind))
 
 
 def rulebooks(trained: FittedModel) -> dict[str, Rulebook]:
@@ -48,8 +50,23 @@ def rulebooks(trained: FittedModel) -> dict[str, Rulebook]:
         if book:
             rules = [s for rule in RULES for s in rule_sentences(trained.tariff, kind, rule)]
             heading = f"Where {kind_name(trained, kind)} ({len(rows) / n_cases:.1%} of cases)."
-            books[" ".join([heading, *rules])] = book
+            books[" ".join([heading, *rules])] = _after_forced(book, trained.tariff.for_kind(kind))
     return books
+
+
+def _after_forced(book: Rulebook, tariff: Tariff) -> Rulebook:
+    """Put the forced items, which the policy takes as free, into the first order."""
+    if not tariff.forced:
+        return book
+    forced, start = sorted(tariff.forced), book.start
+    rounds = tuple(tuple(item.name for item in items) for items in tariff.rounds(forced))
+    start = attrs.evolve(
+        start,
+        rounds=rounds + start.rounds,
+        round_trips=tariff.round_trips(forced) + start.round_trips,
+        price=tariff.price(forced) + start.price,
+    )
+    return attrs.evolve(book, start=start)
 
 
 def summary(trained: FittedModel, bill: Bill) -> dict[str, Any]:

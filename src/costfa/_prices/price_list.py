@@ -151,9 +151,8 @@ def _by_feature(lines: Iterable[tuple[str, Price]]) -> dict[str, tuple[Price, ..
 
 
 def _with_terms(price: Price, row: Row, columns: frozenset[str]) -> Price:
-    if _TERMS in row.cells:  # It was exported.
-        return attrs.evolve(price, columns=columns.union(price.terms))
-    return attrs.evolve(price, terms=read_terms(row), columns=columns)
+    terms = {**price.terms, **read_terms(row)}  # An exported line has some already.
+    return attrs.evolve(price, terms=terms, columns=columns.union(terms))
 
 
 def _written(price: Price) -> dict[str, Any]:

@@ -49,7 +49,7 @@ def _order_forced(model: FittedModel, cases: AnsweredCases, terms: CaseTerms) ->
 
 
 def _follow(model: FittedModel, cases: Cases, amounts: Floats, terms: CaseTerms) -> None:
-    parts = list(model.parts(amounts, terms))
+    parts = list(model.parts(amounts, terms if model.has_kinds else None))
     orders: list[Order] = []
     for point, kind, rows in parts:
         part = cases if len(parts) == 1 else SomeCases(cases, rows)
