@@ -264,3 +264,13 @@ def test_a_training_study_keeps_the_rules_and_rebills_a_corrected_no_hit(path, t
     case = X.index[X["bureau"].isna()][0]
     study.correct([(case, "bureau", 0.5)])
     assert study.status().spent - spent == Decimal(str(X.at[case, "bureau_price"]))
+
+
+def test_buying_everything_is_priced_by_case_where_the_records_lack_values():
+    prices = {"ct": {"cost": 40, "never": "pregnant"}, "sodium": {"cost": 1, "cost_from": "fee"}}
+    X, y = people(200)
+    X = X[[*prices, "pregnant"]].assign(fee=X["bureau_price"])
+    model = costfa.CostAwareClassifier(prices, **QUICK).fit(X[:100], y[:100])
+    found = costfa.evaluate(model, X[100:].drop(columns="ct"), y[100:]).metrics
+    expected = (40 * (1 - X["pregnant"]) + X["fee"])[100:].mean()
+    assert found["baselines"]["everything"]["mean_price"] == pytest.approx(expected)

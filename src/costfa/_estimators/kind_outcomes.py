@@ -8,6 +8,7 @@ from costfa._buying.account import Account
 from costfa._buying.masks import by_pattern
 from costfa._buying.tariff import Tariff
 from costfa._buying.terms import Kind
+from costfa._data.table import Table
 from costfa._runtime.fitted_model import FittedModel
 from costfa._stats.outcomes import Outcomes
 
@@ -39,6 +40,22 @@ def own_outcomes(trained: FittedModel, usual: Outcomes | None = None) -> Outcome
         own = _billed(trained, own.take(np.isin(found.rows, rows)), kind)
         parts.append(attrs.evolve(own, error_costs=own.costs(context.goal)) if point else own)
     return Outcomes.joined(parts)
+
+
+def full_prices(trained: FittedModel, table: Table, *, highest: bool = False) -> Floats:
+    """Return what each case would pay for all that its rules allow, with no value on file.
+
+    Results are empty as often as in training, unless the ``highest`` price is asked for.
+    """
+    terms, every = trained.terms_in(table), range(len(trained.names))
+    prices = np.empty(len(table))
+    for kind, rows in terms.kinds.items():
+        exact, planned = trained.tariff.for_kind(kind), trained.tariff_for(kind)
+        quotes = Account(exact, terms).quote_rounds(rows, exact.plan(every, set()), set())
+        prices[rows] = sum(exact.money(quote.units.sum(axis=1)) for quote in quotes)
+        if not highest and exact.if_empty:
+            prices[rows] *= (planned.forced_price + planned.full_price) / (exact.full_price or 1)
+    return prices
 
 
 def _billed(trained: FittedModel, outcomes: Outcomes, kind: Kind) -> Outcomes:

@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 
 from costfa._base.arrays import Indices
+from costfa._estimators.kind_outcomes import full_prices
 from costfa._evaluate.trial import Trial
 from costfa._records.not_ordered import declared
 from costfa._runtime.batch import not_recorded
@@ -81,10 +82,10 @@ def _within_alert_limit(trial: Trial, outcomes: Outcomes) -> Outcomes:
 def buying_everything(trial: Trial, policy: Outcomes) -> Baseline:
     """Run the model with every value in hand, if the records have them and it can use them."""
     trained = trial.trained
-    price = trained.tariff.full_price
     if trial.absent or not_recorded(trained, trial.cases.table, trained.tariff).any():
         note = "The records lack some values, so only the price of buying everything is known."
-        return Baseline(price, notes=(note,))
+        prices = full_prices(trained, trial.cases.table)
+        return Baseline(float(np.average(prices, weights=policy.weights)), notes=(note,))
     outcomes = trial.outcomes(trial.decide(buy_all=True))
     is_no_help = np.array_equal(outcomes.proba, policy.proba) and not policy.bought.all()
     if is_no_help and not trained.policy.result.has_fallback:

@@ -6,6 +6,7 @@ import numpy as np
 from costfa._base.arrays import Cells, Mask
 from costfa._base.messages import listing
 from costfa._data.codebook import Column
+from costfa._estimators.kind_outcomes import full_prices
 from costfa._evaluate.trial import Trial
 from costfa._records.not_ordered import declared, never_ordered
 from costfa._stats.outcomes import Outcomes
@@ -34,7 +35,8 @@ class Lacking:
         if not self.cases.any():
             return []
         tariff, truth = trial.trained.tariff, outcomes.truth
-        highest = min(tariff.full_price, np.inf if tariff.max_cost is None else tariff.max_cost)
+        highest = full_prices(trial.trained, trial.cases.table, highest=True)
+        highest = highest.clip(max=np.inf if tariff.max_cost is None else tariff.max_cost)
         costs = 1 - np.eye(outcomes.n_classes)
         if trial.trained.goal.error_cost is not None:
             costs = costs + trial.trained.goal.error_cost
