@@ -6,6 +6,7 @@ cases near that threshold.
 """
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Generic
 
 import numpy as np
@@ -16,9 +17,8 @@ from costfa._goals.goals import Goal
 from costfa._goals.loss import Loss
 from costfa._stats.frontier import OperatingPoint, P
 
-_LOG_ODDS_RANGE = 12.0
-"""The surcharge is searched as the log-odds of its share of the costliest error, this far each
-way. Wider reaches more extreme risks, and takes more steps."""
+_START, _DOWN, _UP = -2.0, (-3.0, -4.5, -7.0, -12.0), (-1.0, 1.0, 4.0, 12.0)
+"""The surcharges that bracket the limit, as the log-odds of their share of the costliest error."""
 _RESOLUTION = 0.01
 """In log-odds. Finer uses more of the limit, and takes more steps."""
 _UNUSED = 0.015
@@ -48,12 +48,15 @@ class AlertLimit(Generic[P]):
         """Return the policy of least cost among those within the limit."""
         from scipy.optimize import brentq
 
-        lowest, highest = -_LOG_ODDS_RANGE, _LOG_ODDS_RANGE
-        if self._excess(lowest) <= 0:
-            return self._at(lowest)
-        if self._excess(highest) > 0:  # More cases are certain than may be flagged.
-            return self._best_for(self._surcharged(2.0))
-        brentq(self._excess, lowest, highest, xtol=_RESOLUTION, disp=False)
+        steps = _UP if self._excess(_START) > 0 else _DOWN
+        for near, far in pairwise([_START, *steps]):
+            if self._excess(near) * self._excess(far) <= 0:
+                brentq(self._excess, near, far, xtol=_RESOLUTION, disp=False)
+                break
+        else:
+            if steps is _DOWN:  # The limit does not bind.
+                return self._at(_DOWN[-1])
+            return self._best_for(self._surcharged(2.0))  # More are certain than may be flagged.
         allowed = [each for each in self._tried if self._excess(each) <= 0]
         return self._cleared(min(allowed, key=lambda each: (self._cost(each), each)))
 

@@ -11,11 +11,13 @@ from costfa._base.arrays import Indices
 from costfa._base.messages import nearest, warn
 from costfa._base.validation import cores, count, share
 from costfa._compare import contenders, tables
+from costfa._compare.class_finding import find_for_class
 from costfa._compare.finding import Finding, find
 from costfa._compare.problem import check_contender, check_shared, prepare_problem
 from costfa._compare.record import run_record
 from costfa._compare.running import run_jobs
 from costfa._compare.scores import Design, Score, Scoreboard
+from costfa._compare.sought import SoughtClass
 from costfa._compare.splits import Split, splits_of
 from costfa._data.cells import as_text
 from costfa._data.table import make_frame
@@ -199,7 +201,8 @@ def compare(
         The finding picks the cheapest setting whose accuracy and balanced accuracy are no further
         than this below those of buying everything. If there is one ``error_cost``, and it is the
         only goal or differs between mistakes, every setting labels by it, and the finding picks
-        the least price plus error cost instead.
+        the least price plus error cost instead. Under a goal that names a class, that class's
+        recall takes the place of the accuracies; or under ``min_recall``, its precision.
     yardstick_learner : part, optional
         The default is ``auto``.
     random_state : int or None
@@ -256,12 +259,17 @@ def compare(
             "the label of least expected error cost under their probabilities"
             + ("." if refer_cost is None else ", or refer it if that costs less.")
         )
+    sought = SoughtClass.of(goals, problem.class_names)
+    if sought is not None:
+        compared = [attrs.evolve(each, sought=sought) for each in compared]
+        notes.append(sought.note)
     notes += problem.notes
 
     cases = attrs.evolve(problem.cases, costs=costs, refer_cost=refer_cost)
     splits = splits_of(problem, folds, repeats, time, X)
     refers = any("refer_cost" in goal for each in compared for goal in each.goals.values())
     design = _design(cases, splits, repeats, refers=refers or refer_cost is not None)
+    design = attrs.evolve(design, sought=sought)
     jobs = [(each, at, split) for at, split in enumerate(splits) for each in compared]
     done = run_jobs(jobs, cases, n_jobs, scheduler, progress)
     scores = tuple(
@@ -275,7 +283,8 @@ def compare(
         raise CostfaError(f"Every fold failed. {results.failures()[0]}")
     for failure in results.failures():
         warn(failure)
-    return Comparison(results, find(results, tolerance), cases.table.library)
+    finding = find_for_class(results, sought, tolerance) if sought else find(results, tolerance)
+    return Comparison(results, finding, cases.table.library)
 
 
 def _design(cases: LabelledCases, splits: Sequence[Split], repeats: int, *, refers: bool) -> Design:

@@ -11,6 +11,7 @@ import numpy as np
 
 from costfa._base.messages import listing
 from costfa._buying.tariff import Tariff
+from costfa._compare.sought import SoughtClass
 from costfa._compare.subset_yardstick import FixedSubsets
 from costfa._compose.config import read_config
 from costfa._compose.parts import METHOD_PARTS, asked_of_method, honoured_by, resolve
@@ -38,6 +39,7 @@ class Contender:
 
     ``fit_once`` says that ``with_goal`` gives what a fresh fit would. ``by_costs`` says that the
     comparison's error costs turn its probabilities into labels, at goals that do not decide them.
+    ``sought`` is the class by which the comparison judges, if its goal names one.
     """
 
     name: str
@@ -45,14 +47,16 @@ class Contender:
     goals: Mapping[str, Mapping[str, Any]] = attrs.field(factory=lambda: {"": {}})
     fit_once: bool = False
     by_costs: bool = False
+    sought: SoughtClass | None = None
 
     @property
     def is_yardstick(self) -> bool:
         return self.name in YARDSTICKS
 
     def is_labelled_by_costs(self, setting: str) -> bool:
-        """Return :attr:`by_costs`, unless the setting's own goal prices or certifies errors."""
-        return self.by_costs and not self.goals[setting].keys() & {"error_cost", *CERTIFIED}
+        """Return :attr:`by_costs`, unless the setting's own goal decides its labels."""
+        deciding = {"error_cost", "max_alert_rate", *CERTIFIED}
+        return self.by_costs and deciding.isdisjoint(self.goals[setting])
 
 
 def read_methods(methods: Any) -> list[Contender]:

@@ -75,6 +75,9 @@ def total_costs(results: Scoreboard, scores: Sequence[Score]) -> Figure:
         look: dict[str, Any] = style(score.method, results) | {"markevery": (7 * at % 40, 40)}
         accuracy = percentage(score.estimate("accuracy"))
         result = f"{accuracy} right" if accuracy else "refers every case"
+        if results.design.sought is not None:
+            rate = percentage(score.estimate(results.design.aim)) or "unknown"
+            result = f"{results.design.sought.aim} {rate}"
         label = f"{literal(score.name)}:\n{result}"
         axes.plot(cases, _total(score, cases), label=label, **look)
     for at, each in enumerate(crossed, start=1):

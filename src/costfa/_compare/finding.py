@@ -17,6 +17,7 @@ from costfa._stats.estimates import LEVEL
 from costfa._stats.intervals import estimate_share
 from costfa._stats.rare_classes import rare_classes
 
+SOME_FAILED = "Some folds failed, and a setting with fewer results could not be picked."
 _HARD_LIMITS = ("max_cost", "max_rounds", "max_wait", "train_budget")
 _LEAST_REPORTED_GAP = 0.005
 """A smaller gap in accuracy or recall gets no caveat. Lowering it lengthens the finding."""
@@ -112,7 +113,7 @@ def find(results: Scoreboard, tolerance: float) -> Finding:
         caveats.append(f"The most accurate setting, {top.name}, {_result(top)}.")
     caveats.append(_on_selection_bias(rule, scores))
     if len(scores) < len(results.scores) or not rule.folds.all():
-        caveats.append("Some folds failed, and a setting with fewer results could not be picked.")
+        caveats.append(SOME_FAILED)
     return Finding(_headline(pick, rule), tuple(caveats), pick, (pick, *rivals))
 
 
@@ -179,12 +180,17 @@ def _saving(cost: float, of_everything: float, what: str) -> str:
     return f", a saving of {percent}% on the {what} of buying everything"
 
 
-def _on_fairness(pick: Score, scores: Sequence[Score]) -> Iterator[str]:
-    """Name the limits and labelling rules that do not apply to every setting alike."""
+def on_hard_limits(pick: Score, scores: Sequence[Score]) -> Iterator[str]:
+    """Say so if a yardstick wins over methods that keep to hard limits."""
     methods = [score.contender.settings for score in scores if not score.contender.is_yardstick]
     limits = [key for key in _HARD_LIMITS if any(each.get(key) is not None for each in methods)]
     if pick.contender.is_yardstick and limits:
         yield f"The methods keep within {' and '.join(limits)}, and the yardsticks do not have to."
+
+
+def _on_fairness(pick: Score, scores: Sequence[Score]) -> Iterator[str]:
+    """Name the limits and labelling rules that do not apply to every setting alike."""
+    yield from on_hard_limits(pick, scores)
     if pick.contender.is_labelled_by_costs(pick.setting):
         yield (
             "The pick is scored on the labels of least expected error cost. A model fitted without "

@@ -92,7 +92,7 @@ def run_fold(contender: Contender, fold: int, split: Split, cases: LabelledCases
                         fitted = model = CostAwareClassifier(**contender.settings, **goal)
                         model.fit(X, y, sample_weight=old.weights, groups=groups)
                     new = new or readings(cases, split.test, fitted._fitted().tariff, fold)
-                    result = _decide(fitted, new, contender.is_labelled_by_costs(setting))
+                    result = _decide(fitted, new, contender, setting)
                     said = dict.fromkeys(str(each.message) for each in caught or ())
                     results[key] = attrs.evolve(result, warnings=tuple(said))
                 except Exception as error:  # noqa: BLE001 (any plugin's code runs here)
@@ -105,7 +105,7 @@ def fold_metrics(
 ) -> dict[str, Estimate]:
     """Return a fold's metrics and bills, by the columns of ``results.csv``."""
     found = {_COLUMNS.get(name, name): each for name, each in measure(outcomes).items()}
-    for rate in ("recall", "specificity", "precision", "npv"):
+    for rate in ("recall", "specificity", "precision", "npv", "alert_rate"):
         for label, name in enumerate(classes):
             found[f"{_COLUMNS.get(rate, rate)}_{name}"] = RATES[rate].estimate(outcomes, label)
     if outcomes.error_costs is not None:
@@ -114,13 +114,19 @@ def fold_metrics(
     return found | {name: Estimate(bill) for name, bill in bills.items()}
 
 
-def _decide(model: Any, versions: Sequence[LabelledCases], by_costs: bool) -> FoldResult:
+def _decide(
+    model: Any, versions: Sequence[LabelledCases], contender: Contender, setting: str
+) -> FoldResult:
     """Score a model on the version of the held-out cases on which it does worse."""
     new, runs = versions[0], []
+    sought, by_costs = contender.sought, contender.is_labelled_by_costs(setting)
     for each in versions:
         decided = model.decide(each.table)
-        runs.append((decided, each.outcomes(decided, model.classes_, by_costs=by_costs)))
-    decisions, outcomes = max(runs, key=lambda run: badness(run[1]))
+        outcomes = each.outcomes(decided, model.classes_, by_costs=by_costs)
+        if sought is not None and sought.goal not in contender.goals[setting]:
+            outcomes = sought.flagging(outcomes, each)
+        runs.append((decided, outcomes))
+    decisions, outcomes = max(runs, key=lambda run: badness(run[1], sought))
     weights, bill, training = outcomes.weights, decisions.bill, model.training_bill_
     test_cost = bill.total if new.weights is None else float(weights @ outcomes.price)
     paid = outcomes.bought & (model._fitted().tariff.list_prices > 0)

@@ -7,6 +7,7 @@ from costfa._base.arrays import Indices
 from costfa._buying.case_terms import read_case_terms
 from costfa._buying.exact_tariff import ExactTariff
 from costfa._buying.gatekeeper import barred_cells
+from costfa._compare.sought import SoughtClass
 from costfa._estimators.labelled import LabelledCases
 from costfa._records.blanks import Gaps, blanked
 from costfa._stats.outcomes import Outcomes
@@ -31,9 +32,11 @@ def readings(
     return [attrs.evolve(own, table=table) for table in tables]
 
 
-def badness(outcomes: Outcomes) -> tuple[float, float]:
+def badness(outcomes: Outcomes, sought: SoughtClass | None) -> tuple[float, float]:
     """Rank a reading: by total cost if errors have a price, and else by errors and then price."""
     price = float(outcomes.weights @ outcomes.price)
     if outcomes.error_costs is not None:
         return price + float(outcomes.weights @ outcomes.error_costs), price
+    if sought is not None:
+        return sought.shortfall(outcomes), price
     return float(outcomes.weights @ ~outcomes.right), price

@@ -25,11 +25,7 @@ _YARDSTICK_STYLES: dict[str, dict[str, Any]] = {
     EVERYTHING: {"color": INK, "marker": "s", "linestyle": "--"},
 }
 _GOALS = {name: label for name in GOALS if (label := SETTINGS[name].swept)}
-_METRICS = {
-    "accuracy": "Accuracy",
-    "cost_per_case": "Mean price per new case",
-    "train_cost": "Training bill",
-}
+_COSTS = {"cost_per_case": "Mean price per new case", "train_cost": "Training bill"}
 
 
 def style(method: str, results: Scoreboard) -> dict[str, Any]:
@@ -39,12 +35,13 @@ def style(method: str, results: Scoreboard) -> dict[str, Any]:
 
 
 def frontier(results: Scoreboard, pick: Score | None) -> Figure:
-    """Plot accuracy against the price of a new case."""
+    """Plot accuracy, or the design's other aim, against the price of a new case."""
+    aim, title = results.design.aim, literal(results.design.aim_title, 40)
     figure, (axes,) = drawing.panels(4.9)
-    cost, accuracy = _points(results.frontier)
+    cost, merit = _points(results.frontier)
     highest = max(score.mean("cost_per_case") for score in results.scored)
-    if accuracy:
-        steps = [*cost, highest], [*accuracy, accuracy[-1]]
+    if merit:
+        steps = [*cost, highest], [*merit, merit[-1]]
         axes.step(*steps, where="post", color="#f3dd8c", linewidth=6, label="frontier", zorder=1)
     for method, scores in results.by_method().items():
         look = style(method, results)
@@ -52,9 +49,9 @@ def frontier(results: Scoreboard, pick: Score | None) -> Figure:
             look |= {"markersize": 7, "linestyle": "none", "zorder": 4}
         ordered = sorted(scores, key=lambda score: score.mean("cost_per_case"))
         axes.plot(*_points(ordered), label=literal(method, 40), **look)
-    _everything(axes, results, "accuracy")
-    if pick is not None and pick.has_accuracy:
-        found = pick.estimate("accuracy")
+    _everything(axes, results, aim)
+    if pick is not None and pick in results.measured:
+        found = pick.estimate(aim)
         x, y = pick.mean("cost_per_case"), found.mean
         axes.errorbar(x, y, [[y - found.low], [found.high - y]], color=INK, linewidth=1, capsize=3)
         axes.plot(x, y, "o", markersize=14, color=INK, fillstyle="none", label="the pick", zorder=5)
@@ -70,13 +67,13 @@ def frontier(results: Scoreboard, pick: Score | None) -> Figure:
         )
         axes.margins(y=0.08)
         _list_outliers(axes, results, found)
-    axes.set(xlabel=_METRICS["cost_per_case"], ylabel="Accuracy on held-out cases")
+    axes.set(xlabel=_COSTS["cost_per_case"], ylabel=f"{title} on held-out cases")
     paid = [cost for cost in _points(results.scored)[0] if cost > 0]
     if paid and np.median(paid) < highest / 4:  # most settings crowd the cheap end
         linear_up_to = 10 ** np.floor(np.log10(np.median(paid)))
         axes.set_xscale("symlog", linthresh=linear_up_to, linscale=0.5, subs=(2, 5))
         axes.set_xlim(-0.1 * linear_up_to, 1.2 * highest)
-        axes.set_xlabel(f"{_METRICS['cost_per_case']} (logarithmic above {linear_up_to:g})")
+        axes.set_xlabel(f"{_COSTS['cost_per_case']} (logarithmic above {linear_up_to:g})")
     drawing.number_ticks(axes.xaxis)
     drawing.percent_ticks(axes.yaxis)
     drawing.legend(figure)
@@ -101,8 +98,9 @@ def thresholds(results: Scoreboard) -> Figure:
     swept = sweeps(results)
     if not swept:
         raise SettingError("No method here has a goal that is a number, to plot against.")
-    figure, grid = drawing.panels(0.6 + 2.5 * len(swept), len(swept), len(_METRICS), sharey="col")
-    cells = ((goal, metric) for goal in swept for metric in _METRICS)
+    titles = {results.design.aim: literal(results.design.aim_title, 25), **_COSTS}
+    figure, grid = drawing.panels(0.6 + 2.5 * len(swept), len(swept), len(titles), sharey="col")
+    cells = ((goal, metric) for goal in swept for metric in titles)
     for axes, (goal, metric) in zip(grid, cells, strict=True):
         for method, scores in swept[goal].items():
             points = [s.goal[goal] for s in scores], [s.mean(metric) for s in scores]
@@ -113,9 +111,9 @@ def thresholds(results: Scoreboard) -> Figure:
             axes.set_xscale("log")
         drawing.number_ticks(axes.xaxis)
         axes.set_xlabel(_GOALS[goal], fontsize=9)
-        drawing.title(axes, _METRICS[metric])
-    for axes, metric in zip(grid, _METRICS, strict=False):
-        if metric == "accuracy":
+        drawing.title(axes, titles[metric])
+    for axes, metric in zip(grid, titles, strict=False):
+        if metric == results.design.aim:
             drawing.percent_ticks(axes.yaxis)
         else:
             axes.set_ylim(0, 1.03 * axes.get_ylim()[1])
@@ -125,7 +123,7 @@ def thresholds(results: Scoreboard) -> Figure:
 
 
 def _points(scores: Sequence[Score]) -> tuple[list[float], list[float]]:
-    return [s.mean("cost_per_case") for s in scores], [s.mean("accuracy") for s in scores]
+    return [s.mean("cost_per_case") for s in scores], [s.merit for s in scores]
 
 
 def _everything(axes: Axes, results: Scoreboard, metric: str, label: str = "") -> None:
@@ -135,16 +133,16 @@ def _everything(axes: Axes, results: Scoreboard, metric: str, label: str = "") -
 
 
 def _list_outliers(axes: Axes, results: Scoreboard, pick: Estimate) -> None:
-    """Name the few least accurate settings in words, if plotting them would squash the others."""
-    scores = sorted(results.with_accuracy, key=lambda score: score.mean("accuracy"))
-    accuracies = _points(scores)[1]
-    high = max(accuracies[-1], pick.high)
+    """Name the few worst settings in words, if plotting them would squash the others."""
+    scores = sorted(results.measured, key=lambda score: score.merit)
+    merits = _points(scores)[1]
+    high = max(merits[-1], pick.high)
     for n_below in range(min(_MOST_BELOW_AXIS, len(scores) - 1), 0, -1):
-        low = min(accuracies[n_below], pick.low)
-        if low - accuracies[n_below - 1] > (high - low) / 2:
+        low = min(merits[n_below], pick.low)
+        if low - merits[n_below - 1] > (high - low) / 2:
             axes.set_ylim(low - 0.14 * (high - low), high + 0.1 * (high - low))
             below = (
-                f"{literal(s.name, 40, 1)}, {percentage(s.estimate('accuracy'))}"
+                f"{literal(s.name, 40, 1)}, {percentage(s.estimate(results.design.aim))}"
                 for s in scores[:n_below]
             )
             text = f"Below the axis: {'; '.join(below)}"

@@ -12,8 +12,6 @@ from costfa._stats.tallies import Tally
 
 _FEATURE_SETS_SHOWN, _NAMES_SHOWN = 6, 20
 _OVERVIEW_TITLES = {
-    "accuracy (95%)": "Accuracy",
-    "balanced (95%)": "Balanced accuracy",
     "per case": "Price per new case",
     "with errors": "With mistakes",
     "training": "Training bill",
@@ -27,11 +25,9 @@ def best(finding: Finding) -> Rows:
 
 
 def _best_cells(score: Score) -> dict[str, str]:
-    cells = {
-        "Setting": score.name,
-        "Accuracy": percentage(score.estimate("accuracy")),
-        "Balanced accuracy": percentage(score.estimate("balanced_accuracy")),
-    }
+    cells = {"Setting": score.name}
+    for metric, title in score.design.shares.items():
+        cells[title] = percentage(score.estimate(metric))
     if score.design.refers:
         cells["Referred"] = f"{score.mean('referred'):.1%}"
     cells["AUROC"] = f"{score.mean('auroc'):.3f}"
@@ -76,8 +72,9 @@ def purchases(results: Scoreboard, score: Score) -> Rows:
 def every_setting(results: Scoreboard, finding: Finding) -> Rows:
     """List the terminal's overview, with a star for the frontier."""
     header, *lines = tables.overview(results, finding)
-    titles = [_OVERVIEW_TITLES.get(each, each[:1].upper() + each[1:]) for each in header[3:]]
-    rows = [["Setting", *titles]]
+    shares = results.design.shares.values()
+    titles = [_OVERVIEW_TITLES.get(each, each.capitalize()) for each in header[3 + len(shares) :]]
+    rows = [["Setting", *shares, *titles]]
     for score, (_, method, setting, *cells) in zip(results.scores, lines, strict=True):
         name = ", ".join(filter(None, [method, setting]))
         rows.append([f"{name} *" if score in results.frontier else name, *cells])

@@ -13,6 +13,7 @@ from costfa._base.arrays import Floats, Indices, Mask
 from costfa._buying.tariff import Tariff
 from costfa._compare.contenders import EVERYTHING, Contender
 from costfa._compare.fold_result import ERRORS, WITH_ERRORS, FoldResult
+from costfa._compare.sought import SoughtClass
 from costfa._stats.estimates import Estimate
 from costfa._stats.intervals import bonett_price, corrected_t_test, estimate_share
 from costfa._stats.metrics import balanced_cases
@@ -37,6 +38,8 @@ class Design:
         The share of the tested cases that count, since a case or a group may be tested again.
     refers : bool
         Whether any setting may refer cases.
+    sought : SoughtClass or None
+        The class that the goal names.
     """
 
     classes: tuple[str, ...]
@@ -47,6 +50,26 @@ class Design:
     train_to_test: float | None = None
     distinct: float = 1.0
     refers: bool = False
+    sought: SoughtClass | None = None
+
+    @property
+    def shares(self) -> dict[str, str]:
+        """The metrics that tables show for each setting, with their titles."""
+        if self.sought is None:
+            return {"accuracy": "Accuracy", "balanced_accuracy": "Balanced accuracy"}
+        titles = {"recall": "Recall", "ppv": "Precision", "alert_rate": "Flagged"}
+        return {f"{rate}_{self.sought.name}": title for rate, title in titles.items()}
+
+    @property
+    def aim(self) -> str:
+        """The one of :attr:`shares` that the frontier and the plots go by."""
+        first, second, *_ = self.shares
+        return second if self.sought and self.sought.aim == "precision" else first
+
+    @property
+    def aim_title(self) -> str:
+        title = self.shares[self.aim]
+        return title if self.sought is None else f"{title} of {self.sought.name!r}"
 
     @property
     def effective_folds(self) -> float:
@@ -58,7 +81,8 @@ class Design:
         rates = ("specificity", "ppv", "npv")
         by_class = (f"{rate}_{name}" for rate in rates for name in self.classes)
         with_referred = ("accuracy_with_referred",) if self.refers else ()
-        return ("auroc", "brier", "referred", *by_class, *with_referred)
+        flagged = () if self.sought is None else (f"alert_rate_{self.sought.name}",)
+        return ("auroc", "brier", "referred", *by_class, *with_referred, *flagged)
 
     @property
     def recalls(self) -> tuple[str, ...]:
@@ -115,6 +139,11 @@ class Score:
     def has_accuracy(self) -> bool:
         """Whether it labelled any case. It may have failed, or referred them all."""
         return not np.isnan(self.mean("accuracy"))
+
+    @property
+    def merit(self) -> float:
+        """The mean of the design's aim, such as the accuracy."""
+        return self.mean(self.design.aim)
 
     @property
     def n_tested(self) -> int:
@@ -180,8 +209,9 @@ class Scoreboard:
         return [score for score in self.scores if score.finished]
 
     @property
-    def with_accuracy(self) -> list[Score]:
-        return [score for score in self.scores if score.has_accuracy]
+    def measured(self) -> list[Score]:
+        """The settings for which the design's aim is known."""
+        return [score for score in self.scores if not np.isnan(score.merit)]
 
     def by_method(self) -> dict[str, list[Score]]:
         """Return :attr:`scored`, method by method."""
@@ -189,10 +219,10 @@ class Scoreboard:
 
     @cached_property
     def frontier(self) -> list[Score]:
-        """The Pareto frontier: by rising cost, the settings more accurate than all cheaper ones."""
+        """The Pareto frontier: by rising cost, the settings that beat all cheaper ones."""
         kept: list[Score] = []
-        for score in sorted(self.with_accuracy, key=_cheapest_then_most_accurate):
-            if not kept or score.mean("accuracy") > kept[-1].mean("accuracy") + ROUNDING:
+        for score in sorted(self.measured, key=_cheapest_then_best):
+            if not kept or score.merit > kept[-1].merit + ROUNDING:
                 kept.append(score)
         return kept
 
@@ -222,5 +252,5 @@ class Scoreboard:
         return lines
 
 
-def _cheapest_then_most_accurate(score: Score) -> tuple[float, float, bool]:
-    return score.mean("cost_per_case"), -score.mean("accuracy"), not score.contender.is_yardstick
+def _cheapest_then_best(score: Score) -> tuple[float, float, bool]:
+    return score.mean("cost_per_case"), -score.merit, not score.contender.is_yardstick

@@ -58,7 +58,8 @@ def summary_row(score: Score, results: Scoreboard) -> dict[str, Any]:
 def overview(results: Scoreboard, finding: Finding) -> list[list[str]]:
     """Return a header, and a line in words for each setting, whose first cell is its mark."""
     costs = [metric for metric in _COST_TITLES if metric in results.design.metrics]
-    header = ["", "method", "setting", "accuracy (95%)", "balanced (95%)", "change"]
+    shares = [f"{title.split()[0].lower()} (95%)" for title in results.design.shares.values()]
+    header = ["", "method", "setting", *shares, "change"]
     if results.design.refers:
         header.append("referred")
     lines = [header + [_COST_TITLES[metric] for metric in costs]]
@@ -66,10 +67,10 @@ def overview(results: Scoreboard, finding: Finding) -> list[list[str]]:
         mark = ">" if score is finding.pick else "*" if score in results.frontier else ""
         failed = len(score.folds) - len(score.finished)
         setting = f"{score.setting} [{failed} failed]".strip() if failed else score.setting
-        change = score.less(results.everything, "accuracy")
+        change = score.less(results.everything, results.design.aim)
         tested = score is not results.everything and not math.isnan(change.p_value)
         line = [mark, printable(score.method), printable(setting)]
-        line += [percentage(score.estimate(metric)) for metric in ACCURACIES]
+        line += [percentage(score.estimate(metric)) for metric in results.design.shares]
         line += [f"{points(change.mean)} ({p_value(change)})" if tested else ""]
         if results.design.refers:
             line.append(f"{score.mean('referred'):.1%}" if score.finished else "")
@@ -80,12 +81,16 @@ def overview(results: Scoreboard, finding: Finding) -> list[list[str]]:
 def as_text(results: Scoreboard, finding: Finding) -> str:
     """Lay the overview out in columns, with its key."""
     lines = overview(results, finding)
+    sought = results.design.sought
+    better, aim = ("more accurate", "accuracy") if sought is None else ("better", sought.aim)
     key = (
         "Brackets after a share hold its 95% interval.\n"
-        "> the pick.  * more accurate than anything cheaper.  change: points of accuracy against\n"
+        f"> the pick.  * {better} than anything cheaper.  change: points of {aim} against\n"
         "buying everything.  per case: mean price of a new case.  training: one fold's total bill."
         "\nrounds: mean round trips for a new case."
     )
+    if sought is not None:
+        key += f"\nrecall, precision: of {sought.name!r}.  flagged: the share given that label."
     if results.design.refers:
         key += "\nreferred: the share of cases handed to a person, which the accuracies leave out."
     if results.design.error_cost is not None:
