@@ -1,9 +1,9 @@
 """The order in which policies that keep a reference's answers are tested.
 
 A case that goes on to the reference is never wrong, so a rising error cost leads smoothly from the
-cheapest policy to one that always agrees. The tests walk back along that one path in small steps.
+cheapest policy to one that always agrees. The tests walk back along one such path in small steps.
 Neighbours on it err on nearly the same cases, so a safe start costs nothing, and chance seldom ends
-the walk early.
+the walk early. The path is chosen on the training cases alone.
 """
 
 from typing import Generic
@@ -17,13 +17,12 @@ from costfa._goals.goals import Goal
 from costfa._goals.loss import Loss
 from costfa._stats.frontier import OperatingPoint, P
 
-_STEPS_A_DECADE = 14
-"""Of the error cost. More stop closer to the goal, and take longer."""
+_STEPS, _STEPS_TO_CHOOSE = 14, 4
+"""For each tenfold change in the error cost. More stop closer to the goal, and take longer."""
 _BEYOND_THE_RANGE = 30
 """The path starts at this multiple of the family's highest error cost."""
-_SCARCITY = 2
-"""A disagreement weighs one over this power of how many such are allowed. Halving their number
-takes a cut-off that is several times stricter."""
+_POWERS = (2, 1.5, 1, 0.5)
+"""A path for each: a disagreement costs one over that power of how many such are allowed."""
 
 
 class AgreementPath(Generic[P]):
@@ -40,37 +39,56 @@ class AgreementPath(Generic[P]):
     """
 
     def __init__(self, family: PolicySolver[P], goal: Goal, asking: OperatingPoint[P]) -> None:
-        self.family, self.asking = family, asking
-        certified = constraints_of(goal)
-        implied = _implied(certified, family.n_classes)
-        self._constraints = certified + implied
-        least, most = family.error_costs(2) * [1, _BEYOND_THE_RANGE]
-        grid = np.geomspace(most, least, round(_STEPS_A_DECADE * np.log10(most / least)))
-        points = family.solve(Loss(self._costs()), grid)
-        self.points = [
-            point
-            for point in points
-            if point.price < asking.price * (1 - 1e-9)
-            and all(self._estimate(each, point) >= each.least for each in implied)
-        ]
+        self.family, self.asking, self._risk = family, asking, goal.risk
+        self._certified = constraints_of(goal)
+        self._implied = _implied(self._certified, family.n_classes)
+        costs = [self._costs(power) for power in _POWERS]
+        best = costs[0]
+        if not np.allclose(costs[0], costs[-1]):
+            best = min(costs, key=lambda each: self._outlook(self._path(each, _STEPS_TO_CHOOSE)))
+        self.points = self._path(best, _STEPS)
         self.fallback = asking
         for point in self.points:
-            if any(self._estimate(each, point) < (1 + each.least) / 2 for each in certified):
+            if any(self._estimate(each, point) < (1 + each.least) / 2 for each in self._certified):
                 break
             self.fallback = point
+
+    def _path(self, costs: Floats, steps: int) -> list[OperatingPoint[P]]:
+        least, most = self.family.error_costs(2) * [1, _BEYOND_THE_RANGE]
+        grid = np.geomspace(most, least, round(steps * np.log10(most / least)))
+        return [
+            point
+            for point in self.family.solve(Loss(costs), grid)
+            if point.price < self.asking.price * (1 - 1e-9)
+            and all(self._estimate(each, point) >= each.least for each in self._implied)
+        ]
+
+    def _outlook(self, points: list[OperatingPoint[P]]) -> float:
+        """Return the price at which the tests are expected to end their walk along some points."""
+        from scipy.stats import binom
+
+        chances = np.ones(len(points))
+        for each in self._certified:
+            # As a rule, the cases that are held out are half as many as these.
+            n_cases = int(each.among(self.family.truth).sum()) // 2
+            allowed = max(binom.ppf(self._risk, n_cases, 1 - each.least) - 1, 0)
+            rates = np.array([1 - self._estimate(each, point) for point in points]).clip(0, 1)
+            chances *= binom.cdf(allowed, n_cases, rates)
+        prices = [self.asking.price, *(point.price for point in points)]
+        return float(prices[0] + np.minimum.accumulate(chances) @ np.diff(prices))
 
     def _estimate(self, constraint: Constraint, point: OperatingPoint[P]) -> float:
         return constraint.estimate(self.family.truth, point.labels, self.family.weights)
 
-    def _costs(self) -> Floats:
+    def _costs(self, power: float) -> Floats:
         """Return each kind of disagreement's cost, by the tightest constraint that counts it."""
         family, k = self.family, self.family.n_classes
         truth, given = np.divmod(np.arange(k * k), k)
         costs = np.zeros(k * k)
-        for each in self._constraints:
+        for each in [*self._certified, *self._implied]:
             allowed = float(family.weights @ each.among(family.truth)) * (1 - each.least)
             is_failure = each.among(truth, given) & ~each.succeeds(truth, given)
-            costs = np.maximum(costs, is_failure / max(allowed, 1e-9) ** _SCARCITY)
+            costs = np.maximum(costs, is_failure / max(allowed, 1e-9) ** power)
         return np.asarray(costs.reshape(k, k) / costs.max())
 
 

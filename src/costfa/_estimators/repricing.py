@@ -34,21 +34,23 @@ def repriced(trained: FittedModel, given: Any) -> FittedModel:
     """Return the model under new prices, and warn if it has lost anything by them."""
     prices = price_list(given, trained.names)
     prices = prices._and_free([name for name in trained.cost_columns if name in trained.names])
-    if trained.reference is not None and trained.reference.name not in prices:
-        line = {trained.reference.name: trained.tariff.prices._lines[trained.reference.name]}
-        prices = prices._replaced(prices._lines | line, by_item=True)
+    old, names = trained.tariff, list(trained.names)
+    reference = trained.reference and trained.reference.name
+    if reference and reference not in prices and not old.prices[reference].cost:
+        names.remove(reference)  # It keeps its line.
     check_free(trained.cost_columns, prices)
     others = [name for name in prices if name not in (*trained.names, *trained.schema.ignore)]
-    if absent := [name for name in trained.names if name not in prices]:
+    if absent := [name for name in names if name not in prices]:
         raise DataError(
             f"The new prices lack {listing(absent)}. {near_miss(absent[0], others)}Give every "
             "feature's price, changed or not."
         )
     if others:
         warn(f"The model was not trained on {listing(others)}, so only a new fit could buy that.")
-    old = trained.tariff
-    quoted = dict(zip(trained.names, old.list_prices.tolist(), strict=True))
-    prices = updated(old.prices, prices, quoted)._only(trained.names)
+    quoted = {name: float(old.list_prices[trained.positions[name]]) for name in names}
+    prices = updated(old.prices._only(names), prices, quoted)
+    lines = old.prices._lines | prices._lines
+    prices = prices._replaced(lines, by_item=prices._by_item)._only(trained.names)
     tariff = make_tariff(prices, trained.settings)
     _check_same_terms(old, tariff)
     first = old.list_prices if trained.first_prices is None else trained.first_prices

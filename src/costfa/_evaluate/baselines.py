@@ -82,6 +82,13 @@ def _within_alert_limit(trial: Trial, outcomes: Outcomes) -> Outcomes:
 def buying_everything(trial: Trial, policy: Outcomes) -> Baseline:
     """Run the model with every value in hand, if the records have them and it can use them."""
     trained = trial.trained
+    if trained.reference is not None:
+        price = trained.tariff.price([trained.reference.feature])
+        if price < trained.tariff.full_price:  # Today, only what the reference needs is bought.
+            asked = attrs.evolve(policy, price=np.full(len(policy), price))
+            return Baseline(
+                price, trial.relabelled(asked, asked.truth) if asked.is_labelled else None
+            )
     if trial.absent or not_recorded(trained, trial.cases.table, trained.tariff).any():
         note = "The records lack some values, so only the price of buying everything is known."
         prices = full_prices(trained, trial.cases.table)

@@ -48,7 +48,9 @@ def evaluate(
     X : frame or array
         The cases' values, each billed if the policy reads it.
     y : array, optional
-        Without it, only spending and drift are reported.
+        Without it, only spending and drift are reported. A model with a reference needs none, and
+        is judged by its agreement: X then has a column of the answers, or the object is called on
+        every case. With y, both are also scored on it, side by side.
     by : str or list of str
         Columns of X, features or not, by which to break the figures down.
     groups : str or array, optional
@@ -85,9 +87,12 @@ def evaluate(
     decisions = trial.decide(warnings=noted)
     outcomes = trial.outcomes(decisions)
     trial = trial.without_unreadable()
-    lacking = find_lacking(trial, follows_blanks=book is not None and book.kind == "tree")
+    is_tree = book is not None and book.kind == "tree"
+    asks_reference = trained.reference is not None and outcomes.is_labelled
+    lacking = find_lacking(trial, follows_blanks=is_tree or asks_reference)
     noted.unordered.clear()  # The warning about lacking values says more.
-    warnings = [*lacking.warning(outcomes), *noted.sentences(table.origin or "The data")]
+    warnings = lacking.warning(outcomes, has_reference=trained.goal.has_reference)
+    warnings += noted.sentences(table.origin or "The data")
     if warnings:
         warn(" ".join(warnings))
 
@@ -109,6 +114,7 @@ def evaluate(
     review = Review(
         trained=trained,
         outcomes=outcomes,
+        true_labels=given.labels,
         positive=positive,
         is_weighted=given.cases.weights is not None,
         is_training_table=was_trained_on,
@@ -117,7 +123,7 @@ def evaluate(
         cases_per_year=cases_per_year,
         worth=worth_of_items(trial, decisions, stated, positive),
         orders=dict(sorted(orders.items(), key=lambda each: -each[1])),
-        subgroups=subgroups(splits, outcomes, positive, trained.class_names[positive]),
+        subgroups=subgroups(splits, outcomes, positive, trained),
         changed_classes=changed_classes(trained, outcomes, stated.n_cases),
         drift=drift,
         lacking=lacking,

@@ -13,6 +13,7 @@ from costfa._data.cells import as_text, fold, is_blank
 from costfa._data.labels import given_labels
 from costfa._data.table import Table, as_table
 from costfa._estimators.labelled import LabelledCases
+from costfa._evaluate.reference import with_answers
 from costfa._records.repeated_ids import joined_ids, repeated_ids
 from costfa._records.sampling import by_case, case_weights, group_numbers
 from costfa._runtime.features import named
@@ -32,11 +33,15 @@ class Inputs:
         The class that practice gave each case.
     notes : list of str
         What was assumed about weights and groups.
+    labels : ndarray or None
+        The true classes, if they were given for a model with a reference. In ``cases``, its answers
+        are the classes.
     """
 
     cases: LabelledCases
     practice: Indices | None
     notes: list[str]
+    labels: Indices | None = None
 
 
 def read_inputs(
@@ -53,6 +58,15 @@ def read_inputs(
     truth = np.full(len(table), UNKNOWN)
     if y is not None:
         truth = _positions(given_labels(y, table).tolist(), table, trained, "the label")
+    labels, is_labelled = None, y is not None
+    if trained.reference is not None:
+        if practice is not None:
+            raise SettingError("Today's practice is the reference here. Leave practice out.")
+        labels = truth if is_labelled else None
+        name, truth = trained.reference.name, np.full(len(table), UNKNOWN)
+        table, is_labelled = with_answers(trained, table)
+        if is_labelled:
+            truth = _positions(table[name].tolist(), table, trained, "the reference's answer")
     cases = LabelledCases(
         table=table,
         schema=trained.schema,
@@ -60,7 +74,7 @@ def read_inputs(
         truth=truth,
         weights=case_weights(sample_weight, table),
         groups=group_numbers(groups, table),
-        costs=None if y is None else trained.error_costs,
+        costs=trained.error_costs if is_labelled else None,
         refer_cost=trained.goal.refer_cost,
     )
     decided = None if practice is None else _practice(practice, table, trained)
@@ -68,10 +82,11 @@ def read_inputs(
         counted = np.flatnonzero(cases.weights)
         cases = cases.take(counted)
         decided = None if decided is None else decided[counted]
+        labels = None if labels is None else labels[counted]
     if groups is None:
         cases, note = _with_default_groups(trained, cases)
         notes += filter(None, [note])
-    return Inputs(cases, decided, notes)
+    return Inputs(cases, decided, notes, labels)
 
 
 def yearly_cases(given: object) -> float | None:

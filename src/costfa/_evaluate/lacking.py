@@ -46,7 +46,7 @@ class Lacking:
             found.append(attrs.evolve(changed, price=np.where(self.cases, price, outcomes.price)))
         return found
 
-    def warning(self, outcomes: Outcomes) -> list[str]:
+    def warning(self, outcomes: Outcomes, *, has_reference: bool) -> list[str]:
         """Return the warning, if any case lacks a value."""
         short = self.cases
         if not short.any():
@@ -60,6 +60,7 @@ class Lacking:
             right = outcomes.right | outcomes.referred
             least, most = outcomes.share(right & ~short).value, outcomes.share(right | short).value
             result = "right or referred" if outcomes.referred.any() else "right"
+            result = "given the reference's answer" if has_reference else result
             text += (
                 f" With those values, between {least:.1%} and {most:.1%} of cases would be "
                 f"{result}."

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import attrs
 import numpy as np
 
 from costfa._base.arrays import Floats
 from costfa._base.messages import money
-from costfa._certify.constraints import constraints_of
+from costfa._certify.constraints import constraints_of, rate_name
 from costfa._evaluate.checks import BROKEN, KEPT, TOO_FEW, Ceiling, Check, Floor, NoWorse
 from costfa._evaluate.pairing import rise_in_total_cost
 from costfa._evaluate.stated import Stated
@@ -76,7 +77,8 @@ class Promises:
             certified = {each.name for each in claims}
             claims += [each for each in self._rates(outcomes) if each.name not in certified]
             claims += self._total_cost(outcomes)
-            claims.append(self._against_nothing(outcomes))
+            if not self.trained.goal.has_reference:
+                claims.append(self._against_nothing(outcomes))
         claims += self._alert_rate(outcomes)
         claims += self._price(outcomes)
         level, promises = level_for(len(claims)), []
@@ -95,10 +97,12 @@ class Promises:
             yield _Claim(name, words, percentage(found), check)
 
     def _rates(self, outcomes: Outcomes) -> Iterator[_Claim]:
-        rates = [("accuracy", self.stated.share("accuracy"), RATES["accuracy"].estimate(outcomes))]
+        named = partial(rate_name, has_reference=self.trained.goal.has_reference)
+        found = RATES["accuracy"].estimate(outcomes)
+        rates = [(named("accuracy", None), self.stated.share("accuracy"), found)]
         for label, name in enumerate(self.trained.class_names):
             found = RATES["recall"].estimate(outcomes, label)
-            rates.append((f"recall of {name!r}", self.stated.share("recall", name), found))
+            rates.append((named("recall", name), self.stated.share("recall", name), found))
         if self.trained.goal.max_alert_rate is not None:  # The alert rate stands for the others.
             rates = [rates[1 + label] for label in self.trained.goal.max_alert_rate]
         for name, stated, found in rates:

@@ -54,6 +54,8 @@ class Evaluation:
             raise SettingError(f"There is no plot {name!r}. {nearest(name, PLOTS)}")
         if name == "orders":
             return plots.orders(review.orders)
+        if review.has_reference:
+            raise SettingError(f"The plot {name!r} does not support a reference. Plot 'orders'.")
         if not review.outcomes.is_labelled:
             raise SettingError(f"The plot {name!r} needs labels. Pass y, or plot 'orders'.")
         draw = getattr(plots, name)
@@ -97,6 +99,8 @@ class Evaluation:
             aligned(rows, right=range(1, len(rows[0]))),
             paragraph(" ".join(saving(review))),
         ]
+        if review.with_labels:
+            parts.append(aligned(tables.with_labels(review), right=range(1, 4)))
         return "\n\n".join(parts)
 
     def __repr__(self) -> str:

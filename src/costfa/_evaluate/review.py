@@ -3,14 +3,16 @@
 import math
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import attrs
 
+from costfa._base.arrays import Indices
 from costfa._evaluate import verdict
 from costfa._evaluate.baselines import Baseline, a_year
 from costfa._evaluate.lacking import Lacking
 from costfa._evaluate.promises import Promise
+from costfa._evaluate.reference import SideBySide, as_agreement, side_by_side
 from costfa._evaluate.shifts import ValueDrift
 from costfa._evaluate.subgroups import SMALL, Subgroup
 from costfa._evaluate.worth import Worth
@@ -19,6 +21,8 @@ from costfa._stats.estimates import Estimate
 from costfa._stats.metrics import RATES, measure
 from costfa._stats.outcomes import Outcomes
 from costfa._stats.recalibration import slope_and_intercept
+
+T = TypeVar("T")
 
 _CLASS_RATES = {
     "sensitivity": "recall",
@@ -31,10 +35,14 @@ _CLASS_RATES = {
 
 @attrs.frozen(kw_only=True, eq=False, slots=False)
 class Review:
-    """The results of each part of an evaluation. ``positive`` is the class that matters most."""
+    """The results of each part of an evaluation. ``positive`` is the class that matters most.
+
+    With a reference, its answers are the outcomes' classes, and any ``true_labels`` stand apart.
+    """
 
     trained: FittedModel
     outcomes: Outcomes
+    true_labels: Indices | None
     positive: int
     is_weighted: bool
     is_training_table: bool
@@ -54,13 +62,28 @@ class Review:
     def positive_class(self) -> str:
         return self.trained.class_names[self.positive]
 
+    @property
+    def has_reference(self) -> bool:
+        return self.trained.reference is not None
+
+    def _named(self, figures: dict[str, T]) -> dict[str, T]:
+        return as_agreement(figures) if self.has_reference else figures
+
     @cached_property
     def overall(self) -> dict[str, Estimate]:
-        return measure(self.outcomes)
+        return self._named(measure(self.outcomes))
+
+    @cached_property
+    def with_labels(self) -> dict[str | None, SideBySide]:
+        """The accuracy, under None, and each class's recall, beside the reference's."""
+        if self.true_labels is None:
+            return {}
+        rates = [(None, None), *((name, at) for at, name in enumerate(self.trained.class_names))]
+        return {name: side_by_side(self.outcomes, self.true_labels, at) for name, at in rates}
 
     @cached_property
     def calibration(self) -> dict[str, Estimate]:
-        if not self.outcomes.is_labelled:
+        if not self.outcomes.is_labelled or self.has_reference:
             return {}
         slope, intercept = slope_and_intercept(self.outcomes, self.positive)
         return {"calibration_slope": slope, "calibration_intercept": intercept}
@@ -70,13 +93,16 @@ class Review:
         if not self.outcomes.is_labelled:
             return {}
         names = self.trained.class_names
-        return {name: _rates(self.outcomes, label) for label, name in enumerate(names)}
+        rates = {name: _rates(self.outcomes, label) for label, name in enumerate(names)}
+        if self.has_reference:
+            return {name: {"agreement": own["sensitivity"]} for name, own in rates.items()}
+        return rates
 
     @cached_property
     def by_subgroup(self) -> dict[str, dict[str, dict[str, Estimate]]]:
         return {
             column: {
-                key: measure(part.outcomes) | _rates(part.outcomes, self.positive)
+                key: self._named(measure(part.outcomes) | _rates(part.outcomes, self.positive))
                 for key, part in parts.items()
             }
             for column, parts in self.subgroups.items()
@@ -88,7 +114,8 @@ class Review:
         ways = {"policy": Baseline.of(self.outcomes)}
         if self.lacking.price_in_use is not None:
             ways["policy_in_use"] = Baseline(self.lacking.price_in_use)
-        return {key: each.figures(self.positive) for key, each in (ways | self.baselines).items()}
+        ways |= self.baselines
+        return {key: self._named(each.figures(self.positive)) for key, each in ways.items()}
 
     @cached_property
     def yearly(self) -> dict[str, dict[str, float]] | None:
@@ -111,14 +138,15 @@ class Review:
         """Return the verdict, and point to what stands beside it."""
         if self.is_training_table:
             return verdict.on_training_table(self.outcomes)
-        classes = self.trained.class_names
-        sentences = [verdict.headline(self.promises, self.outcomes, classes, self.positive)]
+        sentences = [verdict.headline(self.promises, self.outcomes, self.trained, self.positive)]
         if self.shortfalls:
             sentences.append("Some cases do clearly worse than the others.")
         if self.changed_classes:
             sentences.append("The classes' shares have changed.")
         if self.drift.findings:
             sentences.append("Some values have drifted.")
+            if self.has_reference and not self.outcomes.is_labelled:
+                sentences.append("So nothing shows that it still agrees with the reference.")
         return " ".join(sentences)
 
     def metrics(self) -> dict[str, Any]:
@@ -137,13 +165,16 @@ class Review:
             "findings": [*self.shortfalls, *self.changed_classes],
             "cases": len(outcomes),
             "independent_cases": outcomes.n_independent,
-            **_as_data(self.overall | _rates(outcomes, self.positive) | self.calibration),
+            **_as_data(
+                self.overall | self._named(_rates(outcomes, self.positive)) | self.calibration
+            ),
             "missed": self.compared["policy"].get("missed"),
             "false_alarms": self.compared["policy"].get("false_alarms"),
             "accuracy_counts_referred": False,
             "positive_class": self.positive_class,
             "classes": {name: self._class_data(name) for name in self.by_class},
             "confusion": confusion,
+            "with_labels": self._with_labels_data(),
             "baselines": {key: self.compared[key] for key in self.baselines},
             "yearly": yearly,
             "yearly_saving": saving,
@@ -161,6 +192,10 @@ class Review:
             "features": self.features,
             "warnings": self.warnings,
         }
+
+    def _with_labels_data(self) -> dict[str, Any] | None:
+        found = {name: each.data() for name, each in self.with_labels.items()}
+        return {"accuracy": found.pop(None), "recall": found} if found else None
 
     def _class_data(self, name: str) -> dict[str, Any]:
         label = self.trained.class_names.index(name)

@@ -16,7 +16,10 @@ def saving(review: Review) -> list[str]:
         ways, key, unit, cases = review.yearly, "spending", "a year", "a year"
     policy, other = ways["policy"], ways[review.replaces]
     spends = _more_or_less(policy[key] - other[key])
-    sentences = [f"Against {_BASELINES[review.replaces]}, the policy spends {spends} {unit}."]
+    baseline = (
+        "asking the reference every time" if review.has_reference else _BASELINES[review.replaces]
+    )
+    sentences = [f"Against {baseline}, the policy spends {spends} {unit}."]
     if "policy_in_use" in ways:
         spends = _more_or_less(ways["policy_in_use"][key] - other[key])
         sentences.append(f"With the orders that the records lack, it would be about {spends}.")

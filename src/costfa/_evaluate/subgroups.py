@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from functools import partial
 from itertools import pairwise
 
 import attrs
 import numpy as np
 
 from costfa._base.arrays import Cells, Floats, Mask
+from costfa._certify.constraints import rate_name
 from costfa._data.categories import Spellings, category_text, commonest_first
 from costfa._data.codebook import Coder
 from costfa._data.raw_column import distinct
@@ -84,10 +86,17 @@ def _range_name(low: float, high: float) -> str:
 
 
 def subgroups(
-    splits: Mapping[str, Mapping[str, Mask]], outcomes: Outcomes, positive: int, class_name: str
+    splits: Mapping[str, Mapping[str, Mask]],
+    outcomes: Outcomes,
+    positive: int,
+    trained: FittedModel,
 ) -> dict[str, dict[str, Subgroup]]:
     """Test each subgroup's accuracy and recall against the other cases', as one family of tests."""
-    rates = {"accuracy": RATES["accuracy"], f"recall of {class_name!r}": RATES["recall"]}
+    named = partial(rate_name, has_reference=trained.goal.has_reference)
+    rates = {
+        named("accuracy", None): RATES["accuracy"],
+        named("recall", trained.class_names[positive]): RATES["recall"],
+    }
     level = level_for(len(rates) * sum(map(len, splits.values())))
 
     def shortfalls(column: str, key: str) -> Iterator[str]:

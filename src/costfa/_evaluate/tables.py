@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from costfa._base.messages import money
+from costfa._evaluate.reference import AGREEMENT
 from costfa._evaluate.review import Review
 from costfa._evaluate.subgroups import SMALL
 from costfa._report.text import Rows, amount, percentage, points, score, with_unit
@@ -22,6 +23,7 @@ _COLUMNS: dict[str, tuple[str, Callable[[float], str]]] = {
     "mean_price": ("Price a case", money),
     "spending": ("Spending", _WHOLE),
     "accuracy": ("Accuracy", _PERCENT),
+    "agreement": (AGREEMENT, _PERCENT),
     "missed": ("Missed", _WHOLE),
     "false_alarms": ("False alarms", _WHOLE),
     "referred": ("Referred", _PERCENT),
@@ -42,7 +44,8 @@ def comparison(review: Review, ways: Mapping[str, Mapping[str, float]]) -> Rows:
     for way in filter(ways.__contains__, _WAYS):
         figures = ways[way]
         cells = [write(figures[key]) if key in figures else "" for key, (_, write) in shown.items()]
-        rows.append([_WAYS[way], *cells])
+        is_reference = review.has_reference and way == "everything"
+        rows.append(["Always asking the reference" if is_reference else _WAYS[way], *cells])
     return rows
 
 
@@ -54,11 +57,12 @@ def promises(review: Review) -> Rows:
 
 def worth(review: Review) -> Rows:
     """List each priced item's use, and what changes without it."""
-    has_costs = review.outcomes.error_costs is not None
+    has_changes = review.outcomes.is_labelled and not review.has_reference
+    has_costs = has_changes and review.outcomes.error_costs is not None
     header = ["Item", "Ordered", "List price", "Share of cases", "Share of spending"]
     if has_costs:
         header.append("Worth" if review.trained.policy.result.has_fallback else "Cost of an outage")
-    if review.outcomes.is_labelled:
+    if has_changes:
         header += ["Change in price", "Change in accuracy", "Change in recall"]
     prices, rows = {item.name: item.price for item in review.trained.tariff.items}, [header]
     for name, each in review.worth.items():
@@ -66,7 +70,7 @@ def worth(review: Review) -> Rows:
         row = [name, each.ordered, money(prices[name]), *shares]
         if has_costs:
             row.append(amount(each.rise) if each.rise.is_defined else "")
-        if review.outcomes.is_labelled:
+        if has_changes:
             row.append(_if_known(money, each.price_change))
             row += [_if_known(points, x) for x in (each.accuracy_change, each.sensitivity_change)]
         rows.append(row)
@@ -81,6 +85,9 @@ def figures(review: Review) -> Rows:
     """List the metrics of all the cases. It has no header."""
     refers, rows = review.trained.goal.refer_cost is not None, []
     for name, found in review.overall.items():
+        if name == "agreement":
+            rows.append([AGREEMENT, percentage(found)])
+            continue
         title = METRICS[name].title
         if refers and name.endswith("accuracy"):
             title += ", without referred cases"
@@ -97,6 +104,8 @@ def figures(review: Review) -> Rows:
 def classes(review: Review, data: Mapping[str, Any]) -> Rows:
     """List each class's share and rates. ``data`` is that of ``metrics.json``."""
     rates = ["Sensitivity", "Specificity", "Positive predictive value", "Negative predictive value"]
+    if review.has_reference:
+        rates = [AGREEMENT]
     rows = [["Class", "Share here", "Share in training", *rates]]
     for name, found in review.by_class.items():
         shares = (_PERCENT(data[name][key]) for key in ("share", "share_in_training"))
@@ -118,12 +127,29 @@ def confusion(review: Review) -> Rows:
             for row in counts
         ]
     rows = [[name, *own] for name, own in zip(numbered, cells, strict=True)]
-    return [["True class", *header], *rows]
+    return [["The reference's answer" if review.has_reference else "True class", *header], *rows]
+
+
+def with_labels(review: Review) -> Rows:
+    """Score the model and its reference on the true labels."""
+    rows = [["By the true labels", "This model", "The reference", "Difference, in points"]]
+    for name, each in review.with_labels.items():
+        other, change = each.reference, each.difference
+        row = ["Accuracy" if name is None else f"Recall of {name!r}", percentage(each.model)]
+        row.append("" if other is None else percentage(other))
+        if change is None or math.isnan(change.low):
+            row.append("")
+        else:
+            row.append(f"{points(change.mean)} ({points(change.low)} to {points(change.high)})")
+        rows.append(row)
+    return rows
 
 
 def subgroups(review: Review, column: str) -> Rows:
     """List the figures of one column's subgroups."""
     titles = {"accuracy": "Accuracy", "sensitivity": "Sensitivity", "specificity": "Specificity"}
+    if review.has_reference:
+        titles = {"agreement": AGREEMENT}
     shares = titles if review.outcomes.is_labelled else {}
     if review.trained.goal.refer_cost is not None:
         shares["referred"] = "Referred"

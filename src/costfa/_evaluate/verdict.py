@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from costfa._base.messages import money
 from costfa._evaluate.checks import BROKEN, KEPT, NO_CASES, TOO_FEW, UNCLEAR
 from costfa._evaluate.promises import ALERT_RATE, HARD_LIMIT, LACKING, NOTHING, PRICE, Promise
+from costfa._runtime.fitted_model import FittedModel
 from costfa._stats.metrics import METRICS, RATES
 from costfa._stats.outcomes import Outcomes
 
@@ -30,10 +31,10 @@ def _promises_answers(promises: Sequence[Promise]) -> bool:
 
 
 def headline(
-    promises: Sequence[Promise], outcomes: Outcomes, classes: Sequence[str], positive: int
+    promises: Sequence[Promise], outcomes: Outcomes, trained: FittedModel, positive: int
 ) -> str:
     """Return the verdict, and then what the model did."""
-    return f"{_opening(promises, outcomes)} {_results(outcomes, classes, positive)}"
+    return f"{_opening(promises, outcomes, trained)} {_results(outcomes, trained, positive)}"
 
 
 def on_training_table(outcomes: Outcomes) -> str:
@@ -44,7 +45,7 @@ def on_training_table(outcomes: Outcomes) -> str:
     )
 
 
-def _opening(promises: Sequence[Promise], outcomes: Outcomes) -> str:
+def _opening(promises: Sequence[Promise], outcomes: Outcomes, trained: FittedModel) -> str:
     cases = f"these {len(outcomes):,} cases" if len(outcomes) > 1 else "this one case"
     passed = has_passed(promises)
     if passed:
@@ -52,7 +53,8 @@ def _opening(promises: Sequence[Promise], outcomes: Outcomes) -> str:
     if passed is False:
         return f"On {cases}, the model did not keep what it promised. {_failures(promises)}"
     if not outcomes.is_labelled:
-        return f"Without labels, only spending and drift can be checked on {cases}."
+        lacking = "labels" if trained.reference is None else "the reference's answer for every case"
+        return f"Without {lacking}, only spending and drift can be checked on {cases}."
     if not _promises_answers(promises):
         return f"The model promised no figure that {cases} could test."
     sentences = [f"It cannot be told from {cases} whether the model keeps all that it promised."]
@@ -80,15 +82,20 @@ def _in_words(names: list[str]) -> str:
     return " and the ".join(filter(None, [", the ".join(names[:-1]), names[-1]]))
 
 
-def _results(outcomes: Outcomes, classes: Sequence[str], positive: int) -> str:
+def _results(outcomes: Outcomes, trained: FittedModel, positive: int) -> str:
     spent = f"It spent {money(METRICS['mean_price'].estimate(outcomes).mean)} a case"
     if outcomes.referred.any():
         spent += f", and referred {METRICS['referred'].estimate(outcomes).mean:.1%}"
     if not outcomes.is_labelled or outcomes.referred.all():
         return f"{spent}."
     among = "those that it did not refer" if outcomes.referred.any() else "them"
-    right = f"It was right on {RATES['accuracy'].estimate(outcomes).mean:.1%} of {among}"
+    share, name = RATES["accuracy"].estimate(outcomes).mean, trained.class_names[positive]
     recall = RATES["recall"].estimate(outcomes, positive)
+    right = f"It was right on {share:.1%} of {among}"
+    found = f", and found {recall.mean:.1%} of the class {name!r}"
+    if trained.reference is not None:
+        right = f"Its agreement with the reference was {share:.1%}"
+        found = f", and {recall.mean:.1%} where that answers {name!r}"
     if recall.is_defined:
-        right += f", and found {recall.mean:.1%} of the class {classes[positive]!r}"
+        right += found
     return f"{right}. {spent}."

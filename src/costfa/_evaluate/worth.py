@@ -69,7 +69,7 @@ def worth_of_items(
             share_of_spending=spending[item.name] / (sum(spending.values()) or 1),
         )
         is_absent = all(trained.names[j] in trial.absent for j in item.features)
-        if outcomes.is_labelled and not is_absent:
+        if outcomes.is_labelled and not is_absent and trained.reference is None:
             after = sample.outcomes(sample.decide([item.name])) if item.name in in_use else before
             worth = attrs.evolve(
                 worth,
