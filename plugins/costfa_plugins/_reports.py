@@ -103,11 +103,16 @@ def describe(summary: Data, context: PolicyContext, source: str) -> str:
     given = goal.certified or any(
         g is not None for g in (goal.confidence, goal.error_cost, goal.budget, goal.max_alert_rate)
     )
+    estimated = estimate_lines(summary["estimates"], source)
+    if summary["estimates"] and goal.sought_class is not None:
+        estimated = _class_lines(summary["estimates"], source, context)
+    elif goal.has_reference:
+        estimated = _agreement_lines(summary["estimates"], source)
     sections = [
         summary["certificate"] and summary["certificate"]["statement"],
         None if given or summary["label_costs"] is None else _NO_GOAL,
         _FOR_RISKS if goal.objective == "probability" else None,
-        (_agreement_lines if goal.has_reference else estimate_lines)(summary["estimates"], source),
+        estimated,
         _frontier_table(summary["frontier"], context),
     ]
     return "\n\n".join(filter(None, sections))
@@ -137,6 +142,36 @@ def estimate_lines(estimates: Data | None, source: str) -> str:
         f"These come from {source.format(estimates['cases'])}. The accuracy, the recalls and any "
         f"total cost allow for that. Plan on an accuracy of {estimates['plan_on']:.3f}, the "
         "interval's lower end. Only a certified goal, such as min_accuracy, gives a guarantee."
+    )
+    return "\n".join(lines)
+
+
+def _class_lines(estimates: Data, source: str, context: PolicyContext) -> str:
+    """Word the estimates for the class that the goal names."""
+    goal = context.goal
+    assert goal.sought_class is not None
+    name = context.classes[goal.sought_class]
+    lines = [
+        f"Estimated for new cases: a mean price of {money(estimates['mean_price'])} in "
+        f"{estimates['mean_rounds']:.1f} rounds."
+    ]
+    flagged = estimates["alert_rate"].get(name)
+    if flagged:
+        value, low, high = (f"{100 * flagged[key]:.3g}%" for key in ("value", "low", "high"))
+        lines.append(f"It flags {value} of cases as {name!r} (95% interval {low} to {high}).")
+    for rate in ("recall", "precision"):
+        if name in estimates[rate]:
+            share = Proportion.from_dict(estimates[rate][name])
+            lines.append(f"The {rate} of {name!r} is {share}.")
+    if goal.min_accuracy is not None and estimates["accuracy"]:
+        lines.append(f"The accuracy is {Proportion.from_dict(estimates['accuracy'])}.")
+    if "referred" in estimates:
+        lines.append(f"{estimates['referred']:.1%} of cases are referred, and left out of those.")
+    if estimates["total_cost"] is not None:
+        lines.append(f"A case costs {money(estimates['total_cost'])} in all, with its errors.")
+    lines.append(
+        f"These come from {source.format(estimates['cases'])}. The recall, the precision and any "
+        "total cost allow for that. Only a certified goal, such as min_recall, gives a guarantee."
     )
     return "\n".join(lines)
 

@@ -10,7 +10,7 @@ import costfa
 from clinic import assert_same_decisions
 from costfa.errors import SettingError
 from repeats import some
-from worlds import PRICES, auto, recall, world
+from worlds import PRICES, auto, heard, recall, world
 
 GAPS, SICK, LIMIT = {"age": 0.8, "blood": 1.2, "scan": 2.0}, 0.05, 0.08
 GOAL = {"max_alert_rate": {"sick": LIMIT}}
@@ -78,6 +78,47 @@ def test_with_goal_and_a_saved_model_decide_as_the_fit_does(staged, tmp_path):
     again = loaded.with_goal(error_cost=5).with_goal(budget=1.5, **GOAL)
     for other in (loaded, again):
         assert_same_decisions(other.decide(NEW[:2000]), staged.decide(NEW[:2000]))
+
+
+def test_it_states_the_share_flagged_the_recall_and_the_precision_that_new_cases_get(staged):
+    stated, labels = staged.summary()["estimates"], staged.predict(NEW)
+    got = {
+        "alert_rate": np.mean(labels == "sick"),
+        "recall": recall(labels, TRUTH),
+        "precision": np.mean(TRUTH[labels == "sick"] == "sick"),
+    }
+    for rate, value in got.items():
+        assert stated[rate]["sick"]["low"] < value < stated[rate]["sick"]["high"]
+
+
+def test_the_limit_holds_under_both_readings_of_undeclared_blanks():
+    # A case whose scan comes back empty keeps a middling risk, and so is flagged more often.
+    blanked = X.assign(scan=X["scan"].mask(np.arange(len(X)) % 5 < 2))
+    goal = {"max_alert_rate": {"sick": 0.2}, "error_cost": {"sick": 5000, "well": 1}}
+    model, _ = heard(auto(learner="logistic", **goal).fit, blanked, Y)
+    for new in (NEW, NEW.assign(scan=NEW["scan"].mask(np.arange(len(NEW)) % 5 < 2))):
+        assert flagged(heard(model.decide, new)[0]) < 0.2 * 1.1
+
+
+def test_the_command_line_fits_it_from_a_config_and_a_flag(staged, command, tmp_path):
+    data, config, out = (tmp_path / name for name in ("cases.csv", "fit.toml", "model.costfa"))
+    X.assign(state=Y).to_csv(data, index=False)
+    config.write_text(
+        'learner = "logistic"\nbudget = 1.5\nmax_alert_rate = {sick = 0.5}\n'
+        "prices = {age = 0, blood = 1, scan = 10}"
+    )
+    flags = "--config", config, "--max-alert-rate", f"sick={LIMIT}", "--out", out
+    ran = command("fit", data, "--target", "state", *flags)
+    assert ran.code == 0, ran.err
+    assert np.array_equal(costfa.load(out).predict(NEW[:2000]), staged.predict(NEW[:2000]))
+
+
+def test_a_step_gives_the_label_that_a_batch_does(staged):
+    decided = staged.decide(NEW[:300])
+    assert (decided.label == "sick").any()
+    for row in np.argsort(-decided.proba[:, 0])[:40]:
+        bought = NEW.iloc[row][decided.bought[row]].to_dict()
+        assert staged.step(bought).label == decided.label[row]
 
 
 def test_new_prices_keep_the_limit(staged):

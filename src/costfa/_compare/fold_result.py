@@ -21,6 +21,7 @@ from costfa._estimators.labelled import LabelledCases
 from costfa._records.grouping import Groups
 from costfa._records.sampling import are_enough
 from costfa._stats.estimates import Estimate
+from costfa._stats.flagging import flagging
 from costfa._stats.metrics import RATES, measure
 from costfa._stats.outcomes import Outcomes
 from costfa._stats.tallies import Tally, calibration
@@ -124,7 +125,8 @@ def _decide(
         decided = model.decide(each.table)
         outcomes = each.outcomes(decided, model.classes_, by_costs=by_costs)
         if sought is not None and sought.goal not in contender.goals[setting]:
-            outcomes = sought.flagging(outcomes, each)
+            actions = flagging(outcomes, sought.goal, sought.label, sought.level)
+            outcomes = each.relabelled(outcomes, actions)
         runs.append((decided, outcomes))
     decisions, outcomes = max(runs, key=lambda run: badness(run[1], sought))
     weights, bill, training = outcomes.weights, decisions.bill, model.training_bill_

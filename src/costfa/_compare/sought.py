@@ -6,8 +6,6 @@ from typing import Any
 import attrs
 import numpy as np
 
-from costfa._base.arrays import Mask
-from costfa._estimators.labelled import LabelledCases
 from costfa._goals.goals import parse_goal
 from costfa._stats.metrics import RATES
 from costfa._stats.outcomes import Outcomes
@@ -50,7 +48,7 @@ class SoughtClass:
 
     @property
     def note(self) -> str:
-        """How :meth:`flagging` labels, in words."""
+        """How the settings that lack the goal are labelled."""
         cut = _CUTS[self.goal].format(level=self.level)
         return (
             f"The yardsticks, and settings without {self.goal}, give the label {self.name!r} to "
@@ -61,36 +59,3 @@ class SoughtClass:
     def shortfall(self, outcomes: Outcomes) -> float:
         """Return 1 minus the rate that is to be highest."""
         return 1 - float(np.nan_to_num(RATES[self.aim].estimate(outcomes, self.label).mean))
-
-    def flagging(self, outcomes: Outcomes, cases: LabelledCases) -> Outcomes:
-        """Label the cases of a setting that lacks the goal, so that they just keep to it.
-
-        If errors have a price, no more labels are changed than the goal calls for.
-        """
-        flagged, had = self._riskiest(outcomes), outcomes.actions == self.label
-        if cases.costs:
-            flagged = flagged | had if self.goal == "min_recall" else flagged & had
-        is_sought = np.arange(outcomes.n_classes) == self.label
-        next_best = np.where(is_sought, -1, outcomes.proba).argmax(axis=1)
-        actions = np.where(had, next_best, outcomes.actions)
-        actions[flagged & ~outcomes.referred] = self.label
-        error_costs = None
-        if cases.costs:
-            error_costs = cases.costs.paid(
-                outcomes.truth, actions, outcomes.referred, cases.amounts(), cases.refer_cost
-            )
-        return attrs.evolve(outcomes, actions=actions, error_costs=error_costs)
-
-    def _riskiest(self, outcomes: Outcomes) -> Mask:
-        """Mark the cases down to the goal's threshold. Equal risks are never parted."""
-        rank = np.unique(-outcomes.proba[:, self.label], return_inverse=True)[1]
-        weights = outcomes.weights * ~outcomes.referred
-        flagged = np.bincount(rank, weights).cumsum()
-        found = np.bincount(rank, weights * (outcomes.truth == self.label)).cumsum()
-        if self.goal == "min_recall":
-            return np.asarray(rank <= np.searchsorted(found, self.level * found[-1]))
-        if self.goal == "min_precision":
-            allowed = found >= self.level * flagged
-        else:
-            allowed = flagged <= self.level * flagged[-1]
-        return np.asarray(rank <= np.flatnonzero(allowed).max(initial=-1))

@@ -72,3 +72,11 @@ class LabelledCases:
             bought=decided.bought,
             error_costs=error_costs,
         )
+
+    def relabelled(self, outcomes: Outcomes, actions: Indices) -> Outcomes:
+        """Return these cases' outcomes with other actions, and what those cost."""
+        error_costs = None
+        if self.costs:
+            referred, amounts = actions == REFERRED, self.amounts()
+            error_costs = self.costs.paid(self.truth, actions, referred, amounts, self.refer_cost)
+        return attrs.evolve(outcomes, actions=actions, error_costs=error_costs)

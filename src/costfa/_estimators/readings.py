@@ -75,14 +75,11 @@ def corrected(trained: FittedModel, setup: Setup) -> FittedModel:
 
 
 def within_budget(trained: FittedModel) -> FittedModel:
-    """Return a model that keeps to its ``budget`` under both readings."""
-    context, budget = trained.context(), trained.goal.budget
-    if trained.correction is None or budget is None:
+    """Return a model that keeps to its ``budget`` and ``max_alert_rate`` under both readings."""
+    context, lower = trained.context(), _lowered_limits(trained)
+    if not lower:
         return trained
-    lower = trained.correction.price_for(budget, trained.tariff.full_price)
-    if lower >= budget:
-        return trained
-    context = attrs.evolve(context, goal=attrs.evolve(context.goal, budget=lower))
+    context = attrs.evolve(context, goal=attrs.evolve(context.goal, **lower))
     if trained.has_kinds:
         return with_shared_goal(trained, context.goal)
     try:
@@ -91,6 +88,25 @@ def within_budget(trained: FittedModel) -> FittedModel:
     except SettingError:
         return attrs.evolve(trained, lapse=_OVER_BUDGET)
     return attrs.evolve(trained, policy=attrs.evolve(trained.policy, result=policy))
+
+
+def _lowered_limits(trained: FittedModel) -> dict[str, Any]:
+    """Return those of the goal's limits that the worse reading would pass, lowered to fit."""
+    correction, goal, full_price = trained.correction, trained.goal, trained.tariff.full_price
+    lowered: dict[str, Any] = {}
+    if correction is None:
+        return lowered
+    if goal.budget is not None:
+        budget = correction.price_for(goal.budget, full_price)
+        if budget < goal.budget:
+            lowered["budget"] = budget
+    for label, limit in (goal.max_alert_rate or {}).items():
+        outcomes = trained.policy.result.outcomes(trained.context())
+        price = full_price if outcomes is None else outcomes.mean(outcomes.price).mean
+        rate = correction.alert_rate_for(limit, label, price, full_price)
+        if rate < limit:
+            lowered["max_alert_rate"] = {label: rate}
+    return lowered
 
 
 def worse_accuracy(

@@ -145,6 +145,7 @@ def _common(trained: FittedModel, bill: Bill, book: Rulebook | None) -> dict[str
         "may_buy": trained.needed,
         "goal": values,
         "reference": trained.reference and trained.reference.name,
+        "sought_class": None if goal.sought_class is None else classes[goal.sought_class],
         "shortfall": trained.shortfall,
         "class_weights": weights,
         "caveats": _caveats(trained) + _class_caveats(trained, weights),

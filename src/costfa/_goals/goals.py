@@ -70,7 +70,9 @@ class Goal:
 
     @property
     def sought_class(self) -> int | None:
-        """The class that the goal names, if it names just one."""
+        """The class that the goal names, if it names just one. With a reference, none."""
+        if self.has_reference:
+            return None
         by_class = [getattr(self, name) for name, each in SETTINGS.items() if each.by_class]
         named = {label for shares in by_class for label in shares or ()}
         return named.pop() if len(named) == 1 else None

@@ -43,7 +43,7 @@ class Loss:
         """Return a goal's loss, and its unit in money, which is 0 without an error cost."""
         costs, largest = relative_costs(goal.error_cost, n_classes)
         if goal.max_alert_rate is not None and goal.error_cost is None:
-            is_sought = np.arange(n_classes) == goal.sought_class
+            is_sought = np.isin(np.arange(n_classes), list(goal.max_alert_rate))
             costs = costs * np.where(is_sought, 1, _SLIGHT)[:, None]
         loss = cls(costs, brier=goal.objective == "probability")
         return loss.referring(goal.refer_cost, largest), largest

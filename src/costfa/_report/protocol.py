@@ -73,9 +73,17 @@ def _estimates(summary: Data) -> Iterator[str]:
     if found := summary["estimates"]:
         accuracy, referred = found["accuracy"], found.get("referred")
         words = f"Estimated mean price {money(found['mean_price'])}"
-        if accuracy:
-            words += f"; accuracy {accuracy['value']:.1%}"
-            words += f" (95% interval {accuracy['low']:.1%} to {accuracy['high']:.1%})"
+        shares, name = {"accuracy": accuracy}, summary["sought_class"]
+        if name is not None:
+            shares = {
+                f"recall of {name!r}": found["recall"].get(name),
+                "precision": found["precision"].get(name),
+                "flagged": found["alert_rate"].get(name),
+            }
+        for title, share in shares.items():
+            if share:
+                words += f"; {title} {share['value']:.1%}"
+                words += f" (95% interval {share['low']:.1%} to {share['high']:.1%})"
         yield f"{words}."
         if referred is not None:
             yield f"{referred:.1%} of cases are referred. An accuracy leaves them out."

@@ -68,6 +68,11 @@ class Correction:
         extra = float(np.interp(budget / full_price, worse, worse - self.prices))
         return budget - max(extra, 0) * full_price
 
+    def alert_rate_for(self, limit: float, label: int, price: float, full_price: float) -> float:
+        """Return the share of a label to aim at, so that neither reading exceeds a limit."""
+        rise = float(self._at(self.tables, price / full_price)[:, :, label].sum(axis=1).max())
+        return limit / (1 + max(rise, 0) / limit)
+
     def estimates(
         self,
         stated: Mapping[str, Any],
