@@ -10,6 +10,7 @@ from costfa._estimators.kind_outcomes import full_prices
 from costfa._evaluate.trial import Trial
 from costfa._records.not_ordered import declared
 from costfa._runtime.batch import not_recorded
+from costfa._stats.flagging import flagging
 from costfa._stats.metrics import METRICS, RATES
 from costfa._stats.outcomes import Outcomes
 
@@ -71,12 +72,7 @@ def _within_alert_limit(trial: Trial, outcomes: Outcomes) -> Outcomes:
     if goal.max_alert_rate is None:
         return outcomes
     [(label, limit)] = goal.max_alert_rate.items()
-    if goal.error_cost is not None and outcomes.share(outcomes.actions == label).value <= limit:
-        return outcomes
-    risks, others = outcomes.proba[:, label], outcomes.proba.copy()
-    others[:, label] = -1
-    cutoff = np.quantile(risks, 1 - limit, weights=outcomes.weights, method="inverted_cdf")
-    return trial.relabelled(outcomes, np.where(risks > cutoff, label, others.argmax(axis=1)))
+    return trial.cases.relabelled(outcomes, flagging(outcomes, "max_alert_rate", label, limit))
 
 
 def buying_everything(trial: Trial, policy: Outcomes) -> Baseline:
@@ -87,7 +83,7 @@ def buying_everything(trial: Trial, policy: Outcomes) -> Baseline:
         if price < trained.tariff.full_price:  # Today, only what the reference needs is bought.
             asked = attrs.evolve(policy, price=np.full(len(policy), price))
             return Baseline(
-                price, trial.relabelled(asked, asked.truth) if asked.is_labelled else None
+                price, trial.cases.relabelled(asked, asked.truth) if asked.is_labelled else None
             )
     if trial.absent or not_recorded(trained, trial.cases.table, trained.tariff).any():
         note = "The records lack some values, so only the price of buying everything is known."
@@ -116,7 +112,7 @@ def practice(trial: Trial, decided: Indices | None) -> Baseline | None:
         if not_recorded(trained, trial.cases.table, trained.tariff).any():
             notes.append(_UNDECLARED)
     billed = trial.outcomes(trial.decide(buy_all=True))
-    outcomes = None if decided is None else trial.relabelled(billed, decided)
+    outcomes = None if decided is None else trial.cases.relabelled(billed, decided)
     return Baseline(Baseline.of(billed).price, outcomes, tuple(notes))
 
 

@@ -42,7 +42,9 @@ class Lacking:
             costs = costs + trial.trained.goal.error_cost
         found = []
         for actions, price in ((truth, 0.0), (costs.argmax(axis=1)[truth], highest)):
-            changed = trial.relabelled(outcomes, np.where(self.cases, actions, outcomes.actions))
+            changed = trial.cases.relabelled(
+                outcomes, np.where(self.cases, actions, outcomes.actions)
+            )
             found.append(attrs.evolve(changed, price=np.where(self.cases, price, outcomes.price)))
         return found
 

@@ -5,10 +5,9 @@ from collections.abc import Iterable
 import attrs
 import numpy as np
 
-from costfa._base.arrays import Cells, Indices
+from costfa._base.arrays import Cells
 from costfa._base.messages import listing, near_miss
 from costfa._estimators.labelled import LabelledCases
-from costfa._goals.loss import REFERRED
 from costfa._runtime.batch import decide
 from costfa._runtime.decisions import Decisions
 from costfa._runtime.fitted_model import FittedModel
@@ -88,12 +87,3 @@ class Trial:
             return outcomes
         # Where the groups are not known, they are taken to be as large as in training.
         return attrs.evolve(outcomes, information=1 / self.trained.sampling.group_size)
-
-    def relabelled(self, outcomes: Outcomes, actions: Indices) -> Outcomes:
-        """Return the outcomes with other actions, and what those cost."""
-        cases, error_costs = self.cases, None
-        if cases.costs:
-            referred = actions == REFERRED
-            paid = cases.costs.paid
-            error_costs = paid(cases.truth, actions, referred, cases.amounts(), cases.refer_cost)
-        return attrs.evolve(outcomes, actions=actions, error_costs=error_costs)
