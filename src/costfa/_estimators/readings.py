@@ -103,9 +103,9 @@ def _lowered_limits(trained: FittedModel) -> dict[str, Any]:
     for label, limit in (goal.max_alert_rate or {}).items():
         outcomes = trained.policy.result.outcomes(trained.context())
         price = full_price if outcomes is None else outcomes.mean(outcomes.price).mean
-        rate = correction.alert_rate_for(limit, label, price, full_price)
-        if rate < limit:
-            lowered["max_alert_rate"] = {label: rate}
+        ratio = correction.alert_ratio(label, price, full_price)
+        if ratio > 1:
+            lowered["max_alert_rate"] = {label: limit / ratio}
     return lowered
 
 

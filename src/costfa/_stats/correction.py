@@ -16,6 +16,8 @@ from costfa._stats.outcomes import Outcomes
 
 _MEANS = ("mean_price", "mean_rounds", "brier")
 _N_READINGS = 2
+_PRIOR_CASES = 10
+"""Added to those that get a label, so that a change in a few cases is no large ratio."""
 
 
 @attrs.frozen(eq=False)
@@ -34,12 +36,16 @@ class Correction:
         The change in the shares of cases by true class and by label, or last by referral.
     variances : ndarray of shape (policies, readings, classes)
         Of the change in the share of cases that are of a class and get their label.
+    label_shares : ndarray of shape (policies, classes)
+        The share of cases that get each label, as in training. An alert rate is corrected in
+        proportion, since a new goal may flag far fewer cases than were measured.
     """
 
     prices: Floats
     means: Floats
     tables: Floats
     variances: Floats
+    label_shares: Floats
 
     @classmethod
     def of(cls, runs: Sequence[Sequence[Outcomes]], full_price: float) -> "Correction":
@@ -49,6 +55,7 @@ class Correction:
         means = [np.zeros((_N_READINGS, len(_MEANS)))]
         tables = [np.zeros((_N_READINGS, k, k + 1))]
         variances = [np.zeros((_N_READINGS, k))]
+        shares = [_label_shares(runs[0][0])]
         for base, *readings in runs:
             price = _means(base)[0] / full_price
             if price > prices[-1]:
@@ -56,7 +63,8 @@ class Correction:
                 means.append(np.array([(_means(each) - _means(base)) / unit for each in readings]))
                 tables.append(np.array([_table(each) - _table(base) for each in readings]))
                 variances.append(np.array([_variances(base, each) for each in readings]))
-        return cls(*map(np.array, (prices, means, tables, variances)))
+                shares.append(_label_shares(base))
+        return cls(*map(np.array, (prices, means, tables, variances, shares)))
 
     def worse_price(self, price: float, full_price: float) -> float:
         """Return the higher of the two mean prices of a policy."""
@@ -68,10 +76,11 @@ class Correction:
         extra = float(np.interp(budget / full_price, worse, worse - self.prices))
         return budget - max(extra, 0) * full_price
 
-    def alert_rate_for(self, limit: float, label: int, price: float, full_price: float) -> float:
-        """Return the share of a label to aim at, so that neither reading exceeds a limit."""
-        rise = float(self._at(self.tables, price / full_price)[:, :, label].sum(axis=1).max())
-        return limit / (1 + max(rise, 0) / limit)
+    def alert_ratio(self, label: int, price: float, full_price: float) -> float:
+        """Return the higher of a label's two shares of the cases, over its share as in training."""
+        at = price / full_price
+        rise = self._at(self.tables, at)[:, :, label].sum(axis=1).max()
+        return max(1 + float(rise / self._at(self.label_shares, at)[label]), 0.0)
 
     def estimates(
         self,
@@ -94,14 +103,12 @@ class Correction:
             changes = means[:, 0] + ((after - before) * costs).sum(axis=(1, 2))
             found["total_cost"] = max(stated["total_cost"] + float(changes.max()), 0.0)
 
-        def worse(
-            share: Mapping[str, Any], right: Floats, among: Floats, *, is_cost: bool = False
-        ) -> dict[str, Any]:
+        def worse(share: Mapping[str, Any], right: Floats, among: Floats) -> dict[str, Any]:
             """Move a share, which is that of the table's cells ``right`` in those ``among``."""
             sizes = np.maximum((after * among).sum(axis=(1, 2)), 1e-12)
             was = (before * right).sum() / max((before * among).sum(), 1e-12)
             changes = (after * right).sum(axis=(1, 2)) / sizes - was
-            reading = int(changes.argmax() if is_cost else changes.argmin())
+            reading = int(changes.argmin())
             variance = variances[reading] @ among.any(axis=1) / sizes[reading] ** 2
             return _moved(share, float(changes[reading]), float(variance))
 
@@ -118,7 +125,10 @@ class Correction:
                     found[key][name] = worse(stated[key][name], right * cells, labelled * cells)
             if name in stated["alert_rate"]:
                 share = stated["alert_rate"][name]
-                found["alert_rate"][name] = worse(share, labelled * column, labelled, is_cost=True)
+                ratio = self.alert_ratio(label, stated["mean_price"], full_price)
+                change = share["value"] * (ratio - 1)
+                # The change is known only to about its own size.
+                found["alert_rate"][name] = _moved(share, change, (change / Z_95) ** 2)
         if "referred" in stated:
             found["referred"] = float(after[:, :, k].sum(axis=1).max().clip(0, 1))
             share = stated["accuracy_with_referred"]
@@ -154,10 +164,12 @@ class Correction:
         prices, k = saved.floats("prices", [None]), saved.n_classes
         shapes = {"means": [len(_MEANS)], "tables": [k, k + 1], "variances": [k]}
         rest = [saved.floats(key, [len(prices), _N_READINGS, *own]) for key, own in shapes.items()]
-        is_finite = all(np.isfinite(each).all() for each in (prices, *rest))
-        is_sound = is_finite and len(prices) > 0 and rest[-1].min() >= 0
+        means, tables, variances = rest
+        shares = saved.floats("label_shares", [len(prices), k])
+        is_finite = all(np.isfinite(each).all() for each in (prices, *rest, shares))
+        is_sound = is_finite and len(prices) > 0 and variances.min() >= 0 and shares.min() > 0
         saved.require(bool(is_sound), "the correction for blanks is unsound")
-        return cls(prices, *rest)
+        return cls(prices, means, tables, variances, shares)
 
 
 def _means(outcomes: Outcomes) -> Floats:
@@ -167,6 +179,10 @@ def _means(outcomes: Outcomes) -> Floats:
 def _table(outcomes: Outcomes) -> Floats:
     referred = np.bincount(outcomes.truth, outcomes.weights * outcomes.referred, outcomes.n_classes)
     return np.asarray(np.column_stack([outcomes.confusion(), referred]) / outcomes.weights.sum())
+
+
+def _label_shares(outcomes: Outcomes) -> Floats:
+    return np.asarray(_table(outcomes).sum(axis=0)[:-1] + _PRIOR_CASES / len(outcomes))
 
 
 def _variances(base: Outcomes, other: Outcomes) -> Floats:
