@@ -23,6 +23,9 @@ _BEYOND_THE_RANGE = 30
 """The path starts at this multiple of the family's highest error cost."""
 _POWERS = (2, 1.5, 1, 0.5)
 """A path for each: a disagreement costs one over that power of how many such are allowed."""
+_NEARLY_BEST = 1.15
+"""The first path is taken whose expected price is within this factor of the least. The cut-offs
+were fitted to a rare answer's few disagreements, so the later paths look better than they are."""
 
 
 class AgreementPath(Generic[P]):
@@ -45,7 +48,8 @@ class AgreementPath(Generic[P]):
         costs = [self._costs(power) for power in _POWERS]
         best = costs[0]
         if not np.allclose(costs[0], costs[-1]):
-            best = min(costs, key=lambda each: self._outlook(self._path(each, _STEPS_TO_CHOOSE)))
+            prices = [self._outlook(self._path(each, _STEPS_TO_CHOOSE)) for each in costs]
+            best = costs[int(np.argmax(np.array(prices) <= _NEARLY_BEST * min(prices)))]
         self.points = self._path(best, _STEPS)
         self.fallback = asking
         for point in self.points:
