@@ -122,8 +122,9 @@ def _entries(line: Price, named: Mapping[str, object]) -> list[str]:
     if not (text := line.extra.get("requires", "")).strip():
         return []
     parts, entries = text.split("+"), []
+    longest = 1 + max((name.count("+") for name in named), default=0)
     while parts:
-        runs = ["+".join(parts[:end]).strip() for end in range(1, len(parts) + 1)]
+        runs = ["+".join(parts[:end]).strip() for end in range(1, min(longest, len(parts)) + 1)]
         end = max((end for end, run in enumerate(runs) if fold(run) in named), default=0)
         entries.append(next(filter(named.__contains__, (runs[end], fold(runs[end]))), runs[end]))
         del parts[: end + 1]
