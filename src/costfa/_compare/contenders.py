@@ -10,9 +10,10 @@ import attrs
 import numpy as np
 
 from costfa._base.messages import listing
+from costfa._buying.exact_tariff import ExactTariff
 from costfa._buying.tariff import Tariff
 from costfa._compare.sought import SoughtClass
-from costfa._compare.subset_yardstick import FixedSubsets
+from costfa._compare.subset_yardstick import AllAllowed, FixedSubsets
 from costfa._compose.config import read_config
 from costfa._compose.parts import METHOD_PARTS, asked_of_method, honoured_by, resolve
 from costfa._contracts.learning import BaseLearner
@@ -168,16 +169,19 @@ def _by_learner(
     ]
 
 
-def yardsticks(settings: Mapping[str, Any], learner: Any, tariff: Tariff) -> list[Contender]:
+def yardsticks(settings: Mapping[str, Any], learner: Any, tariff: ExactTariff) -> list[Contender]:
     """Return the simple policies that every method is held against. No hard limit binds them."""
     learner = "auto" if learner is None else learner
     base = {key: settings.get(key) for key in (*SHARED, "random_state")} | {"learner": learner}
     one_model, budgets = base | {"method": "single-all"}, _budgets(tariff)
     subsets = base | {"method": FixedSubsets(tuple(goal["budget"] for goal in budgets))}
+    nothing, everything = one_model | {"max_cost": 0}, one_model
+    if tariff.terms.has_rules:
+        nothing, everything = (base | {"method": AllAllowed(buys)} for buys in (False, True))
     return [
-        Contender(NOTHING, one_model | {"max_cost": 0}),
+        Contender(NOTHING, nothing),
         Contender(SUBSET, subsets, {goal_name(goal): goal for goal in budgets}, fit_once=True),
-        Contender(EVERYTHING, one_model),
+        Contender(EVERYTHING, everything),
     ]
 
 

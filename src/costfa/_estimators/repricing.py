@@ -105,7 +105,7 @@ def _check_limits(trained: FittedModel) -> None:
             names = dict.fromkeys(name for order in orders for name in order.features)
             raise SettingError(
                 f"This model orders {listing(names)} for one case, which under the new prices "
-                "would pass a hard limit. Fit again with the new prices."
+                "would pass max_cost, max_rounds or max_wait. Fit again with the new prices."
             )
 
 
