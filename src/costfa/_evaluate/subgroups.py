@@ -16,7 +16,7 @@ from costfa._data.raw_column import distinct
 from costfa._data.table import Table
 from costfa._report.text import percentage
 from costfa._runtime.fitted_model import FittedModel
-from costfa._stats.differences import is_share_below, level_for
+from costfa._stats.differences import ONE_SIDE, is_share_below
 from costfa._stats.metrics import RATES
 from costfa._stats.outcomes import Outcomes
 
@@ -97,7 +97,7 @@ def subgroups(
         named("accuracy", None): RATES["accuracy"],
         named("recall", trained.class_names[positive]): RATES["recall"],
     }
-    level = level_for(len(rates) * sum(map(len, splits.values())))
+    level = ONE_SIDE / max(len(rates) * sum(map(len, splits.values())), 1)
 
     def shortfalls(column: str, key: str) -> Iterator[str]:
         cases = splits[column][key]
