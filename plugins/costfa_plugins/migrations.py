@@ -61,7 +61,8 @@ def _add_stopping_tuning(state: State) -> State:
     return {**state, "tuning": _STOPPING_TUNING}
 
 
-def _add_referral(state: State) -> State:
+def _add_referral_and_floors(state: State) -> State:
+    state = {**state, "tuning": {**state["tuning"], "has_floors": False}}
     return {"referral": np.array(np.inf), "brier": False, "ceilings": None, **state}
 
 
@@ -84,7 +85,12 @@ def _add_staged_tuning(state: State) -> State:
     adaptive = state.get("adaptive")
     if adaptive is not None:
         adaptive = {**_add_adaptive_tuning(adaptive), "tuning": _RECOVERY_TUNING}
-    return {**state, "most_edges": _MOST_EDGES, "memoryless": False, "adaptive": adaptive}
+    unbiased = {"optimism": np.ones(len(state["models"]))}
+    judged = state["judged"] | unbiased
+    if judged["in_sample"] is not None:
+        judged["in_sample"] = judged["in_sample"] | unbiased
+    added = {"judged": judged, "most_edges": _MOST_EDGES, "memoryless": False, "fallback": None}
+    return {**state, **added, "adaptive": adaptive}
 
 
 def _add_gap_maps(state: State) -> State:
@@ -178,7 +184,7 @@ def _add_levels_and_class_order(state: State) -> State:
 
 STAGED = {1: _add_groups_and_flags, 2: _add_staged_tuning}
 ADAPTIVE = {1: _add_adaptive_tuning}
-LEARNED = {1: _add_stopping_tuning, 2: _add_referral}
+LEARNED = {1: _add_stopping_tuning, 2: _add_referral_and_floors}
 STACK = {1: _add_gap_maps_to_stack, 2: _rank_the_stack_trees}
 XGBOOST = {1: _unchanged, 2: _rank_the_booster}
 ENCODED = {1: _add_gap_maps}

@@ -11,6 +11,7 @@ from costfa.errors import SettingError
 from costfa.plugin import Evidence, Goal, Loss, StageContext, StopContext, relative_costs
 from costfa_plugins.auto.stopping.family import CutoffFamily
 from costfa_plugins.auto.stopping.rule import Learned
+from costfa_plugins.auto.tuning import StoppingTuning
 
 PLAIN = 1 - np.eye(2)
 
@@ -45,12 +46,22 @@ def test_the_cut_offs_are_the_best_of_all(seed, costs):
     cuts = [-1, *expected[0]]
     pairs = [(cut, cut) for cut in cuts] if costs is PLAIN else list(product(cuts, cuts))
     ways = np.array([expected[0] > np.array(pair)[given[0]] for pair in pairs])
-    for outcome in CutoffFamily(evidence).solve(Loss(costs), np.array([1, 10, 20, 60, 1000])):
+    family = CutoffFamily(evidence, StoppingTuning(has_floors=False))
+    for outcome in family.solve(Loss(costs), np.array([1, 10, 20, 60, 1000])):
         scale, rules = outcome.policy.error_cost, outcome.policy
         totals = np.where(ways, 2 + scale * loss[1], scale * loss[0]) @ evidence.weights
         assert outcome.price + scale * outcome.loss == pytest.approx(totals.min(), rel=1e-5)
         going = ~rules.stops(StageContext(stage=0, proba=evidence.proba[0]))
         assert outcome.price == pytest.approx(2 * going @ evidence.weights)
+
+
+@pytest.mark.parametrize(("copies", "price"), [(1, 0), (50, 1)])
+def test_a_plan_is_chosen_over_a_simple_policy_only_where_it_clearly_beats_it(copies, price):
+    """The scan settles the two unsure cases of four. It was worth its price for only one."""
+    labels, first, second = [0, 1, 0, 0], [0.45, 0.45, 0, 0], [0, 1, 0, 0]
+    evidence = evidence_of([first * copies, second * copies], labels * copies, ({1: 2.0}, {}))
+    (outcome,) = CutoffFamily(evidence).solve(Loss(PLAIN), np.array([4.8]))
+    assert outcome.price == pytest.approx(price)
 
 
 @pytest.mark.parametrize(("error_cost", "price"), [(7, 0), (9, 4)])

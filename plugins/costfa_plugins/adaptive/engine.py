@@ -70,12 +70,11 @@ class Engine:
         rows: Indices,
         on_file: Mask | None,
         answered: Mask | None = None,
-        one_order: bool = False,
     ) -> None:
-        """Decide some cases. The last three arguments are as :class:`AdaptiveRun` takes them."""
+        """Decide some cases. The last two arguments are as :class:`AdaptiveRun` takes them."""
         if len(rows):
             parts = self.network, self.encoder, self.offers, self.strategies[rule.strategy]
-            AdaptiveRun(*parts, rule, cases, rows, on_file).run(answered, one_order)
+            AdaptiveRun(*parts, rule, cases, rows, on_file).run(answered)
 
     def outcomes(self, rule: Rule, n_features: int) -> Outcomes:
         """Return what a rule does to the held-out cases."""

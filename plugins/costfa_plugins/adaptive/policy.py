@@ -58,6 +58,10 @@ class AdaptivePolicy(Policy):
         return list(self.engine.offers.features.tolist())
 
     @property
+    def has_fallback(self) -> bool:
+        return True
+
+    @property
     def shortfall(self) -> str | None:
         return self.unmet
 

@@ -41,8 +41,8 @@ class AdaptiveRun:
         self._progress = Progress(offers, strategy, known, on_file)
         self._refused = np.zeros((len(rows), len(offers)), bool)
 
-    def run(self, answered: Mask | None = None, one_order: bool = False) -> None:
-        """Buy, answer and close, or with ``one_order`` go only as far as each case's next order.
+    def run(self, answered: Mask | None = None) -> None:
+        """Buy, answer and close.
 
         A case that is ``answered`` keeps that answer until it learns more.
         """
@@ -50,12 +50,9 @@ class AdaptiveRun:
         keeps_answer = np.zeros(len(going), bool) if answered is None else answered
         at_start = known.sum(axis=1)
         self._buy(going, np.tile(self._offers.free, (len(going), 1)))
-        with_free = known.sum(axis=1)
         while len(going):
             has_learnt = known[going].sum(axis=1) > at_start[going]
             going = self._round(going, has_learnt | ~keeps_answer[going])
-            if one_order:
-                going = going[known[going].sum(axis=1) == with_free[going]]
         blank = np.isnan(self._cases.values(self._rows, self._features)) & self._progress.known
         self._cases.close(
             self._rows[(blank & self._encoder.never_blank).any(axis=1)], "unavailable"

@@ -1,27 +1,20 @@
 """What a staged policy weighs for one case at one stage."""
 
 import math
-from typing import Any
+from collections.abc import Set
 
-from costfa.plugin import Cases, Evidence, Fitted, Floats, Indices, money, stop_condition
-from costfa_plugins.auto.graph.stages import Graph
-from costfa_plugins.auto.out_of_fold import OutOfFold
+from costfa.plugin import Cases, Evidence, Floats, Indices, money, stop_condition
+from costfa_plugins.auto.plan import Plan
 from costfa_plugins.auto.stopping.backward_induction import BackwardInduction
 from costfa_plugins.auto.stopping.cutoffs import STOP, Cutoffs
 from costfa_plugins.auto.stopping.zones import REFER, threshold, zones
 
 
 def weighing(
-    cases: Cases,
-    graph: Graph,
-    stopper: Fitted[Any],
-    out_of_fold: OutOfFold,
-    stage: int,
-    proba: Floats,
-    side: Indices | None,
-    target: int,
+    cases: Cases, plan: Plan, stage: int, proba: Floats, side: Indices | None, target: int
 ) -> tuple[list[int], float | None, str]:
     """Return the next purchase, what it is expected to save, and the rule that decides."""
+    graph, stopper = plan.graph, plan.stopper
     rule, saving = stopper.result, None
     later = next(iter(graph.onward[stage])) if target == STOP else target
     if isinstance(rule, Cutoffs):
@@ -39,7 +32,7 @@ def weighing(
             if target == STOP and rule.targets[stage, line, 0] != STOP:
                 zone = int((loss <= rule.limits[stage, line, :-1]).sum())
                 later = int(rule.targets[stage, line, zone])
-            evidence = out_of_fold.evidence(graph, None)
+            evidence = plan.out_of_fold.evidence(graph, None)
             saving = _saving(evidence, rule, stage, line, loss, later, target)
     else:
         words = f"A case stops when {stop_condition(stopper, stage)}."
@@ -47,6 +40,31 @@ def weighing(
     usual = graph.onward[stage][later]
     if saving is not None and not math.isclose(cases.price(cases.rows, features)[0], usual):
         words += f" That rule weighs the order at its usual price, {money(usual)}."
+    return features, saving, words
+
+
+def weighing_off_plan(
+    cases: Cases,
+    plan: Plan,
+    stage: int,
+    proba: Floats,
+    side: Indices | None,
+    target: int,
+    settled: Set[int],
+) -> tuple[list[int], float | None, str]:
+    """Do as :func:`weighing`, for a case off the plan, which has or cannot have ``settled``."""
+    features, saving, words = weighing(cases, plan, stage, proba, side, target)
+    rule: Cutoffs = plan.stopper.result
+    if not plan.graph.stages[stage]:
+        words = "At the first stage, every case goes the same way."
+    if not settled.isdisjoint(features):
+        features, saving = [j for j in features if j not in settled], None
+    words = f"The case is off the plan, and its answer uses all the values in hand. {words}"
+    if rule.confidence is None and features:
+        at_stake = float(rule.expected_cost(proba)[0])
+        saving = None if saving is None else min(saving, at_stake)
+        if target != STOP and at_stake < cases.price(cases.rows, features)[0]:
+            words += f" But the order costs more than the whole expected loss, {money(at_stake)}."
     return features, saving, words
 
 

@@ -9,7 +9,6 @@ from costfa.plugin import Policy, Saved, TrainContext
 from costfa_plugins import migrations
 from costfa_plugins._checks import FLAG
 from costfa_plugins.auto.recovery.policy import restore
-from costfa_plugins.auto.recovery.training import train
 from costfa_plugins.auto.sampling.multiphase import MultiphaseSampling
 from costfa_plugins.auto.training import HONOURS, Trainer
 
@@ -39,9 +38,8 @@ class Frugal:
 
     def train(self, context: TrainContext, /) -> Policy:
         future = math.inf if self.future_cases is None else self.future_cases
-        trainer = Trainer(context)
-        bought = MultiphaseSampling(context, trainer, future).buy()
-        return train(context, trainer, *bought) if self.recover else trainer.policy(*bought)
+        trainer = Trainer(context, recover=self.recover)
+        return trainer.policy(*MultiphaseSampling(context, trainer, future).buy())
 
     @staticmethod
     def restore(saved: Saved) -> Policy:

@@ -8,7 +8,6 @@ from costfa.plugin import Policy, Saved, TrainContext
 from costfa_plugins import migrations
 from costfa_plugins._checks import FLAG
 from costfa_plugins.auto.recovery.policy import restore
-from costfa_plugins.auto.recovery.training import train
 from costfa_plugins.auto.training import HONOURS, Trainer
 from costfa_plugins.subsets.complete import buy_complete
 
@@ -22,8 +21,8 @@ class Auto:
     max_cases : int
         Of more cases than this, only a random part is bought and fitted, sparing rare classes.
     recover : bool
-        Whether to fit the adaptive engine too. Without it, a case that cannot follow the stages
-        stops.
+        Whether to fit backup plans and masked trees too. Without them, a case uses only its
+        stage's values, and stops where an order fails.
     """
 
     honours: ClassVar[frozenset[str]] = HONOURS
@@ -36,10 +35,9 @@ class Auto:
     recover: bool = attrs.field(default=True, validator=FLAG)
 
     def train(self, context: TrainContext, /) -> Policy:
-        trainer = Trainer(context)
+        trainer = Trainer(context, recover=self.recover)
         sample, paid, hold_out = buy_complete(context, trainer.free, trainer.paid, self.max_cases)
-        bought = trainer.cv([sample]), paid, hold_out
-        return train(context, trainer, *bought) if self.recover else trainer.policy(*bought)
+        return trainer.policy(trainer.cv([sample]), paid, hold_out)
 
     @staticmethod
     def restore(saved: Saved) -> Policy:

@@ -7,12 +7,12 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from costfa.plugin import Evidence, Floats, Indices, Model, Saved, Shuffle, State, Tariff
-from costfa_plugins._checks import finite, renumbered, rows_and_groups
+from costfa.plugin import Evidence, Floats, Indices, Model, Saved, Shuffle, State, Tariff, brier
+from costfa_plugins._checks import MODERATE, finite, renumbered, rows_and_groups
 from costfa_plugins.auto import tuning
 from costfa_plugins.auto.graph.fork import MOST_SIDES, Fork
 from costfa_plugins.auto.graph.stages import Graph
-from costfa_plugins.subsets.subset_cv import Features, Sample, SubsetCV, subsample
+from costfa_plugins.subsets.subset_cv import Features, Sample, SubsetCV, duplicates, subsample
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -26,6 +26,7 @@ class OutOfFold:
     in_sample: "OutOfFold | None" = None
     rows: Indices | None = None
     groups: Indices | None = None
+    optimism: Mapping[Features, float] = attrs.Factory(dict)
 
     @classmethod
     def of(cls, cv: SubsetCV, graph: Graph, models: Mapping[Features, Model]) -> "OutOfFold":
@@ -37,7 +38,7 @@ class OutOfFold:
         for features, model in models.items():
             values = training.gate.values(some.rows, model.features)
             own[features] = model.predict_proba(values).astype(np.float16)
-            held_out[features] = cv.proba(features).astype(np.float16)
+            held_out[features] = _with_final_blocks(cv, features, model)
         weights, gate = some.weights / some.weights.sum(), training.gate
         in_sample = cls(own, graph.sides(gate, some.rows), training.labels[some.rows], weights)
         sides, groups = graph.sides(gate, cv.rows), renumbered(cv.groups)
@@ -49,13 +50,24 @@ class OutOfFold:
         k = next(iter(self.proba.values())).shape[1]
         return np.maximum(np.bincount(self.labels, self.weights, k), 1e-18)
 
+    @cached_property
+    def scores(self) -> dict[Features, float]:
+        """Each set's Brier score, with its optimism. It is rounded, since sums depend on order."""
+        found = {}
+        for features, proba in self.proba.items():
+            score = float(brier(proba.astype(np.float64), self.labels) @ self.weights)
+            found[features] = round(score * self.optimism.get(features, 1), 8)
+        return found
+
     def evidence(self, graph: Graph, tariff: Tariff | None) -> Evidence:
         """Return what a stop rule is fitted on."""
         proba = {}
-        for features, stored in self.proba.items():
-            full = stored.astype(np.float64)
+        for features in dict.fromkeys(graph.stages):
+            full = self.proba[features].astype(np.float64)
             proba[features] = full / (full @ np.ones(full.shape[1]))[:, None]
-        evidence = graph.evidence(proba, self.sides, self.labels, self.weights, tariff)
+        evidence = graph.evidence(
+            proba, self.optimism, self.sides, self.labels, self.weights, tariff
+        )
         in_sample = None if self.in_sample is None else self.in_sample.evidence(graph, tariff)
         return attrs.evolve(evidence, in_sample=in_sample, groups=self.groups)
 
@@ -70,6 +82,7 @@ class OutOfFold:
             in_sample=self.in_sample and self.in_sample.shuffled(shuffle),
             rows=shuffle.rows(self.rows),
             groups=shuffle.groups(self.groups, order),
+            optimism=self.optimism,
         )
 
     def export(self, sets: Sequence[Features], forking: Sequence[Features]) -> State:
@@ -81,6 +94,7 @@ class OutOfFold:
             "proba": proba,
             "sides": sides.reshape(-1, len(self.labels)),
             "in_sample": in_sample,
+            "optimism": np.array([self.optimism.get(features, 1.0) for features in sets]),
         }
 
     @classmethod
@@ -101,4 +115,20 @@ class OutOfFold:
         sound = all(sides.max(axis=1) < [fork.n_sides for fork in forks.values()])
         saved.require(sound, "a case is on a side that its fork lacks")
         by_fork, places = dict(zip(forks, sides, strict=True)), rows_and_groups(saved, len(labels))
-        return cls(by_set, by_fork, labels, weights, in_sample, *places)
+        factors = finite(saved, "optimism", [len(sets)], most=MODERATE, positive=True)
+        optimism = dict(zip(sets, factors.tolist(), strict=True))
+        return cls(by_set, by_fork, labels, weights, in_sample, *places, optimism)
+
+
+def _with_final_blocks(cv: SubsetCV, features: Features, model: Model) -> NDArray[np.float16]:
+    """Return the out-of-fold answers, with the final model's for each block of equal cases.
+
+    A block lies wholly on one side of a cut-off, and must do so for new cases too.
+    """
+    proba = cv.proba(features).astype(np.float16)
+    values = cv.training.gate.values(cv.rows, model.features)
+    rows, blocks = duplicates(values)
+    if len(rows):
+        firsts = rows[np.unique(blocks, return_index=True)[1]]
+        proba[rows] = model.predict_proba(values[firsts])[blocks]
+    return proba

@@ -27,6 +27,7 @@ from costfa.protocols import HasSuccessors, Labelling, Routing
 from costfa_plugins._reports import decision_rule
 from costfa_plugins.auto.graph.reachability import reachable_sides
 from costfa_plugins.auto.graph.stages import Graph
+from costfa_plugins.auto.off_plan.fallback import Fallback
 from costfa_plugins.auto.simulation import Simulation
 from costfa_plugins.auto.stopping.cutoffs import STOP, Cutoffs
 from costfa_plugins.auto.stopping.zones import REFER, Zones, zones
@@ -34,6 +35,20 @@ from costfa_plugins.subsets.subset_cv import Features
 
 _Way = tuple[tuple[Condition, ...], int]
 """Some conditions, and where they lead: a stage of the graph, ``STOP`` or ``REFER``."""
+
+
+def off_plan_words(fallback: Fallback, context: PolicyContext, *, certified: bool) -> str:
+    """Say what a case does where the rules do not apply."""
+    words = (
+        "If a value cannot be had, or is blank or a new category where training saw no blank, the "
+        "case goes on through these stages without it."
+    )
+    for backup in fallback.backups:
+        names = ", ".join(context.named(sorted(backup.without)))
+        words += f" Without {names}, it follows a backup plan."
+    if not certified:
+        words += " Other values in hand correct its answer, and may let it skip stages or stop."
+    return f"{words} The estimates are for cases that keep to the stages."
 
 
 @attrs.frozen(eq=False)

@@ -4,11 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from costfa.plugin import Fitted, Model, Saved, State
+from costfa.plugin import Fitted, Floats, Model, Saved, State
 from costfa.protocols import HasSuccessors
 from costfa_plugins._reports import export_certificate, restore_certificate
 from costfa_plugins.auto.graph.fork import MOST_SIDES, Fork
 from costfa_plugins.auto.graph.stages import Graph
+from costfa_plugins.auto.off_plan.correction import Correction
+from costfa_plugins.auto.off_plan.fallback import Backup, Fallback
 from costfa_plugins.auto.out_of_fold import OutOfFold
 from costfa_plugins.auto.stopping.cutoffs import Cutoffs
 from costfa_plugins.subsets.subset_cv import Features
@@ -16,14 +18,12 @@ from costfa_plugins.subsets.subset_cv import Features
 
 def export(fields: dict[str, Any]) -> State:
     """Return the state of a policy with these fields."""
-    graph, models = fields["graph"], fields["models"]
+    graph, models, fallback = fields["graph"], fields["models"], fields["fallback"]
     sets = list(models)
     plain = ("stopper", "error_cost", "n_features", "any_order", "memoryless", "unmet")
     return {key: fields[key] for key in plain} | {
-        "graph": [
-            {"model": sets.index(features), "to": list(edges), "prices": list(edges.values())}
-            for features, edges in zip(graph.stages, graph.onward, strict=True)
-        ],
+        "graph": _export_graph(graph, sets),
+        "fallback": fallback and _export_fallback(fallback, sets),
         "adaptive": None,  # RecoveringPolicy puts its own state here
         "most_edges": graph.most_edges,
         "models": [{"features": sorted(s), "model": models[s].export()} for s in sets],
@@ -34,27 +34,55 @@ def export(fields: dict[str, Any]) -> State:
     }
 
 
+def _export_graph(graph: Graph, sets: list[Features]) -> list[State]:
+    return [
+        {"model": sets.index(features), "to": list(edges), "prices": list(edges.values())}
+        for features, edges in zip(graph.stages, graph.onward, strict=True)
+    ]
+
+
+def _export_fallback(fallback: Fallback, sets: list[Features]) -> State:
+    return {
+        "backups": [
+            {"without": sorted(each.without), "graph": _export_graph(each.graph, sets)}
+            for each in fallback.backups
+        ],
+        "correction": fallback.correction and fallback.correction.export(),
+        "full_price": fallback.full_price,
+    }
+
+
 def restore(saved: Saved) -> dict[str, Any]:
     """Return the fields of a stored policy, checked against each other."""
     models = {}
     for each in saved.each("models"):
         features = frozenset(each.indices("features", [None], saved.n_features).tolist())
         models[features] = Model.restore(each.nested("model"))
-    graph, k = _graph(saved, list(models)), saved.n_classes
-    forks, stopper = graph.forks, saved.get("stopper", Fitted)
+    sets, k, stopper = list(models), saved.n_classes, saved.get("stopper", Fitted)
+    forks = {
+        sets[int(each.indices("model", [], len(sets)))]: Fork.restore(each)
+        for each in saved.each("forks")
+    }
+    most_edges = int(saved.indices("most_edges", [], 2**10, least=1))
+    graph = Graph(*_stages(saved, sets), forks, most_edges)
     most = stopper.result.n_sides if isinstance(stopper.result, Cutoffs) else MOST_SIDES
     sound = all(fork.feature in had and fork.n_sides <= most for had, fork in forks.items())
     saved.require(sound, "a fork does not match its stage")
-    out_of_fold = OutOfFold.restore(saved.nested("judged"), list(models), forks)
+    out_of_fold = OutOfFold.restore(saved.nested("judged"), sets, forks)
     # The cut-offs for a new goal have only as many sides as these cases show.
     met = all(out_of_fold.sides[had].max() + 1 == fork.n_sides for had, fork in forks.items())
     saved.require(met, "a fork has a side without cases")
     if isinstance(rule := stopper.result, HasSuccessors):
         led = all(rule.leads(at) <= edges.keys() for at, edges in enumerate(graph.onward))
         saved.require(led, "the stop rule does not match the stages")
+    fallback = None
+    if saved.has("fallback"):
+        saved.require(isinstance(rule, Cutoffs), "the stop rule has no error cost")
+        fallback = _fallback(saved.nested("fallback"), sets, graph, out_of_fold.prior)
     return {
         "graph": graph,
         "models": models,
+        "fallback": fallback,
         "out_of_fold": out_of_fold,
         "stopper": stopper,
         "error_cost": saved.floats("error_cost", [k, k]) if saved.has("error_cost") else None,
@@ -67,7 +95,22 @@ def restore(saved: Saved) -> dict[str, Any]:
     }
 
 
-def _graph(saved: Saved, sets: list[Features]) -> Graph:
+def _fallback(saved: Saved, sets: list[Features], main: Graph, prior: Floats) -> Fallback:
+    backups, read = [], frozenset().union(*sets)
+    for each in saved.each("backups"):
+        without = frozenset(each.indices("without", [None], saved.n_features).tolist())
+        saved.require(bool(without) and without <= read, "a backup is for no feature of the plan")
+        graph = Graph(*_stages(each, sets), most_edges=main.most_edges)
+        backups.append(Backup(without, graph.with_forks(main.forks)))
+    correction = None
+    if saved.has("correction"):
+        correction = Correction.restore(saved.nested("correction"), len(sets), len(read))
+    return Fallback(tuple(backups), correction, prior, saved.get("full_price", float))
+
+
+def _stages(
+    saved: Saved, sets: list[Features]
+) -> tuple[tuple[Features, ...], tuple[dict[int, float], ...]]:
     lines = saved.each("graph")
     stages = tuple(sets[int(line.indices("model", [], len(sets)))] for line in lines)
     saved.require(bool(stages), "the policy has no stage")
@@ -76,8 +119,4 @@ def _graph(saved: Saved, sets: list[Features]) -> Graph:
         edges = line.indices("to", [None], len(lines), least=at + 1).tolist()
         saved.require(all(stages[at] < stages[to] for to in edges), "a stage buys nothing")
         onward.append(dict(zip(edges, line.floats("prices", [len(edges)]).tolist(), strict=True)))
-    forks = {
-        sets[int(each.indices("model", [], len(sets)))]: Fork.restore(each)
-        for each in saved.each("forks")
-    }
-    return Graph(stages, tuple(onward), forks, int(saved.indices("most_edges", [], 2**10, least=1)))
+    return stages, tuple(onward)

@@ -30,10 +30,14 @@ from costfa_plugins._reports import EVERY_GOAL, with_conditions
 from costfa_plugins.auto import tuning
 from costfa_plugins.auto.graph.bundling import with_bundles
 from costfa_plugins.auto.graph.stages import Graph
-from costfa_plugins.auto.growing import pruned, with_branches
+from costfa_plugins.auto.growing import pruned, reach, with_branches
+from costfa_plugins.auto.off_plan.backups import backups
+from costfa_plugins.auto.off_plan.correction import fit_correction
+from costfa_plugins.auto.off_plan.fallback import Fallback, best_first
 from costfa_plugins.auto.out_of_fold import OutOfFold
 from costfa_plugins.auto.policy import StagedPolicy
 from costfa_plugins.auto.simulation import simulate
+from costfa_plugins.auto.stopping.rule import Learned
 from costfa_plugins.subsets.forward_selection import ChainSearch, batch_size
 from costfa_plugins.subsets.subset_cv import Features, Sample, SubsetCV
 
@@ -50,11 +54,13 @@ class SearchesChains(Protocol):
 class Trainer:
     """The parts of one training run. Making it checks them, before anything is bought."""
 
-    def __init__(self, context: TrainContext) -> None:
+    def __init__(self, context: TrainContext, *, recover: bool) -> None:
         self._context, self._choice, parts = context, order_context(context), context.parts
         self._learner = parts.get("learner", "auto")
         self._orderer = parts.get("orderer", "value-for-money")
         self._rule = parts.get("stop_rule", "learned")
+        # Any other stop rule knows only its own stages.
+        self._recovers = recover and isinstance(self._rule.part, Learned)
         self._calibrator: Chosen[Any] | None = parts.given("calibrator")
         if not isinstance(self._learner.part, CrossFitting):
             self._calibrator = parts.get("calibrator", "platt")
@@ -71,7 +77,7 @@ class Trainer:
                 )
             proba, graph = {self.free: np.tile(prior, (n, 1))}, Graph((self.free,), ({},))
             evidence = graph.evidence(
-                proba, {}, context.labels, np.ones(n) / n, context.gate.tariff
+                proba, {}, {}, context.labels, np.ones(n) / n, context.gate.tariff
             )
             fitted_stop(self._rule, self._stop_context(evidence))
         if context.goal.confidence is not None:
@@ -96,13 +102,25 @@ class Trainer:
 
     def policy(self, cv: SubsetCV, paid: Sequence[int], hold_out: HoldOut) -> StagedPolicy:
         """Find the stages, fit their models, and fit the stop rule for the goal."""
-        goal, tariff = self._context.goal, self._context.gate.tariff
+        goal, tariff, search = self._context.goal, self._context.gate.tariff, None
         if isinstance(self._orderer.part, SearchesChains):
-            graph = pruned(with_branches(self._orderer.part.search(cv, self.free, paid)), cv)
+            search = self._orderer.part.search(cv, self.free, paid)
+            graph = with_branches(search)
         else:
-            graph = pruned(Graph.of(with_bundles(self.chains(cv, paid), cv), tariff), cv)
-        models = {features: cv.model(features) for features in dict.fromkeys(graph.stages)}
+            graph = Graph.of(with_bundles(self.chains(cv, paid)[0], cv), tariff)
+        optimism = search.optimism if search else lambda _: 1.0
+        graph = graph.with_shortcut(tariff)
+        graph, shares = pruned(graph, reach(graph, cv, optimism).mean(axis=0), tariff)
+        spares = backups(search, graph, shares) if search and self._recovers else ()
+        graphs = [graph, *(each.graph for each in spares)]
+        sets = list(dict.fromkeys(stage for each in graphs for stage in each.stages))
+        models = cv.models(sets)
         out_of_fold = OutOfFold.of(cv, graph, models)
+        out_of_fold = attrs.evolve(out_of_fold, optimism={each: optimism(each) for each in sets})
+        fallback = None
+        if self._recovers:
+            correction = fit_correction(cv, best_first(out_of_fold.scores), graph.stages, shares)
+            fallback = Fallback(spares, correction, out_of_fold.prior, tariff.full_price)
         evidence = out_of_fold.evidence(graph, tariff)
         policy = StagedPolicy(
             graph=graph,
@@ -113,6 +131,7 @@ class Trainer:
             n_features=len(tariff.prices),
             passed_over=graph.passed_over(tariff),
             any_order=graph.is_path_independent(tariff),
+            fallback=fallback,
             memoryless=graph.is_memoryless(tariff),
         )
         if goal.certified:

@@ -11,8 +11,8 @@ class StoppingTuning(Tuning):
 
     observed_share: float = 0.25
     """The observed loss's share beside the expected loss: more is less biased and noisier."""
-    zones: int = 3
-    """The most edges that one label's cases are split among: more fit closer, and overfit."""
+    zones: int = 1
+    """The most edges that one label's cases are split among. Models saved by 0.2 have three."""
     loss_a_zone: float = 25.0
     """The expected errors that a zone must hold: fewer allow more zones, with noisier edges."""
     cases_for_own_cutoff: int = 200
@@ -23,6 +23,8 @@ class StoppingTuning(Tuning):
     z_for_a_stage: float = 1.0
     z_for_a_zone: float = 2.0
     """The evidence needed to leave the usual edge: more keeps out noise, and misses gains."""
+    has_floors: bool = True
+    """Whether a plan must clearly beat the simple policies, and cost no more than everything."""
     most_below_full_price: float = 1e4
     most_above_full_price: float = 1e3
     """The range of error costs, in full prices: a wider one is searched more coarsely."""
@@ -41,7 +43,6 @@ MOST_IN_SAMPLE = 2000  # cases stored to check a budget: more are surer, and enl
 
 # The graph
 MOST_EDGES = 6  # from one stage: more give choice, and slow backward induction. It is saved
-MOST_BUNDLED = 6  # steps that one large panel may replace: more take longer to try
 MOST_SINGLE_STEPS = 30  # along a given order: later stages add batches, to save models
 
 # Sampling, for frugal
@@ -58,17 +59,30 @@ CHANCE_SLOPE, LEAST_CHANCE = 1.4, 0.15  # lower draws fewer easy cases, with lar
 USUAL_ERROR_COST = 10  # in full prices, where the goal gives none: more buys more training data
 
 # Branches and forks
-GROWTH_ROUNDS, STAGES_A_ROUND = 5, 7  # more find more branches, each at the cost of a model
-DEEPEST, LEAST_REACH = 8, 0.02  # later or rarer stages hold too little money to branch
-ALWAYS_SCREENED = 2  # stages this early are searched for forks even if no case comes
-CASES_TO_GROW = 1000  # with fewer cases and no fork, later rounds would find only noise
-ALTERNATIVE_WORTH, FORK_REACH = 10, 0.5  # rank alternatives and forks against reorderings
-GROWTH_POINTS, PRUNING_POINTS = 10, 16  # error costs that send cases through: more are slower
+DEEPEST = 6  # later stages hold too little money to branch
+DEEPEST_FORK = 2  # a later fork saves too little to repay a chain of models for each side
+MOST_BRANCHES = 8  # for the cases of some labels: each costs a model
+PRUNING_POINTS = 12  # error costs that send cases through: more are slower
 IMBALANCE = 2  # past this ratio of classes, stages that serve the rare ones are kept too
-CASES_TO_BRANCH, CASES_TO_FORK, CASES_A_SIDE = 100, 400, 20  # fewer would follow noise
+CASES_TO_BRANCH, CASES_A_SIDE = 400, 20  # fewer would follow noise
 FORK_BINS, FORK_CATEGORIES = 16, 256  # more place a cut better, and overfit
 Z_FOR_A_LABEL, Z_FOR_A_SIDE = 2.0, 3.0  # to leave the usual feature: less follows noise
-FORK_WORTH, LEAST_FORK_GAIN = (
-    1.5,
-    0.2,
-)  # over labels' gain and the usual one: forks are hard to read
+LEAST_FORK_GAIN = 1.0  # over the usual feature's gain: each side costs a chain of models
+
+# Off the plan
+BACKUPS = 2  # main items that get a plan without them: each costs a chain of models
+BACKUP_GROWTH = 1.5  # of a backup's stage over the one before: less costs more models
+SUBSTITUTES = 2  # steps of a backup that are searched for: each costs a model or more
+COPIES_TO_JUDGE = 200  # at least, for a set's share of the correction: fewer follow noise
+MASKED_RIDGE = 10  # on the linear term: higher is steadier, and uses the values less
+MASKED_ROWS, MOST_COPIES = 12_000, 8  # masked cases in all, and of each: more are slower
+MASKED_HOLD_OUT = 0.2  # of the cases, to stop the boosting: more stop it better, and teach less
+OUTAGE_SHARE = 0.3  # of the masked cases: more serve outages, and less the values on file
+MASKED_ROUNDS, PATIENCE = 60, 5  # in all, and without a gain: more fit closer, and slowly
+MASKED_SETTINGS = {
+    "eta": 0.3,
+    "max_depth": 4,
+    "reg_lambda": 30,
+    "max_bin": 32,
+    "colsample_bynode": 0.5,
+}

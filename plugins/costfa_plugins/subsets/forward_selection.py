@@ -1,18 +1,23 @@
-"""The search for feature sets: chains in which each step brings the most for its price.
+"""The search for feature sets: a chain in which each step brings the most for its price.
 
-Its core is sequential forward selection (Whitney 1971), as a wrapper around the learner, with the
-cost-sensitive criterion ``(drop in Brier score - standard error) / price ** exponent``.
-``screening.py`` ranks the offers first, and a step refits only until one or two of them help.
+It is sequential forward selection (Whitney 1971), as a wrapper around the learner, with the
+cost-sensitive criterion ``(drop in Brier score - standard error) / price ** exponent``. Offers come
+in turn from ``screening.py``, which sees what the current model lacks, and from recursive
+elimination, which sees features that are informative only together. With few cases the first offer
+is by a linear score test, which is less noisy than either.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import islice, zip_longest
 from typing import NamedTuple
 
 import numpy as np
 
-from costfa.plugin import Item
+from costfa.plugin import Floats, Item, Mask
 from costfa_plugins.subsets import tuning
-from costfa_plugins.subsets.recursive_elimination import RecursiveElimination
+from costfa_plugins.subsets.recursive_elimination import eliminated
 from costfa_plugins.subsets.screening import Screening
 from costfa_plugins.subsets.subset_cv import Features, SubsetCV
 
@@ -31,10 +36,7 @@ def batch_size(n_items: int) -> int:
 
 
 class ChainSearch:
-    """Finds chains of growing sets of features, each clearly better than the one before.
-
-    One greedy order fails where a few costly features carry the signal among many cheap weak ones,
-    or where features matter only together. So there are several, from both ends.
+    """Finds chains of growing sets of features.
 
     Attributes
     ----------
@@ -45,29 +47,49 @@ class ChainSearch:
     def __init__(self, cv: SubsetCV, free: Features, features: Sequence[int]) -> None:
         self.cv, self.free, self.features = cv, free, list(features)
         self.screening = Screening(cv, [*free, *features])
+        self._has_few_cases = len(cv.rows) < tuning.FEW_CASES
         self._tariff = cv.training.gate.tariff
-        self._screened: dict[Features, list[_Offer]] = {}
-        self.informative = self.screening.informative(cv.proba(free), features, tuning.FIRST_LEVEL)
+        self.informative = self.screening.informative(cv.proba(free), features)
+
+    @cached_property
+    def _ranking(self) -> list[int]:
+        return eliminated(self.cv, self.free, self.features)
 
     def chains(self) -> list[list[Features]]:
-        """Return the chains, the most trusted first. Each starts at the free features."""
+        """Return the main chain, from the free features, and then its early runners-up."""
         if not self.features:
             return [[self.free]]
-        varied = np.ptp(self._tariff.list_prices[self.features]) > 0
-        exponents = tuning.PRICE_EXPONENTS[: None if varied else 1]
-        elimination = RecursiveElimination(self.cv, self.free)
-        orders = [elimination.order(self.features, each) for each in exponents]
-        trials = [self.cv.delivered(self.free, orders[-1][:n]) for n in tuning.TRIAL_SIZES]
-        self.cv.tune_learner(trials[-1])
-        self.cv.try_quicker_learner(trials)
-        chains = [self._forward(exponent) for exponent in exponents]
-        chains[0] = self._follow(chains[0], orders[0])
-        chains += [self._follow([self.free], order[: tuning.EARLY_STEPS]) for order in orders]
-        best = min(chains, key=lambda chain: self.cv.score(chain[-1]))
-        if tail := self._tail(best[-1]):
-            chains.append([*best, *tail])
-            chains[0] += [stage for stage in tail if chains[0][-1] < stage]
-        return chains
+        self.cv.tune_learner(self.cv.delivered(self.free, self._ranking[: tuning.TRIAL_SIZE]))
+        chain, others = [self.free], list[list[Features]]()
+        while True:
+            had, count = chain[-1], 2 if len(chain) <= tuning.STEPS_TRIED_TWICE else 1
+            steps = self._helpful_steps(had, count)
+            if not steps:
+                return [chain + self._tail(had), *others]
+            # With few cases, the second offer must be clearly the better.
+            z = 1 if self._has_few_cases else -1
+            if len(steps) > 1 and self._worth(had, steps[1], -1) > self._worth(had, steps[0], z):
+                steps.reverse()
+            chain.append(steps[0])
+            others += [[had, more] for more in steps[1:]]
+
+    def step(
+        self, had: Features, cases: Mask | None = None, barred: Features = frozenset()
+    ) -> Features | None:
+        """Return a larger set, with no barred feature, that clearly helps some cases or all."""
+        return next(iter(self._helpful_steps(had, 1, cases, barred)), None)
+
+    def optimism(self, features: Features) -> float:
+        """Return the factor by which a set's loss on new cases may pass its out-of-fold loss.
+
+        The set was chosen on these cases, among all those of its size. The best of m is lucky by a
+        deviance of about ``2 ln m``. That matters where the cases hold few errors, and where they
+        hold many, most features have also won without luck: hence the square.
+        """
+        n_chosen = len(features.intersection(self.features))
+        n_errors = len(self.cv.rows) * self.cv.score(features) / 2
+        by_luck = math.log(math.comb(len(self.features), n_chosen))
+        return 1 + tuning.OPTIMISM * (by_luck / (n_errors + by_luck + 1)) ** 2
 
     def fits(self, features: Features) -> bool:
         """Say whether a new case could have some features within the hard limits."""
@@ -81,129 +103,140 @@ class ChainSearch:
         """Return the items that a case with the free features orders for some more."""
         return [item for each in self._tariff.rounds(sorted(features), self.free) for item in each]
 
-    def _helps(self, before: Features, after: Features, z: float = tuning.Z_TO_ADD) -> bool:
-        gain, error = self.cv.gain(before, after)
-        return gain > z * error + 1e-5
+    def added(
+        self, had: Features, features: Sequence[int], barred: Features = frozenset()
+    ) -> Features:
+        """Add, in turn, each feature that needs no barred one and fits the hard limits."""
+        for feature in features:
+            more = self.cv.delivered(had, [feature])
+            if barred.isdisjoint(more) and self.fits(more):
+                had = more
+        return had
 
-    def _forward(self, exponent: float) -> list[Features]:
-        chain, rejected = [self.free], set[Features]()
-        while True:
-            had, worth = chain[-1], dict[Features, float]()
-            for offer in self._ranked(had, exponent, rejected):
-                if self._helps(had, more := self._without_noise(had, offer)):
-                    gain, error = self.cv.gain(had, more)
-                    worth[more] = (gain - error) / self.price(more - had, had) ** exponent
-                    if len(worth) > (len(chain) <= tuning.STEPS_TRIED_TWICE):
-                        break
-                else:
-                    rejected.add(offer)
-            if not worth:
-                return chain
-            chain.append(max(worth, key=worth.__getitem__))
+    def _worth(self, had: Features, more: Features, z: float) -> float:
+        gain, error = self.cv.gain(had, more)
+        return float((gain + z * error) / self.price(more - had, had) ** tuning.PRICE_EXPONENT)
 
-    def _follow(self, chain: list[Features], order: Sequence[int]) -> list[Features]:
-        """Lengthen a chain along an order. What helps only with later features waits for them."""
-        chain, left = list(chain), [j for j in order if j not in chain[-1]]
-        waiting, misses = Features(), 0
-        while left and misses < tuning.TRIES:
-            had, batch = chain[-1], Features()
-            size = max(batch_size(len(self.items(had))), 2 * len(waiting))
-            while left and len(batch) < size:
-                known = self.cv.delivered(had, waiting | batch)
-                if (feature := left.pop(0)) not in known and self.fits(known | {feature}):
-                    batch |= {feature}
-            if batch and self._helps(had, more := self._without_noise(had, waiting | batch)):
-                chain.append(more)
-                waiting, misses = Features(), 0
-            else:
-                waiting, misses = waiting | batch, misses + 1
-        return chain
+    def _helpful_steps(
+        self, had: Features, count: int, cases: Mask | None = None, barred: Features = frozenset()
+    ) -> list[Features]:
+        """Cross-validate larger sets, best offer first, until so many of them clearly help."""
+        offers, helpful = self._larger_sets(had, cases, barred), list[Features]()
+        while trials := dict(islice(offers, count - len(helpful))):
+            self.cv.prepare(trials)
+            for more, z in trials.items():
+                gain, error = self.cv.gain(had, more, cases)
+                if gain > z * error + 1e-5:
+                    helpful.append(more)
+        return helpful
+
+    def _larger_sets(
+        self, had: Features, cases: Mask | None, barred: Features
+    ) -> Iterator[tuple[Features, float]]:
+        """Yield the sets to try, each with the standard errors by which it must help."""
+        left, size = self._left(had, barred), batch_size(len(self.items(had)))
+        first, second = self._screened_batches(had, left, cases, size), []
+        if cases is None:
+            ranked = [j for j in self._ranking if j in left]
+            # What helps only with later features gets another try with them.
+            second = [ranked[: size * 2**at] for at in range(tuning.TRIES)]
+            if self._has_few_cases and 0 < len(left) <= tuning.MOST_JOINTLY_TESTED:
+                strength = self.screening.score_test(self.cv.proba(had), had, left)[1]
+                linear = self._best_value(had, left, strength, 1)[:size]
+                first, second = [linear, *first[1:]], [*first[:1], *second]
+        tried = {had}
+        for pair in zip_longest(first, second):
+            for offer in filter(None, pair):
+                more, z = self._without_noise(had, self.added(had, offer, barred))
+                if more not in tried:
+                    tried.add(more)
+                    yield more, z
+
+    def _best_value(
+        self, had: Features, features: list[int], strength: Floats, exponent: float
+    ) -> list[int]:
+        """Sort features by their chi-square, less that of noise, over a power of their price."""
+        prices = np.array([self.price(frozenset([j]), had) for j in features])
+        return [features[at] for at in np.argsort((1 - strength) / prices**exponent)]
+
+    def _without_noise(self, had: Features, more: Features) -> tuple[Features, float]:
+        """Drop copies and possible noise, which can help by chance. Also return the z to pass."""
+        new = self.screening.unexplained(had, sorted(more - had))
+        untested = set(new) - self.informative
+        self.informative |= self.screening.informative(self.cv.proba(had), untested)
+        if safe := [j for j in new if j in self.informative]:
+            return self.added(had, safe), tuning.Z_TO_ADD
+        return more, tuning.Z_UNSCREENED
 
     def _tail(self, best: Features) -> list[Features]:
         """Return last stages, of features that are each too weak to show but are jointly no noise.
 
         They need not score better than ``best``, whose score is biased by its selection.
         """
-        tail, had, level, screening = list[Features](), best, tuning.FIRST_LEVEL, self.screening
-        while rest := [j for j in self.features if j not in had and self.fits(had | {j})]:
-            rest = screening.unexplained(had, rest, tuning.TAIL_COLLINEAR)
-            if len(rest) > tuning.MOST_JOINTLY_TESTED:
-                rest = [j for j in rest if j in self.informative][: tuning.MOST_JOINTLY_TESTED]
-            if not rest:
+        tail, had = list[Features](), best
+        rest = self.screening.unexplained(best, self._left(best, Features()))
+        if len(rest) > tuning.MOST_JOINTLY_TESTED:
+            rest = [j for j in rest if j in self.informative][: tuning.MOST_JOINTLY_TESTED]
+        while rest:
+            # The few errors that remain may not show what many features add, but the labels can.
+            tests = [self.screening.score_test(self.cv.proba(s), s, rest) for s in (had, self.free)]
+            if min(p_value for p_value, _ in tests) > tuning.LEVEL:
                 break
-            p_value, strength = screening.score_test(self.cv.proba(had), had, rest)
-            if p_value <= level:
-                n_added = max(
-                    (strength > tuning.STRONG).sum(), int(len(rest) * tuning.TAIL_SHARE), 1
-                )
-            else:  # The few errors that remain cannot show what many features add, but labels can.
-                strength = screening.score_test(self.cv.proba(self.free), self.free, rest)[1]
-                n_added = (strength > tuning.STRONG).sum()
-                if n_added <= 1 + len(rest) * tuning.STRONG_BY_CHANCE:
-                    break
-            had = self._with(had, [rest[at] for at in np.argsort(-strength)[:n_added]])
-            tail += [had] if self._helps(best, had, -tuning.Z_TO_ADD) else []
-            level = tuning.LATER_LEVEL
+            strength = np.maximum(*(each for _, each in tests))
+            n_promising = int((strength > 1).sum())
+            size = min(int(tuning.TAIL_SHARE * len(had - self.free)), n_promising)
+            size = max(size, n_promising // 4, 1)
+            best_value = self._best_value(had, rest, strength, tuning.PRICE_EXPONENT)
+            had = self.added(had, best_value[:size])
+            tail.append(had)
+            left = self._left(had, Features())
+            rest = [j for j in rest if j in left]
         return tail
 
-    def _without_noise(self, had: Features, more: Features) -> Features:
-        """Add features, less any that may be noise or copies, which can help by chance."""
-        screening, more = self.screening, self.cv.delivered(had, more) - had
-        untested = more - self.informative
-        self.informative |= screening.informative(self.cv.proba(had), untested, tuning.STEP_LEVEL)
-        known = sorted(more & self.informative)
-        safe = self.cv.delivered(had, screening.unexplained(had, known, tuning.COLLINEAR))
-        is_clear = not more <= safe and self._helps(safe, had | more, tuning.Z_UNSCREENED)
-        return had | more if is_clear else safe
+    def _left(self, had: Features, barred: Features) -> list[int]:
+        """Return the features that a case could still add."""
+        others = (j for j in self.features if j not in had)
+        return [j for j in others if self.added(had, [j], barred) != had]
 
-    def _with(self, had: Features, features: Sequence[int]) -> Features:
-        """Add, in turn, each feature that the hard limits leave room for."""
-        for feature in features:
-            had = more if self.fits(more := self.cv.delivered(had, [feature])) else had
-        return had
-
-    def _ranked(self, had: Features, exponent: float, rejected: set[Features]) -> list[Features]:
+    def _screened_batches(
+        self, had: Features, left: list[int], cases: Mask | None, size: int
+    ) -> list[list[int]]:
         """Return the batches of features to try next, best first."""
 
         def rank(offer: _Offer) -> tuple[bool, float]:
-            if (sure := offer.gain - offer.error) > 0:
-                return True, sure / self.price(offer.features, had) ** exponent
+            sure = offer.gain - offer.error
+            if sure > 0:
+                return True, sure / self.price(offer.features, had) ** tuning.PRICE_EXPONENT
             return False, offer.gain / (offer.error or 1)
 
-        ranked = sorted(self._offers(had), key=rank, reverse=True)
-        offers = [each.features for each in ranked if each.features not in rejected]
-        size, batches = batch_size(len(self.items(had))), []
-        for start in range(0, min(len(offers), size * tuning.TRIES), size):
-            batch = offers[start]
-            for offer in offers[start + 1 : start + size]:
-                batch |= offer if self.fits(had | batch | offer) else Features()
-            batches.append(batch)
-        return batches
+        offers = sorted(self._offers(had, left, cases), key=rank, reverse=True)
+        starts = range(0, min(len(offers), size * tuning.TRIES), size)
+        return [
+            [j for each in offers[at : at + size] for j in sorted(each.features)] for at in starts
+        ]
 
-    def _offers(self, had: Features) -> list[_Offer]:
-        """Screen each feature that is left, and the pairs and triples that interact."""
-        if had not in self._screened:
-            proba = self.cv.proba(had)
-            rows, best = self.screening.unsettled(proba), dict[Features, tuple[float, float]]()
-            if (offers := [[j] for j in self.features if j not in had]) and len(rows):
-                triples = len(self.items(had)) in tuning.STEPS_WITH_TRIPLES
-                offers += self.screening.interactions(proba, rows, had, triples)
-                offers = [offer for offer in offers if self.fits(had.union(offer))]
-                gains = self.screening.gains(proba, rows, offers)
-                errors = np.linalg.norm(gains - gains.mean(axis=0), axis=0)
-                for offer, gain, error in zip(offers, gains.sum(axis=0), errors, strict=True):
-                    new = frozenset(offer) - had
-                    apart = sum(max(best.get(frozenset([j]), (0, 0))[0], 0) for j in new)
-                    if len(new) > 1 and gain < tuning.LEAST_SYNERGY * apart:
-                        continue
-                    if gain > tuning.Z_INTERACTION * error and len(offer) > 1:
-                        self.informative |= new
-                    if error > 1e-9 or gain > 1e-9:
-                        best[new] = max(best.get(new, (-np.inf, 0)), (float(gain), float(error)))
-            # An item is offered whole, with the gain of the best feature in it.
-            whole = {
-                self.cv.delivered(had, new) - had: best[new]
-                for new in sorted(best, key=best.__getitem__)
-            }
-            self._screened[had] = [_Offer(new, *scores) for new, scores in whole.items()]
-        return self._screened[had]
+    def _offers(self, had: Features, left: list[int], cases: Mask | None) -> list[_Offer]:
+        """Screen each feature that is left, and the pairs that interact."""
+        proba = self.cv.proba(had)
+        rows = self.screening.unsettled(proba, cases)
+        if not left or not len(rows):
+            return []
+        pairs = self.screening.interactions(proba, rows, had)
+        offers = [[j] for j in left]
+        offers += [pair for pair in pairs if had.union(left).issuperset(pair)]
+        gains = self.screening.gains(proba, rows, offers)
+        errors = np.linalg.norm(gains - gains.mean(axis=0), axis=0)
+        best = dict[Features, tuple[float, float]]()
+        for offer, gain, error in zip(offers, gains.sum(axis=0), errors, strict=True):
+            new = frozenset(offer) - had
+            apart = sum(max(best.get(frozenset([j]), (0, 0))[0], 0) for j in new)
+            if len(new) > 1 and gain < tuning.LEAST_SYNERGY * apart:
+                continue
+            if len(offer) > 1 and gain > tuning.Z_TO_ADD * error:
+                self.informative |= new
+            if error > 1e-9 or gain > 1e-9:
+                best[new] = max(best.get(new, (-np.inf, 0)), (float(gain), float(error)))
+        # An item is offered whole, with the gain of the best feature in it.
+        by_gain = sorted(best, key=best.__getitem__)
+        whole = {self.cv.delivered(had, new) - had: best[new] for new in by_gain}
+        return [_Offer(new, *scores) for new, scores in whole.items()]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from costfa.plugin import Floats, Indices, brier
+from costfa.plugin import Floats, Indices, Mask, brier
 from costfa_plugins.subsets import tuning
 from costfa_plugins.subsets.subset_cv import Features, SubsetCV
 
@@ -29,10 +29,11 @@ class Screening:
                 self._codes[feature] = _commonest_first(values)
         self._random = np.random.default_rng(cv.training.seed).random(len(cv.rows))
 
-    def unsettled(self, proba: Floats) -> Indices:
+    def unsettled(self, proba: Floats, among: Mask | None = None) -> Indices:
         """Return a random part of the cases whose labels could change; none if they are few."""
         unsure = 1 - proba.max(axis=1)
         rows = np.flatnonzero(unsure > min(tuning.SETTLED, np.median(unsure) / 2))
+        rows = rows if among is None else rows[among[rows]]
         rows = rows[self._random[rows] * len(rows) < tuning.MOST_SCREENED]
         return rows if len(rows) > tuning.FEWEST_BINS else rows[:0]
 
@@ -46,7 +47,7 @@ class Screening:
         proba, weights, residuals = self._residuals(proba, rows)
         (n, k), labels = proba.shape, self._cv.labels[rows]
         own, before = np.hstack([residuals, proba * (1 - proba) * weights]), brier(proba, labels)
-        size = np.sqrt((1 - proba.max(axis=1)).sum()) / tuning.BIN_ROOT
+        size = np.sqrt((1 - proba.max(axis=1)).sum() / 2)
         size = int(np.clip(size, tuning.FEWEST_BINS, tuning.MOST_BINS))
         gains = np.empty((n, len(offers)))
         for at, offer in enumerate(offers):
@@ -61,7 +62,7 @@ class Screening:
             gains[:, at] = before - brier(odds / (odds @ np.ones(k))[:, None], labels)
         return np.asarray(gains * weights)
 
-    def informative(self, proba: Floats, features: Iterable[int], level: float) -> set[int]:
+    def informative(self, proba: Floats, features: Iterable[int]) -> set[int]:
         """Return the features in whose bins the residuals differ, by Pearson's chi-square test."""
         from scipy.special import chdtrc
 
@@ -79,7 +80,9 @@ class Screening:
             variance = np.maximum(expected, seen / 2) + 0.25  # one case's most, for an empty bin
             sums = sums - sums.sum(axis=0) * variance / variance.sum(axis=0)
             statistic = (sums**2 / variance).sum() * (k - 1) / k
-            if bins.any() and chdtrc(bins.max() * (k - 1), statistic) < level:
+            if bins.any() and chdtrc(bins.max() * (k - 1), statistic) < tuning.LEVEL / len(
+                tuning.TEST_BINS
+            ):
                 found.add(feature)
         return found
 
@@ -114,8 +117,9 @@ class Screening:
         strength /= np.maximum(np.bincount(owners, minlength=len(features)), 1) * (k - (k == 2))
         return float(chdtrc(max(freedom * scale, 1), statistic * scale)), strength
 
-    def unexplained(self, had: Features, features: Sequence[int], share: float) -> list[int]:
-        """Return the features whose R^2, in a ridge regression on ``had``, is at most a share."""
+    def unexplained(self, had: Features, features: Sequence[int]) -> list[int]:
+        """Return the features whose R^2, in a ridge regression on ``had``, marks no copy."""
+        share = tuning.COLLINEAR
         rows = np.flatnonzero(self._random * len(self._random) < tuning.MOST_SCREENED)
         known = self._design(had, rows)
         fit = np.linalg.solve(known.T @ known + tuning.RIDGE * np.eye(known.shape[1]), known.T)
@@ -125,33 +129,22 @@ class Screening:
             if (own - known @ (fit @ own)).var(0).sum() >= (1 - share) * own.var(0).sum()
         ]
 
-    def interactions(
-        self, proba: Floats, rows: Indices, had: Features, triples: bool
-    ) -> list[list[int]]:
-        """Return the pairs and triples whose product follows the residuals (Bonferroni test)."""
+    def interactions(self, proba: Floats, rows: Indices, had: Features) -> list[list[int]]:
+        """Return the pairs whose product follows the residuals, by a Bonferroni test."""
         (owners, signs), residuals = self._signs(rows), self._residuals(proba, rows)[2]
         # Independent directions of the residuals, each scaled so that chance gives a unit normal.
-        directions, sizes, _ = np.linalg.svd(
-            residuals - residuals.mean(axis=0), full_matrices=False
-        )
-        directions = directions[:, sizes > 1e-6 * sizes[0]][:, : tuning.MOST_DIRECTIONS]
-        width, found = len(owners), []
-        if width < 2 or not directions.size:
+        centred = residuals - residuals.mean(axis=0)
+        directions, sizes, _ = np.linalg.svd(centred, full_matrices=False)
+        directions = directions[:, sizes > 1e-6 * sizes[0]][:, : tuning.MOST_INTERACTIONS]
+        if len(owners) < 2 or not directions.size:
             return []
-        triples &= len(rows) * width**3 * directions.shape[1] / 3 < tuning.MOST_PRODUCTS
-        for third in [None, *range((width - 2) * triples)]:
-            first = 0 if third is None else third + 1
-            later, along = signs[:, first:], directions.astype(np.float32)
-            along = along if third is None else along * signs[:, [third]]
-            power = sum((later.T @ (later * each[:, None])) ** 2 for each in along.T)
-            power = np.triu(power, 1) * (owners[first:, None] != owners[first:])
-            tests = width ** (2 if third is None else 3)
-            bound = 2 * np.log(tests / tuning.INTERACTION_LEVEL) + 2 * along.shape[1]
-            for a, b in np.argwhere(power > bound) + first:
-                group = {*owners[[a, b]], *(() if third is None else owners[[third]])}
-                if not group <= had:
-                    found.append((power[a - first, b - first], sorted(map(int, group))))
-        return [group for _, group in sorted(found, reverse=True)[: tuning.MOST_INTERACTIONS]]
+        along = directions.astype(np.float32).T
+        power = sum((signs.T @ (signs * each[:, None])) ** 2 for each in along)
+        power = np.triu(power, 1) * (owners[:, None] != owners)
+        bound = 2 * np.log(len(owners) ** 2 / tuning.LEVEL) + 2 * len(along)
+        found = np.argwhere(power > bound)
+        pairs = np.sort(owners[found[np.argsort(-power[power > bound])]], axis=1).tolist()
+        return [pair for pair in pairs if not had.issuperset(pair)][: tuning.MOST_INTERACTIONS]
 
     def _residuals(self, proba: Floats, rows: Indices) -> tuple[Floats, Floats, Floats]:
         """Return some cases' probabilities, their weights as a column, and weighted residuals."""

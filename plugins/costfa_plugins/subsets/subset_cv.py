@@ -15,6 +15,7 @@ from costfa.plugin import (
     Chosen,
     Floats,
     Indices,
+    Mask,
     Model,
     Training,
     brier,
@@ -22,6 +23,8 @@ from costfa.plugin import (
     stratified_folds,
 )
 from costfa.protocols import HasQuickerVariant, Tunable
+from costfa_plugins._threads import in_threads
+from costfa_plugins.learners.auto import AutoLearner
 from costfa_plugins.subsets import tuning
 
 Features: TypeAlias = frozenset[int]
@@ -119,34 +122,55 @@ class SubsetCV:
         """Return what a case knows once it buys more: also the rest of those items."""
         return self.training.gate.tariff.delivered(sorted(more), had) & self._samples[-1].features
 
-    def tune_learner(self, features: Features) -> None:
-        """Let the learner fix its slow settings on some informative features."""
-        if isinstance(part := self.learner.part, Tunable) and features and np.ptp(self.labels):
-            context = self._weighted(self._scored).learn_context(self.rows, sorted(features))
-            self.learner = attrs.evolve(self.learner, part=part.tuned(context))
+    def prepare(self, sets: Iterable[Features]) -> None:
+        """Cross-validate several sets side by side."""
+        new = [each for each in dict.fromkeys(sets) if each not in self._fitted]
+        in_threads(self.proba, new, self._n_threads)
 
-    def try_quicker_learner(self, trials: Sequence[Features]) -> None:
-        """Use the learner's quicker variant up to the largest trial at which it does as well."""
-        part, first = self.learner.part, self._samples[0]
-        if not isinstance(part, HasQuickerVariant):
+    def models(self, sets: Sequence[Features]) -> dict[Features, Model]:
+        """Fit several sets' models side by side."""
+        self.prepare(sets)
+        return dict(zip(sets, in_threads(self.model, sets, self._n_threads), strict=True))
+
+    @property
+    def _n_threads(self) -> int:
+        """Any other learner may not be safe in threads, and is handed ``n_jobs`` itself."""
+        is_safe = type(self.learner.part) is AutoLearner and self._calibrator is None
+        return self.training.n_jobs if is_safe else 1
+
+    def tune_learner(self, trial: Features) -> None:
+        """Let the learner fix its slow settings on some informative features.
+
+        If its quicker variant does as well on them, that one fits the sets up to their size, or
+        all of them if the cases are few.
+        """
+        if not trial or not np.ptp(self.labels):
             return
-        context = self.training.learn_context(first.rows, sorted(trials[-1]))
-        if (variant := part.quicker(context)) is None:
+        part = self.learner.part
+        context = self._weighted(self._scored).learn_context(self.rows, sorted(trial))
+        if isinstance(part, Tunable):
+            part = part.tuned(context)
+            self.learner = attrs.evolve(self.learner, part=part)
+        if not isinstance(part, HasQuickerVariant) or (variant := part.quicker(context)) is None:
             return
         self._quicker = attrs.evolve(self.learner, part=variant)
         quick = SubsetCV(self.training, self._samples, self._quicker, self._calibrator)
-        for features in dict.fromkeys(trials):
-            gain, error = self._mean(quick._brier(features) - self._brier(features))
-            if gain > max(error, tuning.SLIGHT_GAIN * quick.score(features)):
-                break
-            if (told := quick.gain((), features))[0] > told[1]:  # noise says nothing of a learner
-                for_all = features == trials[-1] and len(first.rows) < tuning.FEW_CASES
-                self.quick_up_to = math.inf if for_all else len(features)
-        self._fitted |= {s: fit for s, fit in quick._fitted.items() if len(s) <= self.quick_up_to}
+        loss, error = self._mean(quick._brier(trial) - self._brier(trial))
+        gain, gain_error = quick.gain((), trial)
+        # Noise says nothing of a learner.
+        if gain > gain_error and loss <= max(error, tuning.SLIGHT_GAIN * quick.score(trial)):
+            self.quick_up_to = math.inf if len(self.rows) < tuning.FEW_CASES else len(trial)
+            self._fitted |= quick._fitted
 
-    def gain(self, before: Iterable[int], after: Iterable[int]) -> tuple[float, float]:
-        """Return the drop in Brier score from one set of features to another, and its error."""
-        return self._mean(self._brier(before) - self._brier(after))
+    def gain(
+        self, before: Iterable[int], after: Iterable[int], among: Mask | None = None
+    ) -> tuple[float, float]:
+        """Return the drop in Brier score from one set of features to another, and its error.
+
+        With ``among``, only those cases' part of it counts.
+        """
+        drop = self._brier(before) - self._brier(after)
+        return self._mean(drop if among is None else drop * among)
 
     def score(self, features: Iterable[int]) -> float:
         """Return the Brier score of a set of features."""
@@ -184,19 +208,26 @@ class SubsetCV:
         return attrs.evolve(self.training, weights=weights, folds=self._folds)
 
 
+def duplicates(values: Floats) -> tuple[Indices, Indices]:
+    """Return the cases whose values many others share, and the number of each one's block."""
+    block = np.zeros(len(values), np.intp)
+    sizes = np.array([len(values)])
+    for column in values.T:
+        distinct, codes = np.unique(column, return_inverse=True)
+        keys = block * len(distinct) + codes
+        _, block, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+        if sizes.max() < tuning.MANY_DUPLICATES:
+            break
+    rows = np.flatnonzero(sizes[block] >= tuning.MANY_DUPLICATES)
+    return rows, np.unique(block[rows], return_inverse=True)[1]
+
+
 def _pool_duplicates(proba: Floats, values: Floats) -> None:
     """Give many cases with the same values the same probabilities, as the final model will.
 
     Their folds' models differ a little, and a cut-off between those would part no new cases.
     """
-    group = np.zeros(len(values), np.intp)
-    for column in values.T:
-        distinct, codes = np.unique(column, return_inverse=True)
-        _, group, sizes = np.unique(
-            group * len(distinct) + codes, return_inverse=True, return_counts=True
-        )
-        if sizes.max() < tuning.MANY_DUPLICATES:
-            return
-    means = np.column_stack([np.bincount(group, each) / sizes for each in proba.T])
-    pooled = sizes[group] >= tuning.MANY_DUPLICATES
-    proba[pooled] = means[group[pooled]]
+    rows, blocks = duplicates(values)
+    if len(rows):
+        totals = np.column_stack([np.bincount(blocks, each) for each in proba[rows].T])
+        proba[rows] = (totals / np.bincount(blocks)[:, None])[blocks]

@@ -40,6 +40,9 @@ class Evidence:
         Each case's side, from 0, at the stages that fork: those where one value that the cases
         have tells what is best bought next.
     groups : ndarray of shape (cases,) or None
+    optimism : dict of int to float
+        For the stages whose features were chosen on these cases, the factor by which the loss on
+        new cases is expected to be higher.
     """
 
     proba: tuple[Floats, ...]
@@ -51,6 +54,7 @@ class Evidence:
     in_sample: "Evidence | None" = None
     sides: Mapping[int, Indices] = attrs.Factory(dict)
     groups: Indices | None = None
+    optimism: Mapping[int, float] = attrs.Factory(dict)
 
 
 @attrs.frozen(kw_only=True, eq=False)

@@ -17,44 +17,56 @@ from costfa_plugins.subsets.screening import one_hot
 from costfa_plugins.subsets.subset_cv import Features
 
 
-@attrs.frozen(eq=False)
-class Alternatives:
-    """Features, each with its advantage as a share of the gain, and any fork that finds them."""
+class NextFeatures:
+    """Each feature's screened advantage over the usual next ones, for each case at a stage."""
 
-    advantages: dict[int, float] = attrs.Factory(dict)
-    fork: Fork | None = None
+    def __init__(self, search: ChainSearch, had: Features, usual: Features) -> None:
+        self._search, self._had = search, had
+        self._proba = search.cv.proba(had)
+        self._rows = search.screening.unsettled(self._proba)
+        offered = sorted((search.informative | usual) - had)
+        self._left = [j for j in offered if search.fits(had | {j})]
+        self._moments: Floats | None = None
+        usual_places = [at for at, j in enumerate(self._left) if j in usual]
+        if len(self._rows) < tuning.CASES_TO_BRANCH or len(self._left) < 2 or not usual_places:
+            return
+        gains = search.screening.gains(self._proba, self._rows, [[j] for j in self._left])
+        self._prices = np.array([search.price(frozenset([j]), had) for j in self._left])
+        gains /= self._prices
+        base = max(usual_places, key=lambda at: gains[:, at].sum())
+        advantage = gains - gains[:, [base]]
+        self._usual_gain = max(float(gains[:, base].sum()), 0)
+        self._moments = np.hstack([advantage, advantage**2, np.ones((len(self._rows), 1))])
 
+    def by_label(self) -> dict[int, float]:
+        """Return the features that clearly suit some label's cases, with their share of gain."""
+        if self._moments is None:
+            return {}
+        labels = self._proba[self._rows].argmax(axis=1)
+        offers, sure = _best(one_hot(labels).T @ self._moments, tuning.Z_FOR_A_LABEL)
+        advantages = np.bincount(offers, sure, len(self._left))
+        whole = self._usual_gain + advantages.sum()
+        return {self._left[at]: float(advantages[at] / whole) for at in np.flatnonzero(advantages)}
 
-def alternatives(search: ChainSearch, had: Features, usual: Features) -> Alternatives:
-    """Return what clearly beats the usual features for the cases of some label or value."""
-    cv = search.cv
-    proba, gate = cv.proba(had), cv.training.gate
-    rows = search.screening.unsettled(proba)
-    left = [j for j in sorted((search.informative | usual) - had) if search.fits(had | {j})]
-    if len(rows) < tuning.CASES_TO_BRANCH or len(left) < 2 or not usual.intersection(left):
-        return Alternatives()
-    gains = search.screening.gains(proba, rows, [[j] for j in left])
-    gains /= [search.price(frozenset([j]), had) for j in left]
-    base = max((at for at, j in enumerate(left) if j in usual), key=lambda at: gains[:, at].sum())
-    advantage = gains - gains[:, [base]]
-    moments = np.hstack([advantage, advantage**2, np.ones((len(rows), 1))])
-
-    offers, sure = _best(one_hot(proba[rows].argmax(axis=1)).T @ moments, tuning.Z_FOR_A_LABEL)
-    advantages, fork = np.asarray(np.bincount(offers, sure, len(left)), np.float64), None
-    usual_gain = max(float(gains[:, base].sum()), 0)
-    to_beat = max(tuning.FORK_WORTH * advantages.sum(), tuning.LEAST_FORK_GAIN * usual_gain)
-    tried = sorted(had) if len(cv.rows) >= tuning.CASES_TO_FORK else []
-    for feature, column in zip(tried, gate.columns(tried), strict=True):
-        values = gate.values(cv.rows, [feature])[:, 0]  # so that every stage has the same bins
-        found, its_own = _partition(
-            _binned(feature, values, column.categories), values[rows], moments
-        )
-        if found.n_sides > 1 and its_own.sum() > to_beat:
-            fork, advantages, to_beat = found, its_own, its_own.sum()
-    whole = usual_gain + advantages.sum()
-    return Alternatives(
-        {left[at]: float(advantages[at] / whole) for at in np.flatnonzero(advantages)}, fork
-    )
+    def fork(self, *, may_buy: bool) -> Fork | None:
+        """Return the best fork on a known value, or on one to buy, if it adds much to the gain."""
+        if self._moments is None:
+            return None
+        cv, best = self._search.cv, None
+        gate, to_beat = cv.training.gate, tuning.LEAST_FORK_GAIN * self._usual_gain
+        tried = sorted(self._had.union(self._search.features) if may_buy else self._had)
+        for feature, column in zip(tried, gate.columns(tried), strict=True):
+            if not self._search.fits(self._had | {feature}):
+                continue
+            values = gate.values(cv.rows, [feature])[:, 0]
+            bins = _binned(feature, values, column.categories)
+            fork, advantages = _partition(bins, values[self._rows], self._moments)
+            if feature not in self._had:  # It must not cost more than the features that it chooses.
+                own_price = self._search.price(frozenset([feature]), self._had)
+                advantages *= np.minimum(self._prices / own_price, 1)
+            if np.count_nonzero(advantages) and fork.n_sides > 1 and advantages.sum() > to_beat:
+                best, to_beat = fork, advantages.sum()
+        return best
 
 
 def _binned(feature: int, values: Floats, categories: tuple[str, ...] | None) -> Fork:

@@ -81,19 +81,39 @@ class Graph:
             for old in number
         ]
         stages = tuple(self.stages[old] for old in number)
-        branching = {stage for stage, edges in zip(stages, onward, strict=True) if len(edges) > 1}
-        forks = {stage: fork for stage, fork in self.forks.items() if stage in branching}
+        going_on = {stage for stage, edges in zip(stages, onward, strict=True) if edges}
+        forks = {stage: fork for stage, fork in self.forks.items() if stage in going_on}
         return Graph(stages, tuple(onward), forks, self.most_edges)
 
-    def rejoined(self, tariff: Tariff) -> "Graph":
-        """Join the same sets of features again, under other prices."""
-        edges = [
-            [self.stages[at], self.stages[to]] for at, own in enumerate(self.onward) for to in own
-        ]
-        graph = Graph.of(
-            [[self.stages[at] for at in self.usual_path()], *edges], tariff, self.most_edges
-        )
-        return attrs.evolve(graph, forks=self.forks).only(range(len(graph.stages)))
+    def chains(self) -> list[list[Features]]:
+        """Return the usual path, and then every edge, as :meth:`of` takes them."""
+        stages = self.stages
+        edges = [[stages[at], stages[to]] for at, own in enumerate(self.onward) for to in own]
+        return [[stages[at] for at in self.usual_path()], *edges]
+
+    def rejoined(self, tariff: Tariff, others: Sequence["Graph"] = ()) -> "Graph":
+        """Join the same sets of features again, and those of some others, under other prices."""
+        chains = [chain for graph in (self, *others) for chain in graph.chains()]
+        return Graph.of(chains, tariff, self.most_edges).with_forks(self.forks)
+
+    def with_forks(self, forks: Mapping[Features, Fork]) -> "Graph":
+        """Return the graph with those of some forks that are at its stages."""
+        return attrs.evolve(self, forks=forks).only(range(len(self.stages)))
+
+    def with_shortcut(self, tariff: Tariff) -> "Graph":
+        """Add an edge from the first stage to the last, if some path costs more than that."""
+        first, last = self.stages[0], self.stages[-1]
+        most = np.zeros(len(self.stages))
+        for at, edges in enumerate(self.onward):
+            for to, price in edges.items():
+                most[to] = max(most[to], most[at] + price)
+        adds = sorted(last - first)
+        at_once = tariff.price(adds, after=first)
+        is_cheaper = most[-1] * (1 - 1e-9) > at_once or most.max() * (1 - 1e-9) > tariff.full_price
+        if not is_cheaper or not tariff.allows([sorted(first), adds]):
+            return self
+        edges = {**self.onward[0], len(self.stages) - 1: at_once}
+        return attrs.evolve(self, onward=(edges, *self.onward[1:]))
 
     def repriced(self, tariff: Tariff) -> "Graph":
         """Return the same stages and edges, under other prices."""
@@ -113,6 +133,7 @@ class Graph:
     def evidence(
         self,
         proba: Mapping[Features, Floats],
+        optimism: Mapping[Features, float],
         sides: Mapping[Features, Indices],
         labels: Indices,
         weights: Floats,
@@ -123,6 +144,7 @@ class Graph:
             proba=tuple(proba[features] for features in self.stages),
             onward=self.onward,
             sides={at: sides[each] for at, each in enumerate(self.stages) if each in self.forks},
+            optimism={at: optimism[s] for at, s in enumerate(self.stages) if s in optimism},
             labels=labels,
             weights=weights,
             entry_price=tariff.price(sorted(self.stages[0])) if tariff else 0.0,

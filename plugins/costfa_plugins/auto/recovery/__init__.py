@@ -1,5 +1,5 @@
-"""Joins the two engines, for ``auto`` and ``frugal``.
+"""Runs the ``auto`` and ``frugal`` models that 0.2 saved. No new fit uses it.
 
-A case follows the staged plan while it can, and goes on adaptively when it cannot. Where the
-adaptive engine is clearly the better on held-out cases, it decides every case.
+Such a model follows its plan while it can, and goes on by the adaptive engine when it cannot. Where
+that engine was clearly the better on held-out cases, it decides every case.
 """

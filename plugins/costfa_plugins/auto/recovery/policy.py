@@ -1,4 +1,4 @@
-"""The policy of ``auto`` and ``frugal``: the plan, with the adaptive engine behind it."""
+"""The policy of a model saved by 0.2: the plan, with the adaptive engine behind it."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -32,6 +32,7 @@ from costfa_plugins.auto.policy import StagedPolicy
 from costfa_plugins.auto.recovery.comparison import Comparison
 from costfa_plugins.auto.recovery.tuning import RecoveryTuning
 from costfa_plugins.auto.stopping.cutoffs import Cutoffs
+from costfa_plugins.auto.walk import Walk
 
 _RECOVERS = (
     "If a value cannot be had, or is blank or a new category where training saw no blank{}, the "
@@ -102,17 +103,16 @@ class RecoveringPolicy(Policy):
         return sorted(set(self._read).difference(self.features))
 
     @property
+    def has_fallback(self) -> bool:
+        return True
+
+    @property
     def shortfall(self) -> str | None:
         return (self.replacement or self.plan).shortfall
 
     @cached_property
     def _read(self) -> list[int]:
         return list(self.engine.offers.features.tolist())
-
-    @cached_property
-    def _beyond_start(self) -> list[int]:
-        """All that either engine may buy after the free features."""
-        return sorted({*self._read, *self.plan.entries.features} - self.plan.graph.stages[0])
 
     @cached_property
     def _unused_at(self) -> Mask:
@@ -124,36 +124,18 @@ class RecoveringPolicy(Policy):
         if self.replacement is not None:
             self.replacement.decide(cases)
             return
-        rows = cases.rows
-        on_file = cases.known(rows, self._read)
-        if not self.plan.is_memoryless:
-            self._advance(cases, rows, on_file, None)
-            return
-        # The engine is chosen anew after each order, so that only the values in hand count.
-        self.plan.skip_ahead(cases)
-        counts = self._count_known(cases, rows)
-        while len(rows):
-            self._advance(cases, rows, on_file, counts)
-            now = self._count_known(cases, rows)
-            grew = now > counts[rows]
-            counts[rows] = now
-            rows = rows[grew]
-
-    def _advance(self, cases: Cases, rows: Indices, on_file: Mask, counts: Indices | None) -> None:
-        """Take cases to their end; or, given how many values each knows, to their next order."""
-        one_order = counts is not None
-        leaving, answered = np.zeros((2, len(cases.rows)), bool)
-        leaving[rows] = self._leaves_the_plan(cases, rows)
-        staying = rows[~leaving[rows]]
-        failures = self.plan.follow(cases, staying, one_order=one_order) if len(staying) else []
-        for had, failed in failures:
-            if counts is not None:  # An order that came back blank was still this case's order.
-                failed = failed[self._count_known(cases, failed) == counts[failed]]
+        on_file = cases.known(cases.rows, self._read)
+        leaving = self._leaves_the_plan(cases, cases.rows)
+        answered = np.zeros(len(cases.rows), bool)
+        walk = Walk(self.plan, cases)
+        if not leaving.all():
+            walk.run(cases.rows[~leaving], uses_extra=self.plan.certificate is None)
+        for had, failed in walk.failed:
             leaving[failed] = True
             others = [j for j in self._read if j not in had]
             answered[failed] = np.isnan(cases.values(failed, others)).all(axis=1)
         rows = np.flatnonzero(leaving)
-        self.engine.run(self.recovery, cases, rows, on_file[rows], answered[rows], one_order)
+        self.engine.run(self.recovery, cases, rows, on_file[rows], answered[rows])
 
     def _leaves_the_plan(self, cases: Cases, rows: Indices) -> Mask:
         """Mark the cases whose values in hand, beyond their stage, outweigh the plan's lead."""
@@ -161,14 +143,10 @@ class RecoveringPolicy(Policy):
         if self.plan.certificate is not None or not known[:, ~self.engine.offers.free].any():
             return np.zeros(len(rows), bool)
         in_hand = cases.usable(rows, entries.features) | entries.needs[0]
-        if not self.plan.memoryless:
-            in_hand &= np.isin(entries.features, self._read)
+        in_hand &= np.isin(entries.features, self._read)
         unused = known & self._unused_at[entries.largest(in_hand)]
         worth = product(unused.astype(np.float64), self.worth[:, None])[:, 0]
         return np.asarray(worth > self.handicap)
-
-    def _count_known(self, cases: Cases, rows: Indices) -> Indices:
-        return np.asarray(cases.known(rows, self._beyond_start).sum(axis=1))
 
     def with_goal(self, context: PolicyContext, /) -> "RecoveringPolicy":
         plan = self.plan.with_goal(context)

@@ -4,8 +4,6 @@ import attrs
 
 from costfa_plugins._tuning import Tuning
 
-FEWEST_CASES = 30  # with fewer, the network would learn only noise
-
 
 @attrs.frozen
 class RecoveryTuning(Tuning):

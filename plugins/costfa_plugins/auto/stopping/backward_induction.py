@@ -13,6 +13,7 @@ A side is a branch of the stage's split on one feature's value (``graph/fork.py`
 interval of expected loss whose cases all go on to the same successor.
 """
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TypeAlias
 
@@ -20,9 +21,10 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from costfa.plugin import Evidence, Floats, Indices, Loss, Mask, OperatingPoint
+from costfa.plugin import REFERRED, Evidence, Floats, Indices, Loss, Mask, OperatingPoint
 from costfa_plugins.auto.simulation import walk
 from costfa_plugins.auto.stopping.cutoffs import STOP, Cutoffs
+from costfa_plugins.auto.stopping.simple_policies import SimplePolicies, is_clear
 from costfa_plugins.auto.tuning import StoppingTuning
 
 Values: TypeAlias = NDArray[np.float32]
@@ -56,6 +58,7 @@ class _Stage:
         # Blend the observed loss (unbiased, noisy) with the model's expected loss (smooth).
         share = tuning.observed_share
         self.loss = share * self.observed + (1 - share) * least
+        self.loss[self.action != REFERRED] *= evidence.optimism.get(number, 1)
 
     @cached_property
     def confidence(self) -> Floats:
@@ -130,12 +133,13 @@ class BackwardInduction:
                 ]
                 forced = None if confidence is None else stage.confidence[order] < confidence
                 edges = np.array(list(onward))
+                zs = self._evidence_needed(number)
                 gain = self._choose(
-                    groups, gains, forced, edges, limits[own], targets[own], ceilings[own]
+                    groups, gains, forced, edges, zs, limits[own], targets[own], ceilings[own]
                 )
                 value[order] = stopping - gain
         loss, refers = self._loss, np.isfinite(self._loss.referral)
-        return [
+        solved = [
             Cutoffs(
                 loss,
                 own[0],
@@ -147,9 +151,13 @@ class BackwardInduction:
             )
             for cost, ceiling, *own in zip(error_costs, ceilings, limits, targets, strict=True)
         ]
+        if not self._tuning.has_floors:
+            return solved
+        totals = (values[0] / all_weights * unit).T
+        return [self._floored(*each) for each in zip(solved, totals, strict=True)]
 
     def run(self, cutoffs: Cutoffs) -> tuple[OperatingPoint[Cutoffs], Floats]:
-        """Return what cut-offs without a confidence do, and the share that reaches each stage."""
+        """Return what some cut-offs do, and the share that reaches each stage."""
         evidence = self._evidence
         n_cases = len(evidence.labels)
         actions, (loss, observed) = np.empty(n_cases, np.intp), np.empty((2, n_cases))
@@ -158,7 +166,10 @@ class BackwardInduction:
         def route(number: int, rows: Indices) -> Indices:
             stage = self._stages[number]
             side = None if stage.side is None else stage.side[rows]
-            return cutoffs.route(number, stage.label[rows], stage.expected[rows], side)
+            targets = cutoffs.route(number, stage.label[rows], stage.expected[rows], side)
+            if cutoffs.confidence is not None:
+                targets[stage.confidence[rows] >= cutoffs.confidence] = STOP
+            return targets
 
         for number, rows, targets in walk(n_cases, len(self._stages), route):
             stage, weights = self._stages[number], evidence.weights[rows]
@@ -180,12 +191,44 @@ class BackwardInduction:
                 value[targets == to] = price + values[to][targets == to]
         return np.asarray(self._stages[number].loss * cutoffs.error_cost - values[later])
 
+    @cached_property
+    def _simple(self) -> SimplePolicies:
+        return SimplePolicies(self._evidence)
+
+    @cached_property
+    def _mean_losses(self) -> Floats:
+        return np.array([stage.loss @ self._evidence.weights for stage in self._stages])
+
+    def _floored(self, cutoffs: Cutoffs, totals: Floats) -> Cutoffs:
+        """Return a simple policy, unless the cut-offs, with these total costs, clearly beat it."""
+        evidence, simple, last = self._evidence, self._simple, len(self._stages) - 1
+        if cutoffs.confidence is None:
+            best = int((simple.prices + cutoffs.error_cost * self._mean_losses).argmin())
+            lead = simple.prices[best] + cutoffs.error_cost * self._stages[best].loss - totals
+            if not is_clear(lead, evidence.weights, self._tuning.z_for_a_stage):
+                cutoffs = simple.going_to(best, cutoffs)
+        at_once = evidence.entry_price + evidence.onward[0].get(last, np.inf)
+        if at_once < np.inf and self.run(cutoffs)[0].price > at_once:
+            return simple.going_to(last, cutoffs)
+        return cutoffs
+
+    def _evidence_needed(self, number: int) -> list[float]:
+        """Return each edge's z. A bundle needs none, since the usual way there costs more."""
+        onward, z = self._evidence.onward, self._tuning.z_for_a_stage
+        usual_way, at, spent = {}, number, 0.0
+        while onward[at] and self._tuning.has_floors:
+            at, price = next(iter(onward[at].items()))
+            spent += price
+            usual_way[at] = spent * (1 - 1e-9)
+        return [0 if price < usual_way.get(to, 0) else z for to, price in onward[number].items()]
+
     def _choose(
         self,
         groups: list[_Group],
         gains: list[Values],
         forced: Mask | None,
         edges: Indices,
+        zs: Sequence[float],
         limits: Floats,
         targets: Indices,
         ceilings: Floats,
@@ -198,7 +241,7 @@ class BackwardInduction:
         tuning, edge, gain = self._tuning, np.zeros(gains[0].shape[1], np.intp), gains[0]
         taken = [each * _going(groups, each, forced)[0] for each in gains] if len(edges) > 1 else []
         if taken:
-            edge = _clearly_better(taken, taken[0], edge, tuning.z_for_a_stage)
+            edge = _clearly_better(taken, taken[0], edge, zs)
             usual, gain = np.choose(edge, taken), np.choose(edge, gains)
         for group in groups:
             for zone in range(tuning.zones):
@@ -206,7 +249,9 @@ class BackwardInduction:
                 if taken and zone + 1 < len(group.zones) and not is_whole_side:
                     part = slice(*group.cases.start + group.cuts[group.zones[zone : zone + 2]])
                     rivals = [each[part] for each in taken]
-                    here = _clearly_better(rivals, usual[part], edge, tuning.z_for_a_zone)
+                    here = _clearly_better(
+                        rivals, usual[part], edge, [tuning.z_for_a_zone] * len(zs)
+                    )
                     if (moved := here != edge).any():
                         gain[part, moved] = np.choose(here[moved], [g[part, moved] for g in gains])
                 targets[:, group.labels, zone] = edges[here, None]
@@ -249,13 +294,15 @@ def _going(
     return going, runs
 
 
-def _clearly_better(taken: list[Values], usual: Values, edge: Indices, z: float) -> Indices:
+def _clearly_better(
+    taken: list[Values], usual: Values, edge: Indices, zs: Sequence[float]
+) -> Indices:
     """Return the edge with the best gain less z standard errors, if it beats the usual one.
 
     The best of several noisy gains is too high, so the usual edge is left only on clear evidence.
     """
     best, ones = np.zeros(len(edge), np.float32), np.ones(len(usual), np.float32)
-    for at, each in enumerate(taken):
+    for at, (each, z) in enumerate(zip(taken, zs, strict=True)):
         lead = each - usual
         total = ones @ lead
         spread = np.einsum("ij,ij->j", lead, lead) - total**2 / len(lead)

@@ -1,6 +1,7 @@
 """Gradient boosting (Friedman, 2001), stopped early on the out-of-fold log-loss."""
 
 import json
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy.special import expit, log_softmax
 
 from costfa.plugin import Floats, Indices, LearnContext, Mask
 from costfa_plugins._numerics import cross_entropy
+from costfa_plugins._threads import in_threads
 from costfa_plugins.learners._ranks import RankTransform
 from costfa_plugins.learners.auto import tuning
 from costfa_plugins.learners.auto.task import Task
@@ -60,11 +62,8 @@ class Boosting:
         floor = tuning.LOSS_FLOOR * least
         while rounds < tuning.MAX_ROUNDS:
             more, scores = max(5, rounds // 4), np.empty(best.shape)
-            for held, places, train, test, booster in runs:
-                for number in range(rounds, rounds + more):
-                    booster.update(train, number)
-                margins = booster.predict(test, output_margin=True, validate_features=False)
-                scores[:, held] = by_class(margins)[places].T
+            boosted = partial(_boost_fold, numbers=range(rounds, rounds + more), scores=scores)
+            in_threads(boosted, runs, task.context.n_jobs)
             rounds += more
             loss = cross_entropy(scores, task.targets, task.weights)[0]
             if (gain := least - loss) > 0:
@@ -103,6 +102,15 @@ class Boosting:
         pairs, places = np.unique(keys, return_inverse=True)
         weights = np.bincount(places, self._task.weights[cases])
         return as_matrix(context, self._distinct_rows[pairs // k], label=pairs % k, weight=weights)
+
+
+def _boost_fold(run: tuple[Mask, Indices, Any, Any, Any], numbers: range, scores: Floats) -> None:
+    """Add some rounds to a fold's booster, and fill in its held-out cases' scores."""
+    held, places, train, test, booster = run
+    for number in numbers:
+        booster.update(train, number)
+    margins = booster.predict(test, output_margin=True, validate_features=False)
+    scores[:, held] = by_class(margins)[places].T
 
 
 def _settings(task: Task) -> dict[str, Any]:

@@ -5,6 +5,8 @@ weights, the coefficients solve ``(K'WK + ridge * C) a = K'W(y - prior)`` (Willi
 2001). The centres come from one step of k-means (Zhang, Tsang and Kwok, 2008).
 """
 
+from functools import cached_property
+
 import attrs
 import numpy as np
 from scipy.linalg import eigh
@@ -72,6 +74,16 @@ class KernelRidge:
     def _kernel(self, table: Floats) -> Floats:
         return rbf_kernel(table, self._centres, self._gamma, np.matmul)
 
+    def _rows(self, block: Indices) -> Floats:
+        """Return some cases' kernel features. Those of a table of one block are kept."""
+        if len(self._table) > tuning.BLOCK_CASES:
+            return self._kernel(self._table[block])
+        return self._whole if len(block) == len(self._table) else self._whole[block]
+
+    @cached_property
+    def _whole(self) -> Floats:
+        return self._kernel(self._table)
+
     def _leave_one_out(self) -> Floats:
         """A case's residual when left out is its fitted one over ``1 - leverage`` (Allen 1974).
 
@@ -81,7 +93,7 @@ class KernelRidge:
         directions, shrinks, coefficients = self._solutions(rows)
         misses = np.empty((len(shrinks), *self._residuals.shape))
         for block in _blocks(rows):
-            rotated = self._kernel(self._table[block]) @ directions
+            rotated = self._rows(block) @ directions
             leverages = self._task.weights[block] * (shrinks @ np.square(rotated).T)
             unexplained = self._residuals[block] - rotated @ coefficients
             misses[:, block] = unexplained / np.maximum(1 - leverages, 1e-9)[:, :, None]
@@ -92,7 +104,7 @@ class KernelRidge:
         for fold in np.unique(folds):
             directions, _, coefficients = self._solutions(np.flatnonzero(folds != fold))
             for block in _blocks(np.flatnonzero(folds == fold)):
-                fitted[:, block] = self._kernel(self._table[block]) @ (directions @ coefficients)
+                fitted[:, block] = self._rows(block) @ (directions @ coefficients)
         return fitted
 
     def _solutions(self, rows: Indices) -> tuple[Floats, Floats, Floats]:
@@ -109,7 +121,7 @@ class KernelRidge:
         moments = np.zeros((len(gram), len(self._prior)))
         for block in _blocks(rows):
             root = np.sqrt(self._task.weights[block, None])
-            kernel = root * self._kernel(self._table[block])
+            kernel = root * self._rows(block)
             gram += kernel.T @ kernel
             moments += kernel.T @ (root * self._residuals[block])
         return gram, moments

@@ -9,6 +9,7 @@ from costfa_plugins._numerics import product
 from costfa_plugins.learners._encoding import Encoding
 from costfa_plugins.learners.auto import tuning
 from costfa_plugins.learners.auto.arcsinh import ArcsinhTransform
+from costfa_plugins.learners.auto.discriminant import fit_discriminant
 from costfa_plugins.learners.auto.nystroem import KernelPredictor, KernelRidge
 from costfa_plugins.learners.auto.task import Task
 from costfa_plugins.learners.logistic import fit_logistic
@@ -78,8 +79,14 @@ class Regressions:
         return RegressionsPredictor(self._encoding, self._warp, linear, kernel)
 
     def _linear(self, cases: Mask) -> Floats:
-        """Return the coefficients, with the intercepts less the log prior as the last row."""
+        """Return the coefficients, with the intercepts less the log prior as the last row.
+
+        From few cases, they are the mean of the logistic regression's and the discriminant's.
+        """
         targets, weights = self._task.targets[:, cases], self._task.weights[cases]
         tolerance = tuning.GRADIENT_TOLERANCE / len(weights)
         slopes, intercepts = fit_logistic(self._table[cases], targets, weights, 1, tolerance)
-        return np.vstack([slopes, intercepts - self._task.log_prior])
+        linear = np.vstack([slopes, intercepts - self._task.log_prior])
+        if self.width < len(self._table) < tuning.FEW_CASES:
+            linear = (linear + fit_discriminant(self._table[cases], targets, weights)) / 2
+        return linear

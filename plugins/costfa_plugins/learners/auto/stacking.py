@@ -4,7 +4,7 @@ The probabilities are ``softmax(log_prior + sum(share[m] * margins[m]))`` over t
 shares minimise the out-of-fold log-loss, which also calibrates the result.
 """
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
@@ -13,11 +13,14 @@ from costfa.plugin import Floats, Indices, LearnContext, Saved, State
 from costfa_plugins import migrations
 from costfa_plugins._checks import COUNT, MODERATE, finite, require_width
 from costfa_plugins._numerics import cross_entropy, in_blocks, inner_folds, minimise, softmax
+from costfa_plugins._threads import in_threads
 from costfa_plugins.learners.auto import tuning
 from costfa_plugins.learners.auto.boosting import Boosting, best_depth
 from costfa_plugins.learners.auto.regressions import Regressions, RegressionsPredictor
 from costfa_plugins.learners.auto.task import Task
 from costfa_plugins.learners.boosted import XGBoost, XGBoostPredictor
+
+_TREES, _LINEAR, _KERNEL = range(3)
 
 
 @attrs.frozen(eq=False)
@@ -54,10 +57,10 @@ class TunedStack:
 
     uses_weights: ClassVar[bool] = True
 
-    rounds: int
-    trees: float
-    linear: float
-    kernel: float
+    rounds: int = 0
+    trees: float = 0
+    linear: float = 0
+    kernel: float = 0
     ridge: float = tuning.RIDGES[0]
     depth: int = tuning.SHALLOW
 
@@ -82,6 +85,8 @@ class AutoLearner:
         Whether to try boosted trees, which take most of the time.
     depth : int, optional
         Of the trees. The default is chosen by cross-validation.
+    kernel : bool
+        Whether to try the kernel regression.
     """
 
     state_version: ClassVar[int] = 3
@@ -90,47 +95,66 @@ class AutoLearner:
 
     trees: bool = True
     depth: int | None = attrs.field(default=None, validator=attrs.validators.optional(COUNT))
+    kernel: bool = True
 
     def fit(self, context: LearnContext, /) -> StackPredictor:
         return self.cross_fit(context)[0].fit(context)
 
     def tuned(self, context: LearnContext, /) -> "AutoLearner":
-        """Choose the trees' depth once, for every subset of these features."""
-        if self.depth or not self._boosts(context) or len(context.labels) < tuning.FEW_CASES:
+        """Choose the depth, and whether the kernel helps, for every subset of these features."""
+        if self.depth or not self._boosts(context):
             return self
-        return attrs.evolve(self, depth=best_depth(Task(context), _folds(context))[0])
+        task = Task(context)
+        margins, stack = self._members(task, context)
+        losses = [_stacked(task, some)[1] for some in (margins, margins[:_KERNEL])]
+        helps = losses[0] < (1 - tuning.SLIGHT_GAIN) * losses[1]
+        return attrs.evolve(self, depth=stack.depth, kernel=self.kernel and helps)
 
     def quicker(self, context: LearnContext, /) -> "AutoLearner | None":
         """Leave out the trees, except for many cases of two classes, where they are fast."""
-        slow = len(context.labels) < tuning.FEW_CASES or context.n_classes > 2
-        return AutoLearner(trees=False) if self._boosts(context) and slow else None
+        few = len(context.labels) < tuning.FEW_CASES
+        slow = few or context.n_classes > 2
+        if not self._boosts(context) or not slow:
+            return None
+        return AutoLearner(trees=False, kernel=self.kernel or not few)
 
     def cross_fit(self, context: LearnContext, /) -> tuple[TunedStack, Floats]:
         """Return the stack that suits these cases, and its out-of-fold probabilities."""
-        task, n, two = Task(context), len(context.labels), context.n_classes == 2
-        folds, depth = _folds(context), self.depth or tuning.SHALLOW
-        margins, rounds, ridge = np.zeros((3, *task.targets.shape)), 0, 0.0
-        if self._boosts(context) and self.depth:
-            rounds, margins[0] = Boosting(task, depth).cross_fit(folds)
-        elif self._boosts(context):
-            depth, rounds, margins[0] = best_depth(task, folds)
-        regressions, many = Regressions(task), n >= tuning.MANY_CASES
-        wide = len(context.columns) > tuning.FEW_COLUMNS
-        if n < tuning.FEW_CASES or (two and (wide or not many)):
-            margins[1] = regressions.cross_fit_linear(folds)
-        if not (many and two and self.trees and regressions.width > tuning.FEW_COLUMNS):
-            ridge, margins[2] = regressions.cross_fit_kernel(folds)
-        shares = np.zeros(len(margins))
-        kept = margins.any(axis=(1, 2))
-        while kept.any():
-            shares[kept] = _shares(task, margins[kept])
-            if not (slight := kept & (shares < tuning.SLIGHT_SHARE * shares.max())).any():
-                break
-            shares[slight], kept = 0, kept & ~slight
+        task = Task(context)
+        margins, stack = self._members(task, context)
+        shares = _stacked(task, margins)[0]
         start = task.log_prior + task.prior_correction
         proba = softmax(np.tensordot(shares, margins, 1) + start[:, None])
         trees, linear, kernel = shares.tolist()
-        return TunedStack(rounds, trees, linear, kernel, ridge, depth), proba
+        return attrs.evolve(stack, trees=trees, linear=linear, kernel=kernel), proba
+
+    def _members(self, task: Task, context: LearnContext) -> tuple[Floats, TunedStack]:
+        """Return each member's out-of-fold margins, 0 if it is not tried, and their settings."""
+        folds, margins = _folds(context), np.zeros((3, *task.targets.shape))
+        members = self._cross_fit_trees, self._cross_fit_regressions
+        found = in_threads(lambda member: member(task, folds, margins), members, context.n_jobs)
+        return margins, TunedStack(**found[0], **found[1])
+
+    def _cross_fit_trees(self, task: Task, folds: Indices, margins: Floats) -> dict[str, Any]:
+        if not self._boosts(task.context):
+            return {}
+        if self.depth:
+            rounds, margins[_TREES] = Boosting(task, self.depth).cross_fit(folds)
+            return {"rounds": rounds, "depth": self.depth}
+        depth, rounds, margins[_TREES] = best_depth(task, folds)
+        return {"rounds": rounds, "depth": depth}
+
+    def _cross_fit_regressions(self, task: Task, folds: Indices, margins: Floats) -> dict[str, Any]:
+        regressions, context = Regressions(task), task.context
+        n, two = len(context.labels), context.n_classes == 2
+        many, wide = n >= tuning.MANY_CASES, len(context.columns) > tuning.FEW_COLUMNS
+        if n < tuning.FEW_CASES or (two and (wide or not many)):
+            margins[_LINEAR] = regressions.cross_fit_linear(folds)
+        is_slow = many and two and self.trees and regressions.width > tuning.FEW_COLUMNS
+        if is_slow or not self.kernel:
+            return {}
+        ridge, margins[_KERNEL] = regressions.cross_fit_kernel(folds)
+        return {"ridge": ridge}
 
     def _boosts(self, context: LearnContext) -> bool:
         k, n = context.n_classes, len(context.labels)
@@ -151,6 +175,19 @@ class AutoLearner:
 def _folds(context: LearnContext) -> Indices:
     n_folds = 3 if len(context.labels) < tuning.TWO_FOLDS_FROM else 2
     return inner_folds(context.folds, context.labels, n_folds, context.seed)
+
+
+def _stacked(task: Task, margins: Floats) -> tuple[Floats, float]:
+    """Return the members' shares, with none for a slight one, and the stack's log-loss."""
+    shares, kept = np.zeros(len(margins)), margins.any(axis=(1, 2))
+    while kept.any():
+        shares[kept] = _shares(task, margins[kept])
+        slight = kept & (shares < tuning.SLIGHT_SHARE * shares.max())
+        if not slight.any():
+            break
+        shares[slight], kept = 0, kept & ~slight
+    scores = np.tensordot(shares, margins, 1) + task.log_prior[:, None]
+    return shares, cross_entropy(scores, task.targets, task.weights)[0]
 
 
 def _shares(task: Task, margins: Floats) -> Floats:

@@ -6,6 +6,7 @@ MANY_CASES = 5000  # from here on, two classes try one regression: a slight loss
 FEW_COLUMNS = 8  # that one is the kernel regression up to this width, and the logistic above it
 TWO_FOLDS_FROM = 8000  # cases; two folds are quicker than three, but train on less
 MANY_CLASSES, CASES_A_CLASS = 10, 15  # past the one, trees need the other: fewer give them noise
+SLIGHT_GAIN = 0.01  # of the log-loss: a kernel that removes less is left out of the search
 SHARE_PENALTY = 4.0  # pulls the shares towards equal: steadier on few cases, but less fitted
 SLIGHT_SHARE = 0.1  # of the largest: a member under it is left out, as noise and wasted time
 GRADIENT_TOLERANCE = 0.5  # on total log-loss, here and in the logistic fit; lower takes longer
