@@ -7,6 +7,7 @@ from typing import Any
 import attrs
 
 from costfa._base.messages import money
+from costfa._certify.constraints import rate_name
 from costfa._contracts.rules import Rulebook
 from costfa._estimators.rule_text import Paragraph, opening, paragraphs
 from costfa._io.csv_output import csv_bytes
@@ -73,7 +74,8 @@ def _estimates(summary: Data) -> Iterator[str]:
     if found := summary["estimates"]:
         accuracy, referred = found["accuracy"], found.get("referred")
         words = f"Estimated mean price {money(found['mean_price'])}"
-        shares, name = {"accuracy": accuracy}, summary["sought_class"]
+        overall = rate_name("accuracy", None, has_reference=summary["reference"] is not None)
+        shares, name = {overall: accuracy}, summary["sought_class"]
         if name is not None:
             shares = {
                 f"recall of {name!r}": found["recall"].get(name),
