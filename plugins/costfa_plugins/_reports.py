@@ -3,11 +3,15 @@
 from collections.abc import Callable
 from typing import Any
 
+import attrs
 import numpy as np
 
 from costfa.plugin import (
     REFERRED,
+    Goal,
     Loss,
+    OperatingPoint,
+    Outcomes,
     PolicyContext,
     PolicyFamily,
     Proportion,
@@ -17,6 +21,8 @@ from costfa.plugin import (
 )
 
 Data = dict[str, Any]
+Scored = Callable[[Any], tuple[Outcomes, int, int, int]]
+"""From a policy to its outcomes and its choices, as ``PolicyContext.estimates`` takes them."""
 
 EVERY_GOAL = frozenset(
     {"confidence", "error_cost", "error_cost_column", "budget", "refer_cost", "objective"}
@@ -24,7 +30,9 @@ EVERY_GOAL = frozenset(
 )
 
 _FRONTIER_POINTS = 20  # error costs tried for the summary: more are slower
+_ALERT_POINTS = 8  # the same under an alert limit, where each takes a search
 _FRONTIER_STEP = 1.05  # the least ratio of prices between its lines: less lengthens the table
+_CLASS_RATES = ("alert_rate", "recall", "precision")
 _NO_GOAL = "No goal was given, so this is the cheapest policy that does about as well as the best."
 _FOR_RISKS = "It buys for the Brier score of its probabilities, and not only for its labels."
 _CONDITIONS = (
@@ -34,29 +42,58 @@ _CONDITIONS = (
 
 
 def frontier(
-    family: PolicyFamily[Any],
-    accuracy_of: Callable[[Any], Proportion | None],
-    context: PolicyContext,
+    family: PolicyFamily[Any], scored: Scored, context: PolicyContext, own_loss: Loss | None
 ) -> list[Data]:
-    """Return what some error costs would give. Accuracies leave out any referred cases."""
+    """Return what some error costs would give. Rates leave out any referred cases.
+
+    ``own_loss`` is the one that the policy was solved with, if any.
+    """
     goal, weights = context.goal, family.weights
-    loss, _ = Loss.of(goal, len(context.classes))
-    rounded = [float(f"{cost:.2g}") for cost in family.error_costs(_FRONTIER_POINTS)]
     lines: list[Data] = []
-    points = family.sweep(loss, np.array(rounded), goal.refer_cost)
-    for cost, point in zip(rounded, points, strict=True):
+    last_price = -1.0
+    for cost, point in _frontier_points(family, goal, own_loss).items():
         decided = point.labels != REFERRED
-        if decided.any() and (not lines or point.price > lines[-1]["mean_price"] * _FRONTIER_STEP):
-            accuracy = accuracy_of(point.policy)
-            if accuracy is None:
-                break
-            line = {"error_cost": cost, "mean_price": point.price, "accuracy": accuracy.to_dict()}
-            if loss.brier:
-                line["brier"] = float(weights @ point.losses) / (2 if len(loss.costs) == 2 else 1)
-            if goal.refer_cost is not None:
-                line["referred"] = float(weights @ ~decided)
-            lines.append(line)
-    return context.frontier(lines)
+        if not decided.any() or point.price <= last_price * _FRONTIER_STEP:
+            continue
+        last_price, line = point.price, {"error_cost": cost, "mean_price": point.price}
+        figures = _frontier_figures(scored, point.policy, context)
+        if figures is None:
+            break
+        if goal.objective == "probability":
+            line["brier"] = float(weights @ point.losses) / (2 if family.n_classes == 2 else 1)
+        if goal.refer_cost is not None:
+            line["referred"] = float(weights @ ~decided)
+        lines.append(line | figures)
+    return context.frontier(lines) if goal.sought_class is None else lines
+
+
+def _frontier_points(
+    family: PolicyFamily[Any], goal: Goal, own_loss: Loss | None
+) -> dict[float, OperatingPoint[Any]]:
+    """Return the policy for each of some costs of the costliest error."""
+    loss, is_limited = Loss.of(goal, family.n_classes)[0], goal.max_alert_rate is not None
+    grid = family.error_costs(_ALERT_POINTS if is_limited else _FRONTIER_POINTS)
+    costs = [float(f"{cost:.2g}") for cost in grid]
+    if is_limited:
+        goals = [attrs.evolve(goal, budget=None, error_cost=loss.costs * cost) for cost in costs]
+        return dict(zip(costs, map(family.meet, goals), strict=True))
+    if goal.sought_class is not None and own_loss is not None:
+        loss = Loss(own_loss.costs)
+    return dict(zip(costs, family.sweep(loss, np.array(costs), goal.refer_cost), strict=True))
+
+
+def _frontier_figures(scored: Scored, policy: Any, context: PolicyContext) -> Data | None:
+    """Return a policy's accuracy, and the rates of any class that the goal names."""
+    label = context.goal.sought_class
+    if label is None:
+        accuracy = context.accuracy(*scored(policy))
+        return None if accuracy is None else {"accuracy": accuracy.to_dict()}
+    found = context.estimates_of(*scored(policy))
+    if found is None:
+        return None
+    rates = {rate: found[rate].get(context.classes[label]) for rate in _CLASS_RATES}
+    price = found["mean_price"] + context.tariff.forced_price
+    return {"mean_price": price, "accuracy": found["accuracy"], **rates}
 
 
 def decision_rule(loss: Loss | None = None, error_cost: float = 0) -> Data:
@@ -197,6 +234,8 @@ def _frontier_table(points: list[Data], context: PolicyContext) -> str | None:
         rows = (f"{money(point['mean_price']):>14}  {point['brier']:.4f}" for point in points)
         heading = "The frontier, estimated in the same way: what another budget would give."
         return "\n".join([heading, f"{'mean price':>14}  Brier score", *rows])
+    if context.goal.sought_class is not None:
+        return _class_frontier_table(points, context.goal)
     k = len(context.classes)
     even = np.array_equal(relative_costs(context.goal.error_cost, k)[0], 1 - np.eye(k))
     measure = "agreement with the reference" if context.goal.has_reference else "accuracy"
@@ -211,4 +250,24 @@ def _frontier_table(points: list[Data], context: PolicyContext) -> str | None:
         lines.append(
             f"{cost:>14}  {price:>10}  {Proportion.from_dict(point['accuracy'])}{left_out}"
         )
+    return "\n".join(lines)
+
+
+def _class_frontier_table(points: list[Data], goal: Goal) -> str:
+    other = "at this policy's threshold of risk. These policies are not certified"
+    if goal.max_alert_rate is not None:
+        other = "within the same alert limit"
+    lines = [
+        f"The frontier, estimated in the same way: what another price would give {other}.",
+        f"{'mean price':>14}  {'flagged':>8}  {'recall (95%)':<22}  precision (95%)",
+    ]
+    for point in points:
+        flagged = f"{100 * point['alert_rate']['value']:.3g}%"
+        recall, precision = (
+            "{value:.3f} ({low:.3f} to {high:.3f})".format_map(point[rate]) if point[rate] else ""
+            for rate in ("recall", "precision")
+        )
+        left_out = f", without the {point['referred']:.1%} referred" if "referred" in point else ""
+        price = money(point["mean_price"])
+        lines.append(f"{price:>14}  {flagged:>8}  {recall:<22}  {precision}{left_out}")
     return "\n".join(lines)

@@ -12,7 +12,6 @@ from costfa.plugin import (
     OrderBest,
     Outcomes,
     PolicyContext,
-    Proportion,
     Refer,
     Rulebook,
     RuleNode,
@@ -60,21 +59,20 @@ def rulebook(engine: Engine, rule: Rule, context: PolicyContext) -> Rulebook:
 def summary(engine: Engine, rule: Rule, context: PolicyContext) -> Data:
     """Return the estimates, what is bought, and the frontier."""
 
-    def scored(rule: Rule) -> Outcomes:
+    def scored(rule: Rule) -> tuple[Outcomes, int, int, int]:
         # Made-up cases add an error of their own to that of the cases that they are modelled on.
         information = 0.5 if engine.simulated else 1.0
-        return attrs.evolve(engine.outcomes(rule, len(context.names)), information=information)
+        outcomes = engine.outcomes(rule, len(context.names))
+        return attrs.evolve(outcomes, information=information), 0, 0, _N_STEPS
 
-    def accuracy_of(rule: Rule) -> Proportion | None:
-        return context.accuracy(scored(rule), n_steps=_N_STEPS)
-
-    outcomes = scored(rule)
-    estimates = context.estimates(outcomes, n_steps=_N_STEPS)
+    outcomes, *choices = scored(rule)
+    estimates = context.estimates(outcomes, *choices)
+    frontier = _reports.frontier(engine.family, scored, context, rule.loss) if estimates else []
     return {
         "estimates": estimates and estimates | {"simulated": engine.simulated},
         **_reports.decision_rule(rule.loss, rule.error_cost),
         "buys": _shares(outcomes, context),
-        "frontier": _reports.frontier(engine.family, accuracy_of, context) if estimates else [],
+        "frontier": frontier,
     }
 
 

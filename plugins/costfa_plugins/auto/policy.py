@@ -18,7 +18,6 @@ from costfa.plugin import (
     Outcomes,
     Policy,
     PolicyContext,
-    Proportion,
     Rulebook,
     Saved,
     Shuffle,
@@ -191,15 +190,16 @@ class StagedPolicy(Plan, Policy):
         rule, frontier = self.stopper.result, []
         evidence = self.evidence(context.tariff)
 
-        def accuracy_of(cutoffs: Cutoffs) -> Proportion | None:
+        def scored(cutoffs: Cutoffs) -> tuple[Outcomes, int, int, int]:
             other = attrs.evolve(self, stopper=attrs.evolve(self.stopper, result=cutoffs))
-            return context.accuracy(other._outcomes(evidence, context.tariff), *other._choices)
+            return other._outcomes(evidence, context.tariff), *other._choices
 
         estimates = context.estimates(self._outcomes(evidence, context.tariff), *self._choices)
         if estimates:
             goal, classes = context.goal, context.classes
             stop = StopContext(goal=goal, classes=classes, evidence=evidence, previous=rule)
-            frontier = _reports.frontier(Learned().family(stop), accuracy_of, context)
+            loss = rule.loss if isinstance(rule, Cutoffs) else None
+            frontier = _reports.frontier(Learned().family(stop), scored, context, loss)
         decision = _reports.decision_rule()
         if isinstance(rule, Cutoffs):
             decision = _reports.decision_rule(rule.loss, rule.error_cost)

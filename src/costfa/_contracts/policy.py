@@ -128,7 +128,13 @@ class PolicyContext:
             The cut-offs or other settings that these cases chose. The default is one a feature.
         """
         own = self._by_own_costs(outcomes)
-        found = None if own is None else self._restate(own)
+        return None if own is None else self.estimates_of(own, n_options, n_chosen, n_steps)
+
+    def estimates_of(
+        self, outcomes: Outcomes, n_options: int = 0, n_chosen: int = 0, n_steps: int | None = None
+    ) -> dict[str, Any] | None:
+        """Return the same for another policy's outcomes, such as a line of the frontier."""
+        found = self._restate(outcomes)
         if found is None:
             return None
         selection = Selection(n_options, n_chosen, n_steps)

@@ -61,6 +61,7 @@ class Comparison:
         # A continuity correction of one mistake (Edwards 1948), or three lucky cases would win.
         mistake = (error_cost if goal.budget is None else 1) * (weights @ weights)
         wins = mean + mistake + tuning.z_to_replace * error < 0
+        wins &= goal.max_alert_rate is None  # The limit was met for the plan's own labels.
         wins &= goal.confidence is None and len(held) >= tuning.fewest_to_replace
         use = np.maximum(weights @ own.bought[:, engine.offers.features], tuning.least_use)
         worth = use * np.maximum(
