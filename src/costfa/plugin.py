@@ -52,7 +52,7 @@ from costfa._prices.items import Item
 from costfa._stats.estimates import Proportion, group_totals
 from costfa._stats.frontier import OperatingPoint
 from costfa._stats.outcomes import Outcomes
-from costfa._stats.rare_classes import balancing_costs
+from costfa._stats.rare_classes import balancing_costs, rare_classes
 
 __all__ = [
     "REFERRED",
@@ -119,6 +119,7 @@ __all__ = [
     "money",
     "order_context",
     "ordered",
+    "rare_classes",
     "relative_costs",
     "stop_condition",
     "stop_reason",

@@ -91,6 +91,15 @@ def test_it_states_the_share_flagged_the_recall_and_the_precision_that_new_cases
         assert stated[rate]["sick"]["low"] < value < stated[rate]["sick"]["high"]
 
 
+def test_each_line_of_the_frontier_keeps_to_the_limit_and_more_money_finds_more(model):
+    lines = model.summary()["frontier"]
+    assert len(lines) > 2
+    for line in lines:
+        assert 0.8 * LIMIT < line["alert_rate"]["value"] <= LIMIT
+    assert lines[0]["recall"]["value"] < lines[-1]["recall"]["value"] - 0.2
+    assert "accuracy" not in model.describe()
+
+
 def test_the_limit_holds_under_both_readings_of_undeclared_blanks():
     # A case whose scan comes back empty keeps a middling risk, and so is flagged more often.
     blanked = X.assign(scan=X["scan"].mask(np.arange(len(X)) % 5 < 2))
@@ -162,6 +171,8 @@ def test_min_recall_flags_no_more_than_its_recall_needs():
     assert model.goal_met_
     assert 0.7 < found < 0.87
     assert np.mean(labels[TRUTH == "well"] == "sick") < 1.5 * fewest
+    assert model.summary()["frontier"][-1]["recall"]["value"] > 0.7
+    assert "accuracy" not in model.describe()
 
 
 @pytest.mark.parametrize(

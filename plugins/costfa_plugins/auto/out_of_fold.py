@@ -12,7 +12,14 @@ from costfa_plugins._checks import MODERATE, finite, renumbered, rows_and_groups
 from costfa_plugins.auto import tuning
 from costfa_plugins.auto.graph.fork import MOST_SIDES, Fork
 from costfa_plugins.auto.graph.stages import Graph
-from costfa_plugins.subsets.subset_cv import Features, Sample, SubsetCV, duplicates, subsample
+from costfa_plugins.auto.spare_cases import with_spare_cases
+from costfa_plugins.subsets.subset_cv import (
+    Features,
+    Sample,
+    SubsetCV,
+    subsample,
+    with_final_blocks,
+)
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -32,17 +39,36 @@ class OutOfFold:
     def of(cls, cv: SubsetCV, graph: Graph, models: Mapping[Features, Model]) -> "OutOfFold":
         """Take the out-of-fold answers, and the final models' own for some of its cases."""
         training = cv.training
+        if cv.with_spares is not None:
+            return cls._with_spares(cv, cv.with_spares, graph, models)
         everyone = Sample(frozenset(), cv.rows, cv.weights)
         some = subsample(everyone, training.labels, tuning.MOST_IN_SAMPLE, training.seed)
         own, held_out = {}, {}
         for features, model in models.items():
             values = training.gate.values(some.rows, model.features)
             own[features] = model.predict_proba(values).astype(np.float16)
-            held_out[features] = _with_final_blocks(cv, features, model)
+            values = training.gate.values(cv.rows, model.features)
+            proba = with_final_blocks(cv.proba(features), values, model)
+            held_out[features] = proba.astype(np.float16)
         weights, gate = some.weights / some.weights.sum(), training.gate
         in_sample = cls(own, graph.sides(gate, some.rows), training.labels[some.rows], weights)
         sides, groups = graph.sides(gate, cv.rows), renumbered(cv.groups)
         return cls(held_out, sides, cv.labels, cv.weights, in_sample, cv.rows, groups)
+
+    @classmethod
+    def _with_spares(
+        cls, cv: SubsetCV, whole: Sample, graph: Graph, models: Mapping[Features, Model]
+    ) -> "OutOfFold":
+        """Most of these answers are the final models' own, so none are needed to check them."""
+        training, (kept, answers) = cv.training, with_spare_cases(cv, whole, models)
+        return cls(
+            proba={features: each.astype(np.float16) for features, each in answers.items()},
+            sides=graph.sides(training.gate, kept.rows),
+            labels=training.labels[kept.rows],
+            weights=kept.weights,
+            rows=kept.rows,
+            groups=renumbered(training.groups_of(kept.rows)),
+        )
 
     @cached_property
     def prior(self) -> Floats:
@@ -118,17 +144,3 @@ class OutOfFold:
         factors = finite(saved, "optimism", [len(sets)], most=MODERATE, positive=True)
         optimism = dict(zip(sets, factors.tolist(), strict=True))
         return cls(by_set, by_fork, labels, weights, in_sample, *places, optimism)
-
-
-def _with_final_blocks(cv: SubsetCV, features: Features, model: Model) -> NDArray[np.float16]:
-    """Return the out-of-fold answers, with the final model's for each block of equal cases.
-
-    A block lies wholly on one side of a cut-off, and must do so for new cases too.
-    """
-    proba = cv.proba(features).astype(np.float16)
-    values = cv.training.gate.values(cv.rows, model.features)
-    rows, blocks = duplicates(values)
-    if len(rows):
-        firsts = rows[np.unique(blocks, return_index=True)[1]]
-        proba[rows] = model.predict_proba(values[firsts])[blocks]
-    return proba

@@ -41,6 +41,11 @@ class StoppingTuning(Tuning):
 
 MOST_IN_SAMPLE = 2000  # cases stored to check a budget: more are surer, and enlarge the file
 
+# Spare cases, for a rare class
+TOP_SHARE_KEPT = 0.03  # common cases this high at some stage are all stored: more enlarge the file
+QUANTILES = 30  # at which the folds' risks are matched to the final model's: more follow noise
+CASES_OVER_LAST_QUANTILE = 10  # fewer match higher risks, with more noise
+
 # The graph
 MOST_EDGES = 6  # from one stage: more give choice, and slow backward induction. It is saved
 MOST_SINGLE_STEPS = 30  # along a given order: later stages add batches, to save models

@@ -20,6 +20,7 @@ from costfa.plugin import (
     Training,
     brier,
     group_totals,
+    rare_classes,
     stratified_folds,
 )
 from costfa.protocols import HasQuickerVariant, Tunable
@@ -48,14 +49,29 @@ def ranks_in_class(labels: Indices, keys: Floats) -> Indices:
     return ranks
 
 
-def subsample(sample: Sample, labels: Indices, size: int, seed: int) -> Sample:
-    """Draw at most ``size`` cases, from each class in proportion to the square root of its size."""
+def kept_whole(labels: Indices, size: int) -> Mask:
+    """Mark the cases of the rare classes, if they would fill at most half of ``size``."""
+    is_rare = np.isin(labels, rare_classes(np.bincount(labels)))
+    return is_rare if is_rare.sum() <= size / 2 else np.zeros(len(labels), bool)
+
+
+def subsample(
+    sample: Sample, labels: Indices, size: int, seed: int, groups: Indices | None = None
+) -> Sample:
+    """Draw at most ``size`` cases, from each class in proportion to the square root of its size.
+
+    Rare classes are kept whole if they fit. With ``groups``, a group's cases are drawn together.
+    """
     if len(sample.rows) <= size:
         return sample
     labels = labels[sample.rows]
     counts = np.bincount(labels)
-    ranks = ranks_in_class(labels, np.random.default_rng([seed, 1]).random(len(labels)))
-    kept = np.sort(np.argsort(ranks / np.sqrt(counts[labels]), kind="stable")[:size])
+    keys = np.random.default_rng([seed, 1]).random(len(labels))
+    if groups is not None:
+        keys = keys[np.unique(groups[sample.rows], return_inverse=True)[1]]
+    turns = ranks_in_class(labels, keys) / np.sqrt(counts[labels])
+    turns[kept_whole(labels, size)] = 0
+    kept = np.sort(np.argsort(turns, kind="stable")[:size])
     chances = (np.bincount(labels[kept], minlength=len(counts)) / counts.clip(1))[labels[kept]]
     return Sample(sample.features, sample.rows[kept], sample.weights[kept] / chances)
 
@@ -70,6 +86,9 @@ class SubsetCV:
     ----------
     rows, labels, weights, groups : ndarray
         The cases that are scored. The weights sum to 1.
+    with_spares : Sample or None
+        A large sample with a rare class. The scored cases hold all of that class, and the final
+        models are fitted on those alone, so that the other cases can test them.
     learner : Chosen
     quick_up_to : float
         Sets of up to this many features are fitted by the learner's quicker variant.
@@ -85,7 +104,12 @@ class SubsetCV:
         self.training, self._samples = training, samples
         self.learner = self._quicker = learner
         self._calibrator = calibrator
-        self._scored = subsample(samples[-1], training.labels, tuning.MOST_SCORED, training.seed)
+        last, size = samples[-1], tuning.MOST_SCORED
+        n_rare = int(kept_whole(training.labels[last.rows], size).sum())
+        self.with_spares, groups = None, None
+        if n_rare and len(last.rows) >= size + n_rare + tuning.FEWEST_SPARE:
+            self.with_spares, size, groups = last, size + n_rare, training.groups
+        self._scored = subsample(last, training.labels, size, training.seed, groups)
         self.rows, self.labels = self._scored.rows, training.labels[self._scored.rows]
         self.weights = self._scored.weights / self._scored.weights.sum()
         n_folds = min(len(self.rows), 3 if len(self.rows) < tuning.CASES_FOR_TWO_FOLDS else 2)
@@ -187,6 +211,8 @@ class SubsetCV:
         columns = sorted(features)
         whole = next(sample for sample in self._samples if features <= sample.features)
         sample = whole if len(whole.rows) <= tuning.MOST_SCORED else self._scored
+        if self.with_spares is not None:
+            whole = sample
         training, rows = self._weighted(sample), sample.rows
         shares = np.bincount(training.labels[rows], sample.weights, len(training.classes))
         if not features or np.count_nonzero(shares) < 2:
@@ -196,11 +222,19 @@ class SubsetCV:
         tuned, proba = training.cross_fit(learner, rows, columns)
         _pool_duplicates(proba, training.gate.values(rows, columns))
         scored = proba[np.searchsorted(rows, self.rows)]
+        if self._calibrator is None and sample is not whole and rare_classes(shares):
+            # The scored cases have more of a rare class, and a tuning holds for only one mix.
+            return scored, lambda: self._tuned_again(learner, whole, columns)
         if self._calibrator is None:
             return scored, lambda: self._weighted(whole).fit(tuned, whole.rows, columns)
         model = self._weighted(whole).fit(tuned, whole.rows, columns)
         model = training.calibrated(model, self._calibrator, rows, proba)
         return model.calibrate(scored), lambda: model
+
+    def _tuned_again(self, learner: Chosen[Any], sample: Sample, columns: list[int]) -> Model:
+        training = self._weighted(sample)
+        tuned, _ = training.cross_fit(learner, sample.rows, columns)
+        return training.fit(tuned, sample.rows, columns)
 
     def _weighted(self, sample: Sample) -> Training:
         weights = np.zeros(len(self._folds))
@@ -231,3 +265,16 @@ def _pool_duplicates(proba: Floats, values: Floats) -> None:
     if len(rows):
         totals = np.column_stack([np.bincount(blocks, each) for each in proba[rows].T])
         proba[rows] = (totals / np.bincount(blocks)[:, None])[blocks]
+
+
+def with_final_blocks(proba: Floats, values: Floats, model: Model) -> Floats:
+    """Return held-out answers, with the final model's for each block of equal cases.
+
+    A block lies wholly on one side of a cut-off, and must do so for new cases too.
+    """
+    proba = proba.copy()
+    rows, blocks = duplicates(values)
+    if len(rows):
+        firsts = rows[np.unique(blocks, return_index=True)[1]]
+        proba[rows] = model.predict_proba(values[firsts])[blocks]
+    return proba
