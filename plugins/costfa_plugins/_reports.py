@@ -35,7 +35,7 @@ _FRONTIER_STEP = 1.05  # the least ratio of prices between its lines: less lengt
 _CLASS_RATES = ("alert_rate", "recall", "precision")
 _NO_GOAL = "No goal was given, so this is the cheapest policy that does about as well as the best."
 _FOR_RISKS = "It buys for the Brier score of its probabilities, and not only for its labels."
-_CONDITIONS = (
+CONDITIONS = (
     "It covers cases with or without values on file, as long as all that is ordered can be had. "
     "It does not cover a case that meets an outage, or a blank where training saw none."
 )
@@ -115,9 +115,9 @@ def unmet_confidence(unsure: float, confidence: float) -> str | None:
     )
 
 
-def with_conditions(certificate: Data | None) -> Data | None:
+def with_conditions(certificate: Data | None, conditions: str = CONDITIONS) -> Data | None:
     """Add to a certificate which cases it covers."""
-    return certificate and certificate | {"statement": f"{certificate['statement']}\n{_CONDITIONS}"}
+    return certificate and certificate | {"statement": f"{certificate['statement']}\n{conditions}"}
 
 
 def export_certificate(certificate: Data | None) -> dict[str, Any]:

@@ -90,7 +90,7 @@ def _add_staged_tuning(state: State) -> State:
     if judged["in_sample"] is not None:
         judged["in_sample"] = judged["in_sample"] | unbiased
     added = {"judged": judged, "most_edges": _MOST_EDGES, "memoryless": False, "fallback": None}
-    return {**state, **added, "adaptive": adaptive}
+    return {**state, **added, "adaptive": adaptive, "reference": None}
 
 
 def _add_gap_maps(state: State) -> State:
@@ -114,6 +114,7 @@ def _add_flags(state: State) -> State:
 
 
 def _rank_the_stack_trees(state: State) -> State:
+    state = {**state, "votes": None}
     if state["trees"] is None:
         return state
     return {**state, "trees": _rank_the_booster(state["trees"])}

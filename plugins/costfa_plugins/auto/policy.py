@@ -29,7 +29,7 @@ from costfa.plugin import (
     warn_if_prior_suffices,
 )
 from costfa_plugins import _reports
-from costfa_plugins.auto import storage
+from costfa_plugins.auto import reference, storage
 from costfa_plugins.auto.entries import NOWHERE
 from costfa_plugins.auto.fallback_walk import FallbackWalk
 from costfa_plugins.auto.graph.stages import Graph
@@ -50,11 +50,14 @@ class StagedPolicy(Plan, Policy):
         Whether a stage costs the same by every path to it.
     certificate : dict or None
         A certified policy keeps to its path whatever is on file.
+    reference : int or None
+        The feature that holds a reference's answer.
     """
 
     any_order: bool
     certificate: dict[str, Any] | None = None
     unmet: str | None = None
+    reference: int | None = None
 
     @cached_property
     def features(self) -> Sequence[int]:
@@ -117,8 +120,13 @@ class StagedPolicy(Plan, Policy):
     def with_prices(self, context: PolicyContext, /) -> "StagedPolicy":
         tariff, same_orders = context.tariff, context.goal.certified
         graph = self.graph.repriced(tariff) if same_orders else self._rejoined(tariff)
+        models, out_of_fold = self.models, self.out_of_fold
+        if self.reference is not None:
+            models, out_of_fold = reference.with_answers(graph, models, out_of_fold)
         policy = attrs.evolve(
             self,
+            models=models,
+            out_of_fold=out_of_fold,
             fallback=self.fallback and self.fallback.repriced(tariff, same_orders),
             graph=graph,
             passed_over=graph.passed_over(tariff),
@@ -129,6 +137,9 @@ class StagedPolicy(Plan, Policy):
 
     def _rejoined(self, tariff: Tariff) -> Graph:
         """Join the stages under other prices. A backup's may now be the cheaper way."""
+        if self.reference is not None:
+            before = reference.without_reference(self.graph, self.reference).rejoined(tariff)
+            return reference.with_reference(before, tariff, self.reference)
         backups = self.fallback.backups if self.fallback else ()
         graph = self.graph.rejoined(tariff, [each.graph for each in backups])
         rule = self.stopper.result
@@ -181,6 +192,8 @@ class StagedPolicy(Plan, Policy):
         evidence = self.evidence(context.tariff)
         rules = PlanRules(self.graph, self.models, self.stopper, context)
         book = rules.rulebook(self.simulated(evidence), evidence.weights, self.error_cost)
+        if self.reference is not None:
+            return attrs.evolve(book, on_failure=reference.ON_FAILURE)
         if self.fallback is None:
             return book
         words = off_plan_words(self.fallback, context, certified=self.certificate is not None)

@@ -22,6 +22,7 @@ def export(fields: dict[str, Any]) -> State:
     sets = list(models)
     plain = ("stopper", "error_cost", "n_features", "any_order", "memoryless", "unmet")
     return {key: fields[key] for key in plain} | {
+        "reference": fields["reference"],
         "graph": _export_graph(graph, sets),
         "fallback": fallback and _export_fallback(fallback, sets),
         "adaptive": None,  # RecoveringPolicy puts its own state here
@@ -87,6 +88,7 @@ def restore(saved: Saved) -> dict[str, Any]:
         "stopper": stopper,
         "error_cost": saved.floats("error_cost", [k, k]) if saved.has("error_cost") else None,
         "n_features": saved.n_features,
+        "reference": _reference(saved),
         "passed_over": tuple(saved.floats("passed_over", [len(graph.stages)]).tolist()),
         "any_order": saved.get("any_order", bool),
         "memoryless": saved.get("memoryless", bool),
@@ -106,6 +108,12 @@ def _fallback(saved: Saved, sets: list[Features], main: Graph, prior: Floats) ->
     if saved.has("correction"):
         correction = Correction.restore(saved.nested("correction"), len(sets), len(read))
     return Fallback(tuple(backups), correction, prior, saved.get("full_price", float))
+
+
+def _reference(saved: Saved) -> int | None:
+    if not saved.has("reference"):
+        return None
+    return int(saved.indices("reference", [], saved.n_features))
 
 
 def _stages(

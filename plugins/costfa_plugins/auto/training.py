@@ -11,7 +11,9 @@ from costfa.errors import SettingError
 from costfa.plugin import (
     Chosen,
     Evidence,
+    Fitted,
     Floats,
+    Goal,
     HoldOut,
     Indices,
     Loss,
@@ -26,8 +28,8 @@ from costfa.plugin import (
     warn_if_prior_suffices,
 )
 from costfa.protocols import CrossFitting, HasFamily
-from costfa_plugins._reports import EVERY_GOAL, with_conditions
-from costfa_plugins.auto import tuning
+from costfa_plugins._reports import CONDITIONS, EVERY_GOAL, with_conditions
+from costfa_plugins.auto import reference, tuning
 from costfa_plugins.auto.graph.bundling import with_bundles
 from costfa_plugins.auto.graph.stages import Graph
 from costfa_plugins.auto.growing import pruned, reach, with_branches
@@ -41,7 +43,7 @@ from costfa_plugins.auto.stopping.rule import Learned
 from costfa_plugins.subsets.forward_selection import ChainSearch, batch_size
 from costfa_plugins.subsets.subset_cv import Features, Sample, SubsetCV
 
-HONOURS = EVERY_GOAL | {"learner", "orderer", "calibrator", "stop_rule"}
+HONOURS = EVERY_GOAL | {"learner", "orderer", "calibrator", "stop_rule", "reference"}
 
 
 @runtime_checkable
@@ -61,6 +63,9 @@ class Trainer:
         self._rule = parts.get("stop_rule", "learned")
         # Any other stop rule knows only its own stages.
         self._recovers = recover and isinstance(self._rule.part, Learned)
+        self._reference = context.reference
+        if self._reference is not None:  # A case that leaves the plan goes to the reference.
+            self._recovers = False
         self._calibrator: Chosen[Any] | None = parts.given("calibrator")
         if not isinstance(self._learner.part, CrossFitting):
             self._calibrator = parts.get("calibrator", "platt")
@@ -121,22 +126,33 @@ class Trainer:
         if self._recovers:
             correction = fit_correction(cv, best_first(out_of_fold.scores), graph.stages, shares)
             fallback = Fallback(spares, correction, out_of_fold.prior, tariff.full_price)
+        if self._reference is not None:
+            graph = reference.with_reference(graph, tariff, self._reference)
+            models, out_of_fold = reference.with_answers(graph, models, out_of_fold)
         evidence = out_of_fold.evidence(graph, tariff)
         policy = StagedPolicy(
             graph=graph,
             models=models,
             out_of_fold=out_of_fold,
-            stopper=fitted_stop(self._rule, self._stop_context(evidence)),
+            stopper=self._stopper(evidence),
             error_cost=goal.error_cost,
             n_features=len(tariff.prices),
             passed_over=graph.passed_over(tariff),
             any_order=graph.is_path_independent(tariff),
             fallback=fallback,
+            reference=self._reference,
             memoryless=graph.is_memoryless(tariff),
         )
         if goal.certified:
             return self._certified(policy, evidence, hold_out)
         return policy.checked(evidence, goal)
+
+    def _stopper(self, evidence: Evidence) -> Fitted[Any]:
+        context = self._stop_context(evidence)
+        if self._reference is not None and context.goal.certified:
+            # The tests will replace it, so the quickest goal will do.
+            context = attrs.evolve(context, goal=Goal(error_cost=1 - np.eye(len(context.classes))))
+        return fitted_stop(self._rule, context)
 
     def _certified(
         self, policy: StagedPolicy, evidence: Evidence, hold_out: HoldOut
@@ -148,6 +164,9 @@ class Trainer:
 
         @cache
         def proba_at(stage: int) -> Floats:
+            if self._reference in policy.graph.stages[stage]:
+                answers = self._context.labels[hold_out.rows]
+                return reference.certain(answers, len(self._context.classes))
             model = policy.models[policy.graph.stages[stage]]
             return model.predict_proba(hold_out.values(model.features))
 
@@ -159,12 +178,16 @@ class Trainer:
             run = simulate(other.graph, other.onward, other.action, proba_at, sides)
             return run.labels, policy.bought(run.stage)
 
-        if isinstance(self._rule.part, HasFamily):
+        family: PolicyFamily[Any]
+        if self._reference is not None:
+            family = reference.ReferenceFamily(evidence, policy.graph, self._reference)
+        elif isinstance(self._rule.part, HasFamily):
             family = self._rule.part.family(self._stop_context(evidence))
         else:
             family = _OneStopper(policy, evidence)
         verdict = family.certify(hold_out, labels_of)
-        certificate, unmet = with_conditions(verdict.certificate), verdict.shortfall
+        conditions = CONDITIONS if self._reference is None else reference.CONDITIONS
+        certificate, unmet = with_conditions(verdict.certificate, conditions), verdict.shortfall
         return attrs.evolve(using(verdict.policy), certificate=certificate, unmet=unmet)
 
     def _stop_context(self, evidence: Evidence) -> StopContext:

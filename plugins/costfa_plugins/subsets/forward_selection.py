@@ -16,6 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from costfa.plugin import Floats, Item, Mask
+from costfa_plugins.learners.auto.votes import votes_among
 from costfa_plugins.subsets import tuning
 from costfa_plugins.subsets.recursive_elimination import eliminated
 from costfa_plugins.subsets.screening import Screening
@@ -60,6 +61,8 @@ class ChainSearch:
         if not self.features:
             return [[self.free]]
         self.cv.tune_learner(self.cv.delivered(self.free, self._ranking[: tuning.TRIAL_SIZE]))
+        if self._has_few_cases and self._all_vote():
+            return [self._vote_by_vote()]
         chain, others = [self.free], list[list[Features]]()
         while True:
             had, count = chain[-1], 2 if len(chain) <= tuning.STEPS_TRIED_TWICE else 1
@@ -112,6 +115,27 @@ class ChainSearch:
             if barred.isdisjoint(more) and self.fits(more):
                 had = more
         return had
+
+    def _all_vote(self) -> bool:
+        """Say whether each item has a vote among over two classes, as paid models' answers do."""
+        if len(self.cv.training.classes) == 2:
+            return False
+        context = self.cv.training.learn_context(self.cv.rows, self.features)
+        votes = {self.features[vote.column] for vote in votes_among(context)}
+        brought = (self.cv.delivered(self.free, [j]) for j in self.features)
+        return all(votes & each for each in brought)
+
+    def _vote_by_vote(self) -> list[Features]:
+        """Add the best item in turn. A vote has two weights, so it needs no guard against noise."""
+        chain = [self.free]
+        while True:
+            had = chain[-1]
+            offers = list(dict.fromkeys(self.added(had, [j]) for j in self._left(had, Features())))
+            self.cv.prepare(offers)
+            worth = {more: self._worth(had, more, 0) for more in offers if more != had}
+            if max(worth.values(), default=0) <= 0:
+                return chain
+            chain.append(max(worth, key=worth.__getitem__))
 
     def _worth(self, had: Features, more: Features, z: float) -> float:
         gain, error = self.cv.gain(had, more)

@@ -18,20 +18,22 @@ from costfa_plugins.learners.auto import tuning
 from costfa_plugins.learners.auto.boosting import Boosting, best_depth
 from costfa_plugins.learners.auto.regressions import Regressions, RegressionsPredictor
 from costfa_plugins.learners.auto.task import Task
+from costfa_plugins.learners.auto.votes import VotesPredictor, Voting, suffice
 from costfa_plugins.learners.boosted import XGBoost, XGBoostPredictor
 
-_TREES, _LINEAR, _KERNEL = range(3)
+_VOTES, _TREES, _LINEAR, _KERNEL = range(4)
 
 
 @attrs.frozen(eq=False)
 class StackPredictor:
-    """The sum of the members' log-odds. The regressions' shares are in their coefficients."""
+    """The sum of the members' log-odds. All shares but the trees' are in the coefficients."""
 
     n_features: int
     start: Floats
     tree_share: float
     trees: XGBoostPredictor | None
     smooth: RegressionsPredictor | None
+    votes: VotesPredictor | None
 
     def predict_proba(self, values: Floats, /) -> Floats:
         require_width(values, self.n_features)
@@ -43,10 +45,12 @@ class StackPredictor:
             scores += self.tree_share * self.trees.margins(values)
         if self.smooth is not None:
             scores += self.smooth.margins(values)
+        if self.votes is not None:
+            scores += self.votes.margins(values)
         return softmax(scores.T)
 
     def export(self) -> State:
-        members = {"trees": self.trees, "smooth": self.smooth}
+        members = {"trees": self.trees, "smooth": self.smooth, "votes": self.votes}
         exported = {key: member.export() for key, member in members.items() if member is not None}
         return attrs.asdict(self, recurse=False) | exported
 
@@ -63,6 +67,7 @@ class TunedStack:
     kernel: float = 0
     ridge: float = tuning.RIDGES[0]
     depth: int = tuning.SHALLOW
+    votes: float = 0
 
     def fit(self, context: LearnContext, /) -> StackPredictor:
         task, regress = Task(context), self.linear or self.kernel
@@ -72,12 +77,13 @@ class TunedStack:
         regressions = (
             Regressions(task).fit(self.linear, self.kernel, self.ridge) if regress else None
         )
-        return StackPredictor(len(context.columns), start, self.trees, trees, regressions)
+        votes = Voting(task).fit(self.votes) if self.votes else None
+        return StackPredictor(len(context.columns), start, self.trees, trees, regressions, votes)
 
 
 @attrs.frozen
 class AutoLearner:
-    """Boosted trees, a logistic regression and a kernel regression, stacked.
+    """Boosted trees, a logistic regression and a kernel regression, stacked, with any votes.
 
     Parameters
     ----------
@@ -123,14 +129,21 @@ class AutoLearner:
         task = Task(context)
         margins, stack = self._members(task, context)
         shares = _stacked(task, margins)[0]
+        if margins[_VOTES].any() and suffice(
+            task, margins[_VOTES], np.tensordot(shares, margins, 1)
+        ):
+            shares = np.eye(len(shares))[_VOTES]
         start = task.log_prior + task.prior_correction
         proba = softmax(np.tensordot(shares, margins, 1) + start[:, None])
-        trees, linear, kernel = shares.tolist()
-        return attrs.evolve(stack, trees=trees, linear=linear, kernel=kernel), proba
+        votes, trees, linear, kernel = shares.tolist()
+        return attrs.evolve(stack, trees=trees, linear=linear, kernel=kernel, votes=votes), proba
 
     def _members(self, task: Task, context: LearnContext) -> tuple[Floats, TunedStack]:
         """Return each member's out-of-fold margins, 0 if it is not tried, and their settings."""
-        folds, margins = _folds(context), np.zeros((3, *task.targets.shape))
+        folds, margins = _folds(context), np.zeros((4, *task.targets.shape))
+        voting = Voting(task)
+        if voting.votes:
+            margins[_VOTES] = voting.cross_fit(folds)
         members = self._cross_fit_trees, self._cross_fit_regressions
         found = in_threads(lambda member: member(task, folds, margins), members, context.n_jobs)
         return margins, TunedStack(**found[0], **found[1])
@@ -163,13 +176,15 @@ class AutoLearner:
     @staticmethod
     def restore(saved: Saved) -> StackPredictor:
         start = finite(saved, "start", [None], most=MODERATE)
-        trees = regressions = None
+        n_features, trees, regressions, votes = saved.get("n_features", int), None, None, None
         if saved.has("trees"):
             trees = XGBoost.restore(saved.nested("trees"))
         if saved.has("smooth"):
             regressions = RegressionsPredictor.restore(saved.nested("smooth"), len(start))
+        if saved.has("votes"):
+            votes = VotesPredictor.restore(saved.nested("votes"), n_features, len(start))
         share = float(finite(saved, "tree_share", [], most=MODERATE))
-        return StackPredictor(saved.get("n_features", int), start, share, trees, regressions)
+        return StackPredictor(n_features, start, share, trees, regressions, votes)
 
 
 def _folds(context: LearnContext) -> Indices:

@@ -1,0 +1,70 @@
+"""``evaluate`` judges a model by its agreement with the reference, and needs no labels."""
+
+import json
+
+import numpy as np
+import pytest
+from sklearn.metrics import accuracy_score, recall_score
+
+import costfa
+from approved import FULL_PRICE, approved, cases, keeping, kept
+from costfa.errors import CostfaWarning
+
+X = cases(3000, 5)
+ANSWERS = approved(X)
+TRUTH = np.where(np.arange(len(X)) % 10, ANSWERS, "sick")
+
+
+def test_it_gives_each_answer_and_the_saving_and_never_says_accuracy(tmp_path):
+    found, decided = costfa.evaluate(kept(), X, by="ward", cases_per_year=1e4), kept().decide(X)
+    metrics = found.metrics
+    assert metrics["passed"] is True
+    assert metrics["agreement"] == pytest.approx(accuracy_score(ANSWERS, decided.label))
+    for name in ("sick", "well"):
+        expected = recall_score(ANSWERS, decided.label, pos_label=name)
+        assert metrics["classes"][name]["agreement"] == pytest.approx(expected)
+    assert metrics["yearly_saving"] == pytest.approx(1e4 * (FULL_PRICE - decided.cost.mean()))
+    assert "accuracy" not in metrics
+    found.save(tmp_path)
+    for text in (str(found), (tmp_path / "report.html").read_text()):
+        assert "greement with the reference" in text
+        assert not [word for word in ("ccuracy", "ensitivity", "was right") if word in text]
+
+
+def test_true_labels_score_both_side_by_side(command, tmp_path):
+    costfa.save(kept(), "m.costfa")
+    X.assign(reference=ANSWERS, outcome=TRUTH).to_csv("new.csv", index=False)
+    ran = command("evaluate", "m.costfa", "new.csv", "--target", "outcome", "--out", "review")
+    assert "By the true labels" in ran.out
+    metrics = json.loads((tmp_path / "review" / "metrics.json").read_text())
+    assert metrics["agreement"] == costfa.evaluate(kept(), X).metrics["agreement"]
+    found = metrics["with_labels"]
+    for key, labels in (("model", kept().predict(X)), ("reference", ANSWERS)):
+        assert found["accuracy"][key]["value"] == pytest.approx(accuracy_score(TRUTH, labels))
+        expected = recall_score(TRUTH, labels, pos_label="sick")
+        assert found["recall"]["sick"][key]["value"] == pytest.approx(expected)
+    gap = found["accuracy"]["model"]["value"] - found["accuracy"]["reference"]["value"]
+    assert found["accuracy"]["difference"]["value"] == pytest.approx(gap)
+
+
+def test_drift_in_a_value_that_is_seldom_bought_breaks_the_promise():
+    with pytest.warns(CostfaWarning, match="No certificate or estimate of agreement"):
+        assert costfa.evaluate(kept(), X.assign(gene=X["gene"] + 6)).metrics["passed"] is False
+
+
+def test_answers_for_only_the_cases_that_reached_the_reference_show_no_agreement(tmp_path):
+    costfa.save(kept(), tmp_path / "m.costfa")
+    logged = np.where(kept().decide(X).reason == "reference", ANSWERS, None)
+    metrics = costfa.evaluate(
+        costfa.load(tmp_path / "m.costfa"), X.assign(reference=logged)
+    ).metrics
+    assert metrics["passed"] is None
+    assert "agreement" not in metrics
+
+
+def test_the_saving_is_counted_from_what_the_reference_itself_costs():
+    table = X[["tsh", "scan"]].assign(large=approved(X.assign(gene=0)))
+    model = keeping({"tsh": 1, "scan": 2, "large": 20}, reference="large", min_accuracy=0.9)
+    metrics = costfa.evaluate(model.fit(table[:500]), table[500:]).metrics
+    assert metrics["baselines"]["everything"]["mean_price"] == 20
+    assert metrics["baselines"]["everything"]["agreement"] == 1
