@@ -6,6 +6,7 @@ cases near that threshold.
 """
 
 from collections.abc import Callable
+from functools import cache
 from itertools import pairwise
 from typing import Generic
 
@@ -15,6 +16,7 @@ from costfa._base.arrays import Floats
 from costfa._certify.solver import PolicySolver
 from costfa._goals.goals import Goal
 from costfa._goals.loss import Loss
+from costfa._stats.estimates import Proportion
 from costfa._stats.frontier import OperatingPoint, P
 
 _START, _DOWN, _UP = -2.0, (-3.0, -4.5, -7.0, -12.0), (-1.0, 1.0, 4.0, 12.0)
@@ -38,14 +40,15 @@ class AlertLimit(Generic[P]):
     ) -> None:
         assert goal.max_alert_rate is not None
         [(self._label, self._limit)] = goal.max_alert_rate.items()
-        self._family, self._goal, self._best_for = family, goal, best_for
+        self._family, self._best_for = family, best_for
         loss, largest = Loss.of(goal, family.n_classes)
         self._unit = largest or 1.0
         self._costs = loss.costs * self._unit
-        self._tried: dict[float, OperatingPoint[P]] = {}
+        self._at = cache(self._solved)
+        self._rates: dict[float, float] = {}
 
     def best(self) -> OperatingPoint[P]:
-        """Return the policy of least cost among those within the limit."""
+        """Return the policy for that surcharge."""
         from scipy.optimize import brentq
 
         steps = _UP if self._excess(_START) > 0 else _DOWN
@@ -57,14 +60,10 @@ class AlertLimit(Generic[P]):
             if steps is _DOWN:  # The limit does not bind.
                 return self._at(_DOWN[-1])
             return self._best_for(self._surcharged(2.0))  # More are certain than may be flagged.
-        allowed = [each for each in self._tried if self._excess(each) <= 0]
-        return self._cleared(min(allowed, key=lambda each: (self._cost(each), each)))
+        return self._cleared(min(each for each in self._rates if self._excess(each) <= 0))
 
-    def _at(self, log_odds: float) -> OperatingPoint[P]:
-        if log_odds not in self._tried:
-            share = 1 / (1 + np.exp(-log_odds))
-            self._tried[log_odds] = self._best_for(self._surcharged(share))
-        return self._tried[log_odds]
+    def _solved(self, log_odds: float) -> OperatingPoint[P]:
+        return self._best_for(self._surcharged(1 / (1 + np.exp(-log_odds))))
 
     def _surcharged(self, share: float) -> Floats:
         costs = self._costs.copy()
@@ -73,19 +72,27 @@ class AlertLimit(Generic[P]):
 
     def _excess(self, log_odds: float) -> float:
         """Return the log of the alert rate over the limit, or 0 if it is just within."""
-        rate = float(self._family.weights @ (self._at(log_odds).labels == self._label))
-        ratio = rate / self._limit
+        if log_odds not in self._rates:
+            self._rates[log_odds] = self._alert_rate(self._at(log_odds))
+        ratio = self._rates[log_odds] / self._limit
         if 1 - _UNUSED <= ratio <= 1:
             return 0.0
         return float(np.log(max(ratio, _UNUSED)))
 
-    def _cost(self, log_odds: float) -> float:
-        """Return a policy's mean error cost, with its price unless a budget takes care of that."""
-        point, family, goal = self._at(log_odds), self._family, self._goal
-        errors = float(family.weights @ self._costs[family.truth, point.labels])
-        if goal.error_cost is None or goal.budget is not None:
-            return errors
-        return errors + point.price
+    def _alert_rate(self, point: OperatingPoint[P]) -> float:
+        """Return the share flagged, with more false alarms if the final models clearly raise more.
+
+        They have learnt their own cases, so new ones will raise at least as many as those do.
+        """
+        family, label = self._family, self._label
+        flagged = family.weights * (point.labels == label)
+        found, false = flagged @ (family.truth == label), flagged @ (family.truth != label)
+        fitted = family.in_sample(point.policy)
+        if fitted is not None:
+            truth, labels, weights = fitted
+            own = Proportion.of((labels == label) & (truth != label), weights)
+            false = max(false, own.value - own.standard_error)
+        return float(found + false)
 
     def _cleared(self, log_odds: float) -> OperatingPoint[P]:
         """Move the threshold towards the middle of a gap between the cases' risks.

@@ -30,6 +30,13 @@ class PolicySolver(ABC, Generic[P]):
         """Return the policy that sends every case straight to a reference, if there is one."""
         return None
 
+    def in_sample(self, policy: P) -> tuple[Indices, Indices, Floats] | None:
+        """Return some training cases' classes, their labels by the final models, and their weights.
+
+        It is None if the final models are those that judge the family's cases.
+        """
+        return None
+
     def sweep(
         self, loss: Loss, error_costs: Floats, refer_cost: float | None
     ) -> list[OperatingPoint[P]]:

@@ -3,7 +3,7 @@
 import attrs
 import numpy as np
 
-from costfa.plugin import Evidence, Floats, Loss, OperatingPoint, PolicyFamily
+from costfa.plugin import Evidence, Floats, Indices, Loss, OperatingPoint, PolicyFamily
 from costfa_plugins.auto.stopping.backward_induction import BackwardInduction
 from costfa_plugins.auto.stopping.cutoffs import Cutoffs
 from costfa_plugins.auto.tuning import StoppingTuning
@@ -29,6 +29,13 @@ class CutoffFamily(PolicyFamily[Cutoffs]):
     def solve(self, loss: Loss, error_costs: Floats) -> list[OperatingPoint[Cutoffs]]:
         induction = BackwardInduction(self._evidence, loss, self._tuning)
         return [induction.run(each)[0] for each in induction.solve(error_costs)]
+
+    def in_sample(self, policy: Cutoffs) -> tuple[Indices, Indices, Floats] | None:
+        fitted = self._evidence.in_sample
+        if fitted is None:
+            return None
+        point = BackwardInduction(fitted, policy.loss, self._tuning).run(policy)[0]
+        return fitted.labels, point.labels, fitted.weights
 
     def reach(self, loss: Loss, count: int) -> Floats:
         """Return the share of cases that come to each stage, under each of some error costs."""
