@@ -90,7 +90,7 @@ def _add_staged_tuning(state: State) -> State:
     if judged["in_sample"] is not None:
         judged["in_sample"] = judged["in_sample"] | unbiased
     added = {"judged": judged, "most_edges": _MOST_EDGES, "memoryless": False, "fallback": None}
-    return {**state, **added, "adaptive": adaptive, "reference": None}
+    return {**state, **added, "adaptive": adaptive, "reference": None, "kind_chains": []}
 
 
 def _add_gap_maps(state: State) -> State:

@@ -6,7 +6,7 @@ from functools import cached_property
 import attrs
 import numpy as np
 
-from costfa.plugin import Floats, Indices, Mask, Saved, State, Tariff
+from costfa.plugin import Floats, Indices, Item, Mask, Saved, State, Tariff
 from costfa_plugins._checks import MODERATE, finite
 from costfa_plugins.adaptive.tuning import AdaptiveTuning
 
@@ -48,7 +48,8 @@ class Offers:
     def of(cls, tariff: Tariff, features: Sequence[int], tuning: AdaptiveTuning) -> "Offers":
         """Return the offers of some features that the hard limits allow."""
         usable = frozenset(features)
-        free = {j for j in usable if not tariff.list_prices[j] and not tariff.delayed[j]}
+        at_hand = (tariff.list_prices == 0) & ~tariff.delayed
+        free = {j for j in usable - tariff.barred if at_hand[j] and not tariff.wait([j])}
         items = dict.fromkeys(usable.intersection(item.features) - free for item in tariff.items)
         owns = [sorted(own) for own in items if own and tariff.allows([sorted(free), sorted(own)])]
         sets = [tariff.delivered(own, free) for own in owns]
@@ -58,7 +59,11 @@ class Offers:
             shared = sum(not each.isdisjoint(own) for each in sets) > 1
             if shared or tariff.price(own, usable.difference(own)) < prices[at]:
                 after[:, at] = [min(tariff.price(own, had), prices[at]) for had in sets]
-        waits = [sum(any(i.delayed for i in r) for r in tariff.rounds(own, free)) for own in owns]
+        rounds = [tariff.rounds(own, free) for own in owns]
+        timed = tariff.max_wait is not None
+        waits = [
+            sum(any(i.delayed or (timed and i.wait) for i in r) for r in own) for own in rounds
+        ]
 
         def marked(groups: Sequence[Sequence[int]]) -> Mask:
             masks = [np.isin(features, group) for group in groups]
@@ -72,8 +77,8 @@ class Offers:
             prices=prices,
             prices_after=after,
             waits=np.array(waits, np.intp),
-            max_cost=np.inf if tariff.max_cost is None else float(tariff.max_cost),
-            max_rounds=np.inf if tariff.max_rounds is None else float(tariff.max_rounds),
+            max_cost=_most_spent(tariff),
+            max_rounds=_most_rounds(tariff, [i for own in rounds for r in own for i in r]),
             tuning=tuning,
         )
 
@@ -143,3 +148,19 @@ class Offers:
         sound = (offers.own <= offers.delivers).all() and (offers.prices_after >= 0).all()
         saved.require(bool(sound and (prices >= 0).all()), "an offer is invalid")
         return offers
+
+
+def _most_spent(tariff: Tariff) -> float:
+    """Return the limit on mean prices that keeps to ``max_cost``, even if no result is empty."""
+    if tariff.max_cost is None:
+        return np.inf
+    return tariff.max_cost - (tariff.highest_price(range(len(tariff.prices))) - tariff.full_price)
+
+
+def _most_rounds(tariff: Tariff, items: Sequence[Item]) -> float:
+    """Return the limit on rounds that keeps to both limits on time, even with the slowest items."""
+    most = np.inf if tariff.max_rounds is None else float(tariff.max_rounds)
+    slowest = max((item.wait for item in items), default=0)
+    if tariff.max_wait is None or not slowest:
+        return most
+    return min(most, float(np.floor(tariff.max_wait / slowest + 1e-9)))

@@ -7,7 +7,18 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from costfa.plugin import Evidence, Floats, Indices, Model, Saved, Shuffle, State, Tariff, brier
+from costfa.plugin import (
+    Evidence,
+    Floats,
+    Indices,
+    Mask,
+    Model,
+    Saved,
+    Shuffle,
+    State,
+    Tariff,
+    brier,
+)
 from costfa_plugins._checks import MODERATE, finite, renumbered, rows_and_groups
 from costfa_plugins.auto import tuning
 from costfa_plugins.auto.graph.fork import MOST_SIDES, Fork
@@ -34,6 +45,8 @@ class OutOfFold:
     rows: Indices | None = None
     groups: Indices | None = None
     optimism: Mapping[Features, float] = attrs.Factory(dict)
+    share: float = 1.0
+    """Of all the cases' weight, if these are only some."""
 
     @classmethod
     def of(cls, cv: SubsetCV, graph: Graph, models: Mapping[Features, Model]) -> "OutOfFold":
@@ -97,6 +110,23 @@ class OutOfFold:
         in_sample = None if self.in_sample is None else self.in_sample.evidence(graph, tariff)
         return attrs.evolve(evidence, in_sample=in_sample, groups=self.groups)
 
+    def among(self, cases: Mask | None) -> "OutOfFold":
+        """Return the answers of the marked training cases, unless none of them is here."""
+        kept = None if cases is None or self.rows is None else cases[self.rows]
+        if kept is None or self.rows is None or not kept.any():
+            return self
+        share = float(self.weights[kept].sum())
+        return OutOfFold(
+            proba={features: each[kept] for features, each in self.proba.items()},
+            sides={features: each[kept] for features, each in self.sides.items()},
+            labels=self.labels[kept],
+            weights=self.weights[kept] / share,
+            rows=self.rows[kept],
+            groups=None if self.groups is None else self.groups[kept],
+            optimism=self.optimism,
+            share=self.share * share,
+        )
+
     def shuffled(self, shuffle: Shuffle) -> "OutOfFold":
         """Return the same answers in the order that a model keeps."""
         order = shuffle.order(len(self.labels), self.rows)
@@ -116,7 +146,7 @@ class OutOfFold:
         proba = np.stack([self.proba[features] for features in sets])
         in_sample = self.in_sample and self.in_sample.export(sets, forking)
         sides = np.array([self.sides[features] for features in forking], np.int8)
-        return attrs.asdict(self, recurse=False) | {
+        return attrs.asdict(self, recurse=False, filter=attrs.filters.exclude("share")) | {
             "proba": proba,
             "sides": sides.reshape(-1, len(self.labels)),
             "in_sample": in_sample,

@@ -1,6 +1,6 @@
 """The policy of ``auto`` and ``frugal``: stages that branch."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +18,7 @@ from costfa.plugin import (
     Outcomes,
     Policy,
     PolicyContext,
+    PolicyFamily,
     Rulebook,
     Saved,
     Shuffle,
@@ -33,11 +34,13 @@ from costfa_plugins.auto import reference, storage
 from costfa_plugins.auto.entries import NOWHERE
 from costfa_plugins.auto.fallback_walk import FallbackWalk
 from costfa_plugins.auto.graph.stages import Graph
+from costfa_plugins.auto.kinds import Chain, graph_for
 from costfa_plugins.auto.plan import Plan
 from costfa_plugins.auto.rulebook import PlanRules, off_plan_words
 from costfa_plugins.auto.stopping.cutoffs import Cutoffs
 from costfa_plugins.auto.stopping.rule import Learned
 from costfa_plugins.auto.walk import Walk
+from costfa_plugins.subsets.subset_cv import Features
 
 
 @attrs.frozen(kw_only=True, eq=False, slots=False)
@@ -52,11 +55,14 @@ class StagedPolicy(Plan, Policy):
         A certified policy keeps to its path whatever is on file.
     reference : int or None
         The feature that holds a reference's answer.
+    kind_chains : tuple
+        Further chains of stages, for the kinds of case that have other rules or prices.
     """
 
     any_order: bool
     certificate: dict[str, Any] | None = None
     unmet: str | None = None
+    kind_chains: tuple[Chain, ...] = ()
     reference: int | None = None
 
     @cached_property
@@ -123,17 +129,48 @@ class StagedPolicy(Plan, Policy):
         models, out_of_fold = self.models, self.out_of_fold
         if self.reference is not None:
             models, out_of_fold = reference.with_answers(graph, models, out_of_fold)
-        policy = attrs.evolve(
+        policy = attrs.evolve(self, models=models, out_of_fold=out_of_fold)
+        policy = policy._on(graph, tariff, same_orders=same_orders)
+        return policy if same_orders else policy.with_goal(context)
+
+    def for_kind(
+        self, context: PolicyContext, certificate: dict[str, Any] | None, /
+    ) -> "StagedPolicy":
+        tariff, fallback = context.tariff, self.fallback
+        held = self.out_of_fold.among(context.cases)
+        backups = fallback.backups if fallback else ()
+        graphs = [self.graph, *(each.graph for each in backups)]
+        graph = graph_for(tariff, graphs, self.kind_chains, held.scores)
+        if graph is None:  # The barred values are then handled as in an outage.
+            return attrs.evolve(self.with_goal(context), certificate=certificate)
+        forks = {
+            stage: fork
+            for stage, fork in self.graph.forks.items()
+            if len(np.unique(held.sides[stage])) == fork.n_sides
+        }
+        if fallback is not None:
+            needed = tuple(each for each in backups if tariff.barred.isdisjoint(each.without))
+            fallback = attrs.evolve(fallback, backups=needed)
+        policy = attrs.evolve(self, out_of_fold=held, fallback=fallback)
+        policy = policy._on(graph.with_forks(forks), tariff, same_orders=False)
+        return attrs.evolve(policy.with_goal(context), certificate=certificate)
+
+    def family(self, context: PolicyContext, /) -> PolicyFamily[Cutoffs]:
+        goal, evidence = context.goal, self.evidence(context.tariff)
+        previous = self.stopper.result
+        stop = StopContext(goal=goal, classes=context.classes, evidence=evidence, previous=previous)
+        return Learned().family(stop)
+
+    def _on(self, graph: Graph, tariff: Tariff, *, same_orders: bool) -> "StagedPolicy":
+        """Return the policy on other stages or prices, with its stop rule not yet solved again."""
+        return attrs.evolve(
             self,
-            models=models,
-            out_of_fold=out_of_fold,
             fallback=self.fallback and self.fallback.repriced(tariff, same_orders),
             graph=graph,
             passed_over=graph.passed_over(tariff),
             any_order=graph.is_path_independent(tariff),
             memoryless=self.memoryless and graph.is_memoryless(tariff),
         )
-        return policy if same_orders else policy.with_goal(context)
 
     def _rejoined(self, tariff: Tariff) -> Graph:
         """Join the stages under other prices. A backup's may now be the cheaper way."""
@@ -151,19 +188,25 @@ class StagedPolicy(Plan, Policy):
 
     def _outcomes(self, evidence: Evidence, tariff: Tariff) -> Outcomes:
         run = self.simulated(evidence)
-        stages, trips, held = self.graph.stages, tariff.round_trips, self.out_of_fold
-        rounds = np.full(len(run.stage), float(trips(sorted(stages[0]))))
-        for (at, to), rows in run.moves.items():
-            rounds[rows] += trips(sorted(stages[to]), stages[at]) if len(rows) else 0
+        stages, held = self.graph.stages, self.out_of_fold
+
+        def along_paths(measure: Callable[[list[int], Features], float]) -> Floats:
+            total = np.full(len(run.stage), float(measure(sorted(stages[0]), Features())))
+            for (at, to), rows in run.moves.items():
+                if len(rows):
+                    total[rows] += measure(sorted(stages[to]), stages[at])
+            return total
+
         return Outcomes(
             rows=held.rows,
             truth=held.labels,
-            weights=held.weights,
+            weights=held.weights * held.share,
             groups=held.groups,
             proba=run.proba,
             actions=run.labels,
             price=run.price,
-            rounds=rounds,
+            rounds=along_paths(tariff.round_trips),
+            wait=along_paths(tariff.wait) if tariff.has_waits else None,
             bought=self.bought(run.stage),
         )
 
@@ -189,9 +232,10 @@ class StagedPolicy(Plan, Policy):
         return attrs.evolve(self, unmet=unmet)
 
     def rulebook(self, context: PolicyContext, /) -> Rulebook:
-        evidence = self.evidence(context.tariff)
+        own = attrs.evolve(self, out_of_fold=self.out_of_fold.among(context.cases))
+        evidence = own.evidence(context.tariff)
         rules = PlanRules(self.graph, self.models, self.stopper, context)
-        book = rules.rulebook(self.simulated(evidence), evidence.weights, self.error_cost)
+        book = rules.rulebook(own.simulated(evidence), evidence.weights, self.error_cost)
         if self.reference is not None:
             return attrs.evolve(book, on_failure=reference.ON_FAILURE)
         if self.fallback is None:
@@ -209,10 +253,8 @@ class StagedPolicy(Plan, Policy):
 
         estimates = context.estimates(self._outcomes(evidence, context.tariff), *self._choices)
         if estimates:
-            goal, classes = context.goal, context.classes
-            stop = StopContext(goal=goal, classes=classes, evidence=evidence, previous=rule)
             loss = rule.loss if isinstance(rule, Cutoffs) else None
-            frontier = _reports.frontier(Learned().family(stop), scored, context, loss)
+            frontier = _reports.frontier(self.family(context), scored, context, loss)
         decision = _reports.decision_rule()
         if isinstance(rule, Cutoffs):
             decision = _reports.decision_rule(rule.loss, rule.error_cost)

@@ -1,5 +1,6 @@
 """A staged policy in a model file."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ def export(fields: dict[str, Any]) -> State:
         "graph": _export_graph(graph, sets),
         "fallback": fallback and _export_fallback(fallback, sets),
         "adaptive": None,  # RecoveringPolicy puts its own state here
+        "kind_chains": [{"models": list(map(sets.index, each))} for each in fields["kind_chains"]],
         "most_edges": graph.most_edges,
         "models": [{"features": sorted(s), "model": models[s].export()} for s in sets],
         "forks": [{"model": sets.index(s), **fork.export()} for s, fork in graph.forks.items()],
@@ -84,6 +86,7 @@ def restore(saved: Saved) -> dict[str, Any]:
         "graph": graph,
         "models": models,
         "fallback": fallback,
+        "kind_chains": tuple(_chain(each, sets) for each in saved.each("kind_chains")),
         "out_of_fold": out_of_fold,
         "stopper": stopper,
         "error_cost": saved.floats("error_cost", [k, k]) if saved.has("error_cost") else None,
@@ -95,6 +98,12 @@ def restore(saved: Saved) -> dict[str, Any]:
         "certificate": restore_certificate(saved),
         "unmet": saved.optional("unmet", str),
     }
+
+
+def _chain(saved: Saved, sets: list[Features]) -> list[Features]:
+    chain = [sets[at] for at in saved.indices("models", [None], len(sets)).tolist()]
+    saved.require(all(had < later for had, later in pairwise(chain)), "a stage buys nothing")
+    return chain
 
 
 def _fallback(saved: Saved, sets: list[Features], main: Graph, prior: Floats) -> Fallback:

@@ -33,6 +33,7 @@ from costfa_plugins.auto import reference, tuning
 from costfa_plugins.auto.graph.bundling import with_bundles
 from costfa_plugins.auto.graph.stages import Graph
 from costfa_plugins.auto.growing import pruned, reach, with_branches
+from costfa_plugins.auto.kinds import kind_chains
 from costfa_plugins.auto.off_plan.backups import backups
 from costfa_plugins.auto.off_plan.correction import fit_correction
 from costfa_plugins.auto.off_plan.fallback import Fallback, best_first
@@ -43,7 +44,7 @@ from costfa_plugins.auto.stopping.rule import Learned
 from costfa_plugins.subsets.forward_selection import ChainSearch, batch_size
 from costfa_plugins.subsets.subset_cv import Features, Sample, SubsetCV
 
-HONOURS = EVERY_GOAL | {"learner", "orderer", "calibrator", "stop_rule", "reference"}
+HONOURS = EVERY_GOAL | {"learner", "orderer", "calibrator", "stop_rule", "reference", "kinds"}
 
 
 @runtime_checkable
@@ -119,6 +120,8 @@ class Trainer:
         spares = backups(search, graph, shares) if search and self._recovers else ()
         graphs = [graph, *(each.graph for each in spares)]
         sets = list(dict.fromkeys(stage for each in graphs for stage in each.stages))
+        for_kinds = kind_chains(cv, search, graph.chains()[0])
+        sets = list(dict.fromkeys([*sets, *(stage for each in for_kinds for stage in each)]))
         models = cv.models(sets)
         out_of_fold = OutOfFold.of(cv, graph, models)
         out_of_fold = attrs.evolve(out_of_fold, optimism={each: optimism(each) for each in sets})
@@ -140,6 +143,7 @@ class Trainer:
             passed_over=graph.passed_over(tariff),
             any_order=graph.is_path_independent(tariff),
             fallback=fallback,
+            kind_chains=for_kinds,
             reference=self._reference,
             memoryless=graph.is_memoryless(tariff),
         )

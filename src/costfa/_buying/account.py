@@ -116,7 +116,7 @@ class Account:
         times[0] = quote.wanted[:, tariff.delays(quote.features, quote.items)].any(axis=1)
         if tariff.has_waits:
             waits = [tariff.time_of((quote.items or tariff.alone)[j]) for j in quote.features]
-            times[1] = np.where(quote.wanted, waits, 0).max(axis=1)
+            times[1] = np.where(quote.wanted, waits, 0).max(axis=1, initial=0)
         return times
 
     def charge(self, quote: Quote) -> None:

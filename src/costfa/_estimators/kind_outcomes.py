@@ -36,8 +36,10 @@ def own_outcomes(trained: FittedModel, usual: Outcomes | None = None) -> Outcome
         found = trained.policy_for(point, kind).outcomes(context)
         if found is None or found.rows is None:
             return None
-        own = attrs.evolve(found, weights=found.weights / found.weights.sum())
-        own = _billed(trained, own.take(np.isin(found.rows, rows)), kind)
+        is_own = np.isin(found.rows, rows)
+        if not trained.has_kinds:  # Kinds may have different cases, whose weights are on one scale.
+            found = attrs.evolve(found, weights=found.weights / found.weights.sum())
+        own = _billed(trained, found.take(is_own), kind)
         parts.append(attrs.evolve(own, error_costs=own.costs(context.goal)) if point else own)
     return Outcomes.joined(parts)
 

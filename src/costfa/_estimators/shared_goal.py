@@ -88,6 +88,8 @@ class _KindsFamily(PolicyFamily[SharedGoal]):
     def __init__(self, trained: FittedModel) -> None:
         self._trained, self.n_classes = trained, len(trained.classes)
         self._parts: list[tuple[PolicyFamily[Any], Mask, float]] = []
+        # A kind's stages are the same for every goal, so the quickest one will do.
+        trained = attrs.evolve(trained, shared=SharedGoal(1 - np.eye(self.n_classes)))
         truth, weights = [], []
         for kind, rows in trained.training_kinds.items():
             context = trained.context(kind=kind)

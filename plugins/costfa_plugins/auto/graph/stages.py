@@ -1,5 +1,7 @@
 """The stages, and the edges between them that the hard limits allow."""
 
+import operator
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -12,12 +14,16 @@ from costfa_plugins.auto import tuning
 from costfa_plugins.auto.graph.fork import Fork
 from costfa_plugins.subsets.subset_cv import Features
 
+_MOST_STATES = 4
+"""Of one set under ``max_wait``. More use the time better, and are slower. Stored models use it."""
+
 
 class _State(NamedTuple):
-    """A stage's features, with the waits and the money used where those are limited."""
+    """A stage's features, with the rounds, the time and the money used where those are limited."""
 
     features: Features
-    waits: int
+    rounds: int
+    time: float
     spent: float
 
 
@@ -43,24 +49,23 @@ class Graph:
         most_edges: int = tuning.MOST_EDGES,
     ) -> "Graph":
         """Join chains that share a start, the most trusted first, wherever one leads to another."""
-        count_waits, count_money = tariff.max_rounds is not None, tariff.max_cost is not None
-        successors, start = _successors(chains, most_edges, skip=count_waits), chains[0][0]
-        most = most_edges * (2 if count_waits or count_money else 1)
-        states = [_State(start, count_waits * _waits(tariff, start, frozenset()), 0.0)]
+        successors, start = _successors(chains, most_edges, skip=tariff.is_timed), chains[0][0]
+        most = most_edges * (2 if tariff.is_limited else 1)
+        states = [_after(_State(frozenset(), 0, 0.0, 0.0), start, tariff)._replace(spent=0.0)]
         paths, edges = {states[0]: [sorted(start)]}, dict[_State, dict[_State, float]]()
+        alike = defaultdict[Features, list[_State]](list)
         for state in states:  # breadth first: the list grows
             edges[state] = {}
             for later in successors[state.features]:
                 path = [*paths[state], adds := sorted(later - state.features)]
                 if len(edges[state]) < most and tariff.allows(path):
-                    price = tariff.price(adds, after=state.features)
-                    waits = state.waits + count_waits * _waits(tariff, later, state.features)
-                    target = _State(
-                        later, waits, count_money * float(f"{state.spent + price:.12g}")
-                    )
+                    target = _after(state, later, tariff)
+                    if tariff.max_wait is not None:
+                        target = _shared(target, alike[later])
                     if paths.setdefault(target, path) is path:
                         states.append(target)
-                    edges[state][target] = price
+                        alike[later].append(target)
+                    edges[state][target] = tariff.price(adds, after=state.features)
         states.sort(key=lambda state: len(state.features))
         number = {state: at for at, state in enumerate(states)}
         onward = [{number[to]: price for to, price in edges[state].items()} for state in states]
@@ -157,7 +162,7 @@ class Graph:
         for at, (had, onward) in enumerate(zip(self.stages, self.onward, strict=True)):
             for later in onward:
                 paths.setdefault(later, [*paths[at], sorted(self.stages[later] - had)])
-            others = () if onward else set(range(len(tariff.prices))) - had
+            others = () if onward else set(range(len(tariff.prices))) - had - tariff.barred
             beyond = [j for j in others if not tariff.allows([*paths[at], [j]])]
             prices.append(min((tariff.price([j], after=had) for j in beyond), default=np.inf))
         return tuple(prices)
@@ -175,15 +180,32 @@ class Graph:
     def is_path_independent(self, tariff: Tariff) -> bool:
         """Say whether the features that a case has bought tell its stage and its bill."""
         totals = [tariff.price(sorted(features)) for features in self.stages]
-        return tariff.max_rounds is None and all(
+        return not tariff.is_timed and all(
             abs(totals[at] + price - totals[later]) <= 1e-14 * totals[later]
             for at, onward in enumerate(self.onward)
             for later, price in onward.items()
         )
 
 
-def _waits(tariff: Tariff, features: Features, had: Features) -> int:
-    return sum(any(i.delayed for i in items) for items in tariff.rounds(sorted(features), had))
+def _after(state: _State, later: Features, tariff: Tariff) -> _State:
+    """Return a case's state once it has gone on to a larger set."""
+    had, rounds, time, spent = state
+    adds = sorted(later - had)
+    if tariff.max_rounds is not None:
+        rounds += sum(any(item.delayed for item in items) for items in tariff.rounds(adds, had))
+    if tariff.max_wait is not None:
+        time = float(f"{time + tariff.wait(adds, had):.12g}")
+    if tariff.max_cost is not None:
+        spent = float(f"{spent + tariff.highest_price(adds, had):.12g}")
+    return _State(later, rounds, time, spent)
+
+
+def _shared(state: _State, alike: Sequence[_State]) -> _State:
+    """Once a set has many states, let a new one join the nearest that has used no less."""
+    if len(alike) < _MOST_STATES:
+        return state
+    slower = [each for each in alike if all(map(operator.ge, each[1:], state[1:]))]
+    return min(slower, key=lambda each: each[1:], default=state)
 
 
 def _successors(
