@@ -21,8 +21,10 @@ _STEPS, _STEPS_TO_CHOOSE = 14, 4
 """For each tenfold change in the error cost. More stop closer to the goal, and take longer."""
 _BEYOND_THE_RANGE = 30
 """The path starts at this multiple of the family's highest error cost."""
-_POWERS = (2, 1.5, 1, 0.5)
+_POWERS = (1.5, 2, 1)
 """A path for each: a disagreement costs one over that power of how many such are allowed."""
+_UNEVEN = 30
+"""The later paths are tried only where the first one's costs differ by more than this factor."""
 _NEARLY_BEST = 1.15
 """The first path is taken whose expected price is within this factor of the least. The cut-offs
 were fitted to a rare answer's few disagreements, so the later paths look better than they are."""
@@ -47,7 +49,7 @@ class AgreementPath(Generic[P]):
         self._implied = _implied(self._certified, family.n_classes)
         costs = [self._costs(power) for power in _POWERS]
         best = costs[0]
-        if not np.allclose(costs[0], costs[-1]):
+        if best[best > 0].min() < 1 / _UNEVEN:
             prices = [self._outlook(self._path(each, _STEPS_TO_CHOOSE)) for each in costs]
             best = costs[int(np.argmax(np.array(prices) <= _NEARLY_BEST * min(prices)))]
         self.points = self._path(best, _STEPS)
