@@ -1,6 +1,6 @@
 """How often `evaluate` fails a sound model or misses a fault; and an item's worth against refits.
 
-python benchmarks/verdict.py DATA_FOLDER [--parts sound,fall,worth,speed] [--fits 10] [--jobs 2]
+python benchmarks/verdict.py DATA_FOLDER [--parts sound,fall,worth,speed] [--fits 11] [--jobs 2]
 """
 
 import time
@@ -20,7 +20,8 @@ PROBLEMS = {
     "five classes": ([0.2] * 5, 1000, {"budget": 6}),
 }
 """Each one's shares of the classes, training cases and goal."""
-REAL_SETS, WORTH_SETS = ("phoneme", "nhanes1_mortality"), ("pima", "phoneme", "thyroid")
+REAL_SETS = ("phoneme", "nhanes1_mortality")
+WORTH_SETS = ("pima", "phoneme", "heart", "nhanes1_mortality", "thyroid")
 REVIEW_SIZES, N_SITES = (500, 1000, 2000, 4000, 8000), 8
 RECALL, FALLEN, POSITIVES, NEGATIVES, REVIEWS_OF_A_FALL = 0.7, 0.35, 100, 1900, 10
 
@@ -126,7 +127,7 @@ def show(lines: pd.DataFrame, by: str) -> None:
 
 def main() -> None:
     parser = runs.parser(__doc__, ["sound", "fall", "worth", "speed"])
-    parser.add_argument("--fits", type=int, default=10, help="of each problem")
+    parser.add_argument("--fits", type=int, default=11, help="of each problem")
     given = parser.parse_args()
     fits = range(given.fits)
     if "sound" in given.parts:

@@ -221,3 +221,19 @@ def test_the_report_names_the_model_file_and_the_data(model, command):
     for each, is_that_file in ((model, True), (model.with_goal(error_cost=9), False)):
         costfa.evaluate(each, X[:100]).save("b")
         assert (checksum in Path("b/report.html").read_text("utf-8")) == is_that_file
+
+
+def test_of_two_panels_that_overlap_only_the_one_in_use_is_by_plan():
+    def line(panel, cost):
+        return {"cost": cost, "panel": panel}
+
+    both = line("both", 3)
+    prices = {"age": 0, "blood": [line("small", 1), both], "scan": [line("large", 2.5), both]}
+    model = auto(prices, method="cfa", confidence=0.99, orderer=["blood", "scan"]).fit(*world(300))
+    found = costfa.evaluate(model, X).metrics["worth"]
+    assert {name: each["ordered"] for name, each in found.items()} == {
+        "small": "by plan",
+        "large": "by plan",
+        "both": "as a fallback",
+    }
+    assert sum(each["share_of_spending"] for each in found.values()) == pytest.approx(1)

@@ -29,8 +29,8 @@ _COLUMNS: dict[str, tuple[str, Callable[[float], str]]] = {
     "referred": ("Referred", _PERCENT),
     "total_cost": ("Total cost", money),
 }
-_MOST_IN_MATRIX = 12
-"""More classes than this do not fit across a page."""
+_MOST_IN_MATRIX, _LETTERS_ACROSS = 12, 48
+"""More classes than this, or more letters in their names, do not fit across a page."""
 
 
 def comparison(review: Review, ways: Mapping[str, Mapping[str, float]]) -> Rows:
@@ -114,19 +114,22 @@ def classes(review: Review, data: Mapping[str, Any]) -> Rows:
 
 
 def confusion(review: Review) -> Rows:
-    """Count the labels that each class got. Labels go by number, so that long names fit."""
+    """Count the labels that each class got. Long names go by a number, so that they fit."""
     counts, names = review.outcomes.confusion(), review.trained.class_names
-    numbered = [f"#{at}: {name}" for at, name in enumerate(names, start=1)]
+    short = titles = list(names)
+    if max(map(len, names)) * min(len(names), _MOST_IN_MATRIX) > _LETTERS_ACROSS:
+        short = [f"#{at}" for at in range(1, len(names) + 1)]
+        titles = [f"{number}: {name}" for number, name in zip(short, names, strict=True)]
     if len(names) <= _MOST_IN_MATRIX:
-        header = [f"as #{at}" for at in range(1, len(names) + 1)]
+        header = [f"as {label}" for label in short]
         cells = [list(map(_WHOLE, row)) for row in counts]
     else:
         header = ["Labels given"]
         cells = [
-            [", ".join(f"{_WHOLE(n)} as #{at}" for at, n in enumerate(row, start=1) if n)]
+            [", ".join(f"{_WHOLE(n)} as {short[at]}" for at, n in enumerate(row) if n)]
             for row in counts
         ]
-    rows = [[name, *own] for name, own in zip(numbered, cells, strict=True)]
+    rows = [[name, *own] for name, own in zip(titles, cells, strict=True)]
     return [["The reference's answer" if review.has_reference else "True class", *header], *rows]
 
 

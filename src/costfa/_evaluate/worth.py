@@ -108,10 +108,13 @@ def _roles(trained: FittedModel, ordered: Container[str]) -> dict[str, str]:
     needed = [trained.position(name) for name in trained.needed]
     planned = {item.name for items in trained.tariff.rounds(needed) for item in items}
     may_be_read = {*needed, *trained.policy.result.fallback_features}
-    roles = {}
+    shared, roles = _sold_in_several(trained), {}
     for item in trained.tariff.items:
         was_ordered = item.name in ordered
-        if item.name in planned or (was_ordered and set(needed).intersection(item.features)):
+        is_planned = item.name in planned
+        if shared.intersection(item.features):
+            is_planned = was_ordered and not set(needed).isdisjoint(item.features)
+        if is_planned:
             roles[item.name] = "by plan"
         elif was_ordered or may_be_read.intersection(item.features):
             roles[item.name] = "as a fallback"
@@ -120,10 +123,14 @@ def _roles(trained: FittedModel, ordered: Container[str]) -> dict[str, str]:
     return roles
 
 
+def _sold_in_several(trained: FittedModel) -> set[int]:
+    sellers = Counter(j for item in trained.tariff.items for j in item.features)
+    return {j for j, count in sellers.items() if count > 1}
+
+
 def _price_paid(item: Item, trained: FittedModel, decisions: Decisions) -> float:
     """Return the mean price of an order. A bill is by feature, so overlaps take the list price."""
-    sellers = Counter(j for each in trained.tariff.items for j in each.features)
-    if item.name not in decisions._orders or any(sellers[j] > 1 for j in item.features):
+    if item.name not in decisions._orders or _sold_in_several(trained) & set(item.features):
         return item.price
     paid = sum(decisions.bill.by_feature[trained.names[j]] for j in item.features)
     return paid / int(decisions._orders[item.name].sum())
