@@ -15,9 +15,10 @@ from runs import Problem
 
 import costfa
 
-SETS = "pima", "thyroid", "spambase", "phoneme"
+SETS = "pima", "heart", "thyroid", "phoneme"
 SHARE, FACTOR = 0.4, 60
 """Of the cases that are of the second kind, and how many times more its main item costs."""
+MOST_MILLISECONDS = 600
 REAL_BLANKS = {"not_ordered": []}
 
 Lines = dict[str, dict[str, Any]]
@@ -130,11 +131,10 @@ def real(folder: str, name: str, seed: int) -> dict[str, float]:
     if latencies.exists():
         waits = _by_case(latencies, ids).mean().round()
         timed = {name: line | {"wait": waits[panels[name]]} for name, line in own.items()}
-        for limit in (400, 700):
-            limited, _ = timed_fit(problem, lines | timed, table, max_wait=limit)
-            within = limited.decide(new)
-            found[f"longest wait of {limit}"] = within.wait.max()
-            found[f"total in {limit}"] = total(limited, within) / total(model, decided)
+        limited, _ = timed_fit(problem, lines | timed, table, max_wait=MOST_MILLISECONDS)
+        within = limited.decide(new)
+        found["longest wait"] = within.wait.max()
+        found["total in time"] = total(limited, within) / total(model, decided)
     return found
 
 
@@ -143,7 +143,7 @@ def _by_case(path: Path, ids: Any) -> pd.DataFrame:
 
 
 def certificate(seed: int) -> dict[str, Any]:
-    """Certify a goal where the best test is barred for some cases, and try it on 40,000 more."""
+    """Certify a goal where the best test is barred for some cases, and try it on 20,000 more."""
     rng = np.random.default_rng(seed)
 
     def cases(n: int) -> tuple[pd.DataFrame, Any]:
@@ -156,7 +156,7 @@ def certificate(seed: int) -> dict[str, Any]:
     is_recall = seed % 2
     goal = {"min_recall": {1: 0.85}} if is_recall else {"min_accuracy": 0.8}
     model = costfa.CostAwareClassifier(prices, random_state=seed, **goal).fit(*cases(1200))
-    X, y = cases(40_000)
+    X, y = cases(20_000)
     decided = model.decide(X)
     right = decided.label == y
     reached = right[y == 1].mean() if is_recall else right.mean()

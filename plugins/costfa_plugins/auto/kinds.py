@@ -43,21 +43,24 @@ def kind_chains(cv: SubsetCV, search: ChainSearch | None, usual: Chain) -> tuple
         is_common = found[needs] >= _LEAST_SHARE * len(gate.rows)
         if at < _MOST_CHAINS and (is_common or needs.barred):
             chains.append(_chain(cv, search, usual, needs))
-        else:
+        elif [needs.start] not in chains:
             chains.append([needs.start])
     return tuple(chains)
 
 
 def _needs(cv: SubsetCV, tariff: Tariff, usual: Chain) -> _Needs:
-    usual_tariff = cv.training.gate.tariff
     start = cv.delivered(usual[0], tariff.forced) - tariff.barred
+    offered = cv.delivered(start, range(len(tariff.prices))) - start - tariff.barred
+    usual_prices = {
+        (item.name, item.features): item.price for item in cv.training.gate.tariff.items
+    }
     cheap, expensive = set[int](), set[int]()
-    for j in cv.delivered(start, range(len(tariff.prices))) - start - tariff.barred:
-        own, other = (each.price([j], start) for each in (tariff, usual_tariff))
-        if own * _FAR < other:
-            cheap.add(j)
-        elif own > other * _FAR and j in usual[-1]:
-            expensive.add(j)
+    for item in tariff.items:
+        usual_price = usual_prices[item.name, item.features]
+        if item.price * _FAR < usual_price:
+            cheap |= offered.intersection(item.features)
+        elif item.price > usual_price * _FAR:
+            expensive |= offered.intersection(item.features, usual[-1])
     return _Needs(start, Features(cheap), Features(expensive), tariff.barred & usual[-1])
 
 
@@ -123,6 +126,6 @@ def _area(path: Chain, tariff: Tariff, scores: Mapping[Features, float]) -> floa
     """Return the area under a path's loss against the log of its price. The best path leads."""
     steps = [tariff.price(sorted(stage), after=had) for had, stage in pairwise(path)]
     full = tariff.full_price or 1.0
-    least = tariff.list_prices[tariff.list_prices > 0].min(initial=full)
+    least = min((item.price for item in tariff.items if item.price), default=full)
     edges = np.log(least + np.minimum([0, *np.cumsum(steps), full], full))
     return float(np.diff(edges) @ [scores[stage] for stage in path])

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 
+import attrs
 import numpy as np
 
 from costfa._base.arrays import Cells, Floats, Mask
 from costfa._base.messages import nearest
 from costfa._buying.exact_tariff import ExactTariff
-from costfa._buying.terms import CaseTerms
+from costfa._buying.terms import CaseTerms, equal_rows
 from costfa._data.cells import as_text, fold
 from costfa._data.codebook import Coder
 from costfa._data.schema import Schema
@@ -15,19 +16,60 @@ from costfa._data.table import Table
 from costfa._prices.terms import YES_NO
 from costfa.errors import DataError
 
-Levels = Mapping[str, Floats]
-"""For each column that held only a few prices in training, those prices."""
-
 _MOST_LEVELS = 8
 """A column with so few prices has a kind for each. More fit each case closer, and take longer."""
-_STEPS_A_DOUBLING = 2, 1
-"""Of other prices' kinds: with one column of them, and with more. The same trade-off holds."""
+_STEPS_A_DOUBLING, _MOST_PRICE_KINDS = (2.0, 1.0, 1 / 2, 1 / 3), 24
+"""Other prices take the finest steps that give so many kinds. The same trade-off holds."""
+
+
+@attrs.frozen(eq=False)
+class PriceGrid:
+    """How cases' prices are rounded to those of their kinds.
+
+    Attributes
+    ----------
+    levels : mapping of str to ndarray
+        For each column that held only a few prices in training, those. They are not rounded.
+    steps : float
+        To a doubling, on a geometric grid through the usual price.
+    """
+
+    levels: Mapping[str, Floats] = attrs.Factory(dict)
+    steps: float = _STEPS_A_DOUBLING[0]
+
+    @classmethod
+    def of(cls, exact: Floats, tariff: ExactTariff) -> "PriceGrid":
+        """Return the grid that suits some cases."""
+        distinct = {name: np.unique(each) for name, each in tariff.terms.prices_of(exact).items()}
+        levels = {name: each for name, each in distinct.items() if len(each) <= _MOST_LEVELS}
+        for steps in _STEPS_A_DOUBLING:
+            prices = cls(levels, steps)._rounded(exact, tariff, np.rint)[
+                :, len(tariff.terms.flags) :
+            ]
+            if len(levels) == len(distinct) or len(equal_rows(prices)) <= _MOST_PRICE_KINDS:
+                break
+        # Rounding up overstates every price, so it is not done coarsely.
+        return cls(levels, steps if tariff.max_cost is None else 2 * max(steps, 1))
+
+    def kinds(self, exact: Floats, tariff: ExactTariff) -> CaseTerms:
+        """Round some cases' prices: up under ``max_cost``, so that what a kind orders fits."""
+        rounding = np.rint if tariff.max_cost is None else np.ceil
+        return CaseTerms(exact, self._rounded(exact, tariff, rounding))
+
+    def _rounded(self, exact: Floats, tariff: ExactTariff, rounding: np.ufunc) -> Floats:
+        terms, rounded = tariff.terms, exact.copy()
+        for at, (name, usual) in enumerate(terms.usual.items(), start=len(terms.flags)):
+            own, slight = exact[:, at], terms.slight[name]
+            steps = rounding(np.log2((own + slight) / (usual + slight)) * self.steps)
+            point = np.maximum(usual + (usual + slight) * (np.exp2(steps / self.steps) - 1), 0)
+            rounded[:, at] = np.where(np.isin(own, self.levels.get(name, ())), own, point)
+        return rounded
 
 
 def read_case_terms(
-    table: Table, tariff: ExactTariff, schema: Schema, levels: Levels | None = None
+    table: Table, tariff: ExactTariff, schema: Schema, grid: PriceGrid | None = None
 ) -> CaseTerms:
-    """Read the columns that the terms name. Without ``levels``, these cases set them."""
+    """Read the columns that the terms name. Without a ``grid``, these cases set it."""
     terms = tariff.terms
     if not terms.columns:
         return CaseTerms.none(len(table))
@@ -43,32 +85,7 @@ def read_case_terms(
             exact[:, at] = _flags(table, name, schema)
         else:
             exact[:, at] = _prices(table, name, schema, tariff.highest_own_price)
-    return in_kinds(exact, tariff, levels_of(exact, tariff) if levels is None else levels)
-
-
-def levels_of(exact: Floats, tariff: ExactTariff) -> Levels:
-    """Return the prices of the columns that hold few."""
-    distinct = {name: np.unique(each) for name, each in tariff.terms.prices_of(exact).items()}
-    return {name: each for name, each in distinct.items() if len(each) <= _MOST_LEVELS}
-
-
-def in_kinds(exact: Floats, tariff: ExactTariff, levels: Levels) -> CaseTerms:
-    """Round each price that is no level, on a geometric grid through the usual price.
-
-    Under ``max_cost`` it is rounded up, so that whatever a kind's policy orders fits.
-    """
-    terms, rounded = tariff.terms, exact.copy()
-    steps = _STEPS_A_DOUBLING[0 if len(terms.usual) - len(levels) <= 1 else 1]
-    for at, (name, usual) in enumerate(terms.usual.items(), start=len(terms.flags)):
-        own, slight = exact[:, at], terms.slight[name]
-        doublings = np.log2((own + slight) / (usual + slight))
-        if tariff.max_cost is None:
-            doublings = np.rint(doublings * steps) / steps
-        else:
-            doublings = np.ceil(doublings * 2 * steps) / (2 * steps)
-        grid = np.maximum(usual + (usual + slight) * (np.exp2(doublings) - 1), 0)
-        rounded[:, at] = np.where(np.isin(own, levels.get(name, ())), own, grid)
-    return CaseTerms(exact, rounded)
+    return (grid or PriceGrid.of(exact, tariff)).kinds(exact, tariff)
 
 
 def _flags(table: Table, name: str, schema: Schema) -> Floats:

@@ -14,7 +14,7 @@ def kind_name(trained: FittedModel, kind: Kind) -> str:
     for column, value in zip(terms.columns, kind, strict=True):
         if column in terms.flags:
             parts.append(f"{column} is {'true' if value else 'false'}")
-        elif value in trained.terms.levels.get(column, ()):
+        elif value in trained.terms.grid.levels.get(column, ()):
             parts.append(f"{column} is {value:.10g}")
         else:
             bound = "about" if trained.tariff.max_cost is None else "up to"

@@ -63,6 +63,9 @@ from costfa.errors import BudgetError, DataError, SettingError
 
 T = TypeVar("T")
 
+_MOST_KINDS_FOR_DRIFT = 8
+"""Are solved in ``fit``, to learn who buys each feature. With more, drift is checked without."""
+
 
 @attrs.frozen(eq=False)
 class Setup:
@@ -386,7 +389,8 @@ def as_trained(settings: Mapping[str, Any], setup: Setup, policy: Fitted[Policy]
         if gate.exact.terms.need_kinds:
             hold_out = context._put_off[-1] if context._put_off else None
             trained = with_shared_goal(trained, hold_out=hold_out)
-            outcomes = own_outcomes(trained)
+            is_quick = len(trained.training_kinds) <= _MOST_KINDS_FOR_DRIFT
+            outcomes = own_outcomes(trained) if is_quick else None
         else:
             outcomes = policy.result.outcomes(trained.context())
     table = None if gate.live else setup.table

@@ -246,7 +246,7 @@ class FittedModel:
 
     def terms_in(self, table: Table) -> CaseTerms:
         """Read new cases' rules and prices."""
-        return read_case_terms(table, self.tariff, self.schema, self.terms.levels)
+        return read_case_terms(table, self.tariff, self.schema, self.terms.grid)
 
     def tariff_for(self, kind: Kind) -> Tariff:
         """Return the tariff that a kind of case plans with."""

@@ -8,7 +8,7 @@ import numpy as np
 from costfa._base.arrays import Floats, Indices, Mask
 from costfa._base.messages import listing
 from costfa._base.state import Saved, State
-from costfa._buying.case_terms import Levels, in_kinds, levels_of
+from costfa._buying.case_terms import PriceGrid
 from costfa._buying.exact_tariff import ExactTariff
 from costfa._buying.gatekeeper import Gatekeeper
 from costfa._buying.planning_tariff import Blanks
@@ -27,41 +27,41 @@ class TrainingTerms:
     ----------
     values : ndarray of shape (cases, columns)
         Of the columns that the tariff's terms name.
-    levels, blanks : mapping
+    grid : PriceGrid
+    blanks : mapping
     """
 
     values: Floats = attrs.Factory(lambda: np.empty((0, 0)))
-    levels: Levels = attrs.Factory(dict)
+    grid: PriceGrid = attrs.Factory(PriceGrid)
     blanks: Blanks = attrs.Factory(dict)
 
     @classmethod
     def of(cls, gate: Gatekeeper) -> "TrainingTerms":
         """Take them from the gate, once training is over."""
         values, terms = gate.terms.exact.copy(), gate.exact.terms
-        levels = levels_of(values, gate.exact)
+        grid = PriceGrid.of(values, gate.exact)
         for name, prices in terms.prices_of(values).items():
-            if name not in levels:
+            if name not in grid.levels:
                 mantissa, exponent = np.frexp(prices)
                 prices[:] = np.ldexp(np.rint(mantissa * 2**_KEPT_BITS), exponent - _KEPT_BITS)
-        return cls(values if terms.columns else np.empty((0, 0)), levels, gate.blanks())
+        return cls(values if terms.columns else np.empty((0, 0)), grid, gate.blanks())
 
     def take(self, rows: Indices) -> "TrainingTerms":
         """Return those of some cases."""
         values = self.values[rows] if self.values.size else self.values
-        return TrainingTerms(
-            values, self.levels, {j: each[rows] for j, each in self.blanks.items()}
-        )
+        return TrainingTerms(values, self.grid, {j: each[rows] for j, each in self.blanks.items()})
 
     def cases(self, tariff: ExactTariff, n_cases: int = 0) -> CaseTerms:
         """Sort the training cases into kinds. If the terms name no column, say how many."""
         if not tariff.terms.columns:
             return CaseTerms.none(n_cases)
-        return in_kinds(self.values, tariff, self.levels)
+        return self.grid.kinds(self.values, tariff)
 
     def export(self) -> State:
         """Return the state that :meth:`restore` reads."""
         blanks = {str(j): np.nan_to_num(b, nan=-1).astype(np.int8) for j, b in self.blanks.items()}
-        return {"values": self.values, "levels": dict(self.levels), "blanks": blanks}
+        grid = {"levels": dict(self.grid.levels), "steps": self.grid.steps}
+        return {"values": self.values, "blanks": blanks, **grid}
 
     @classmethod
     def restore(cls, saved: Saved, tariff: ExactTariff) -> "TrainingTerms":
@@ -72,7 +72,10 @@ class TrainingTerms:
         for j in {j for item in tariff.if_empty for j in item.features}:
             marks = saved.nested("blanks").indices(str(j), [None], below=2, least=-1)
             blanks[j] = np.where(marks < 0, np.nan, marks)
-        return cls(values, {name: levels.floats(name, [None]) for name in levels.state}, blanks)
+        steps = saved.get("steps", float)
+        saved.require(0 < steps < np.inf, "'steps' is out of range")
+        grid = PriceGrid({name: levels.floats(name, [None]) for name in levels.state}, steps)
+        return cls(values, grid, blanks)
 
 
 def able_to_buy(tariff: ExactTariff, cases: CaseTerms, kind: Kind) -> Mask | None:
