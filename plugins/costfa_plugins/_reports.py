@@ -145,6 +145,10 @@ def describe(summary: Data, context: PolicyContext, source: str) -> str:
         estimated = _class_lines(summary["estimates"], source, context)
     elif goal.has_reference:
         estimated = _agreement_lines(summary["estimates"], source)
+    if "mean_wait" in (summary["estimates"] or ()):
+        estimated += (
+            f"\nA case's waits add up to a mean of {summary['estimates']['mean_wait']:.4g}."
+        )
     sections = [
         summary["certificate"] and summary["certificate"]["statement"],
         None if given or summary["label_costs"] is None else _NO_GOAL,

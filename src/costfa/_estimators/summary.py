@@ -49,7 +49,8 @@ def rulebooks(trained: FittedModel) -> dict[str, Rulebook]:
             book = trained.policy_for((), kind).rulebook(context)
         if book:
             rules = [s for rule in RULES for s in rule_sentences(trained.tariff, kind, rule)]
-            heading = f"Where {kind_name(trained, kind)} ({len(rows) / n_cases:.1%} of cases)."
+            share = f"{len(rows) / n_cases:.1%} of cases, which the shares below are of"
+            heading = f"Where {kind_name(trained, kind)} ({share})."
             books[" ".join([heading, *rules])] = _after_forced(book, trained.tariff.for_kind(kind))
     return books
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from costfa._base.arrays import Floats, Indices
 from costfa._base.messages import listing, nearest
+from costfa._buying.terms import equal_rows
 from costfa._data.codebook import Coder
 from costfa._data.schema import Schema
 from costfa._data.table import Table
@@ -65,6 +66,4 @@ def typical(amounts: Floats) -> tuple[float, ...]:
 
 def alike(amounts: Floats) -> dict[tuple[float, ...], Indices]:
     """Return the cases at each point of the grid."""
-    points, own = np.unique(rounded(amounts), axis=0, return_inverse=True)
-    groups = np.split(np.argsort(own.ravel(), kind="stable"), np.bincount(own.ravel()).cumsum())
-    return dict(zip(map(tuple, points.tolist()), groups, strict=False))
+    return equal_rows(rounded(amounts))
