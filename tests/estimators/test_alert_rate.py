@@ -95,7 +95,7 @@ def test_each_line_of_the_frontier_keeps_to_the_limit_and_more_money_finds_more(
     lines = model.summary()["frontier"]
     assert len(lines) > 2
     for line in lines:
-        assert 0.8 * LIMIT < line["alert_rate"]["value"] <= LIMIT
+        assert 0.9 * LIMIT < line["alert_rate"]["value"] <= LIMIT + 1e-12
     assert lines[0]["recall"]["value"] < lines[-1]["recall"]["value"] - 0.2
     assert "accuracy" not in model.describe()
 

@@ -37,6 +37,13 @@ class PolicySolver(ABC, Generic[P]):
         """
         return None
 
+    def relabelled(self, point: OperatingPoint[P], loss: Loss) -> OperatingPoint[P]:
+        """Return a policy that labels by a similar loss, and buys as nearly as it can as before.
+
+        A family that cannot make one returns the point as it is.
+        """
+        return point
+
     def sweep(
         self, loss: Loss, error_costs: Floats, refer_cost: float | None
     ) -> list[OperatingPoint[P]]:

@@ -37,6 +37,15 @@ class CutoffFamily(PolicyFamily[Cutoffs]):
         point = BackwardInduction(fitted, policy.loss, self._tuning).run(policy)[0]
         return fitted.labels, point.labels, fitted.weights
 
+    def relabelled(self, point: OperatingPoint[Cutoffs], loss: Loss) -> OperatingPoint[Cutoffs]:
+        """Scale each label's cut-offs by its cost, which keeps them at the same probabilities."""
+        cutoffs = point.policy
+        old, new = cutoffs.costs.max(axis=0), loss.costs.max(axis=0)
+        scales = np.divide(new, old, out=np.ones(len(old)), where=old * new > 0)
+        limits = cutoffs.limits * np.tile(scales, cutoffs.n_sides)[:, None]
+        check = _BudgetCheck(self._evidence, loss, self._tuning, np.inf)
+        return check.run(attrs.evolve(cutoffs, loss=loss, limits=limits))
+
     def reach(self, loss: Loss, count: int) -> Floats:
         """Return the share of cases that come to each stage, under each of some error costs."""
         induction = BackwardInduction(self._evidence, loss, self._tuning)
