@@ -10,7 +10,7 @@ import pandas as pd
 
 import costfa
 
-GENERATED = ("cube", "context", "rules")
+GENERATED = ("cube", "context", "rules", "exceptions")
 
 
 @cache

@@ -36,6 +36,15 @@ def rules(n: int, seed: int) -> Made:
     return _priced(flags.astype(float), y.astype(int), prices)
 
 
+def exceptions(n: int, seed: int) -> Made:
+    """Thirty flags. The label is the majority of three, reversed by any of four rare ones."""
+    rng = np.random.default_rng(seed)
+    prices = np.concatenate([[3, 4, 5], np.full(4, 10), rng.integers(1, 101, 23)])
+    flags = rng.random((n, 30)) < np.repeat([0.5, 0.025, 0.3], [3, 4, 23])
+    y = (flags[:, :3].sum(axis=1) >= 2) ^ flags[:, 3:7].any(axis=1)
+    return _priced(flags.astype(float), y.astype(int), prices)
+
+
 def _priced(values: Any, y: Any, prices: Any) -> Made:
     X = pd.DataFrame(values).add_prefix("f")
     return X, y, costfa.PriceList(dict(zip(X, prices.tolist(), strict=True)))

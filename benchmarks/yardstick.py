@@ -56,6 +56,13 @@ class Split(NamedTuple):
         price, accuracy = self.point(decisions)
         return price + error_cost * self.full * (1 - accuracy)
 
+    def totals(self, model: costfa.CostAwareClassifier) -> list[float]:
+        """Return the total cost at each of the three error costs."""
+        return [
+            self.total(model.with_goal(error_cost=cost * self.full).decide(self.new), cost)
+            for cost in scoring.ERROR_COSTS
+        ]
+
     def main_item(self, decisions: costfa.Decisions) -> tuple[str, ...]:
         """Return the features of the item on which most is spent; none if nothing is."""
         spent = decisions.bill.by_feature
@@ -99,17 +106,13 @@ def _measure(split: Split, settings: dict[str, Any]) -> dict[str, Any]:
     model = split.fit(error_cost=usual_cost, **settings)
     sweep = [model.with_goal(error_cost=cost * split.full).decide(new) for cost in SWEEP]
     seconds = time.process_time() - start
-    totals = [
-        split.total(model.with_goal(error_cost=cost * split.full).decide(new), cost)
-        for cost in scoring.ERROR_COSTS
-    ]
     usual = model.decide(new)
     on_file = new.where(np.random.default_rng(split.seed).random(new.shape) < ON_FILE)
     with_on_file = model.decide(on_file, source=lambda ids, names: new.loc[ids, names].to_numpy())
     main = split.main_item(usual)
     refit = split.fit(main, error_cost=usual_cost, **settings) if main else model
     return {
-        "totals": totals,
+        "totals": split.totals(model),
         "points": [split.point(each) for each in sweep],
         "usual": split.total(usual),
         "on file": split.total(with_on_file),

@@ -34,11 +34,16 @@ class Entries:
             self.needs[at] = np.isin(self.features, sorted(stage))
         self.stages = stages
         self._order = np.array(largest_first, np.intp)
+        self._by_features = {self.needs[at].tobytes(): at for at in largest_first}
         self._columns = self.needs[:-1].T.astype(np.float32)
 
     def complete(self, in_hand: Mask) -> Mask:
         """Mark, for each case, the stages whose features it has."""
         return np.asarray((~in_hand).astype(np.float32) @ self._columns == 0)
+
+    def exactly(self, in_hand: Mask) -> int:
+        """Return the stage that has just one case's features, or ``NOWHERE``."""
+        return self._by_features.get(in_hand.tobytes(), NOWHERE)
 
     def largest(self, in_hand: Mask, beyond: int | None = None) -> Indices:
         """Return the largest stage that each case's values complete, or ``NOWHERE``.
@@ -53,5 +58,7 @@ class Entries:
 
 def by_stage(stages: Indices) -> list[tuple[int, Indices]]:
     """Return each stage that occurs, which may be -1, with the positions that have it."""
+    if len(stages) == 1:
+        return [(int(stages[0]), np.zeros(1, np.intp))]
     found = np.flatnonzero(np.bincount(stages + 1)) - 1
     return [(stage, np.flatnonzero(stages == stage)) for stage in found.tolist()]

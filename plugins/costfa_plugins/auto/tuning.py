@@ -50,19 +50,6 @@ CASES_OVER_LAST_QUANTILE = 10  # fewer match higher risks, with more noise
 MOST_EDGES = 6  # from one stage: more give choice, and slow backward induction. It is saved
 MOST_SINGLE_STEPS = 30  # along a given order: later stages add batches, to save models
 
-# Sampling, for frugal
-PILOT_SHARE = 0.3  # of the budget: more finds weak features, and leaves less for hard cases
-HOLD_OUT_SHARE = 0.4  # the most of the budget that certifies: more is taken from fitting
-FEWEST_CASES, FEWEST_A_CLASS = 20, 3  # complete cases: with fewer, expensive features are left out
-LEAST_AFTER_PILOT = 0.15  # times the pilot's bill: less is not worth further rounds
-PHASE_GAINS = (0.65, 0.92)  # shares of the whole gain in the cheap phases: more cost more
-PHASE_STEP, PHASE_MOST = 1.3, 0.75  # a phase's least price over the last's, and most of the whole
-DIFFUSE_SCORE = 0.6  # of the first Brier score: a pilot that leaves more may have missed features
-DIFFUSE_LEVEL = 0.3  # the p-value under which it has: higher buys complete cases more often
-CHEAP_SHARE = 0.1  # an unused feature under this share of the top price in use is still bought
-CHANCE_SLOPE, LEAST_CHANCE = 1.4, 0.15  # lower draws fewer easy cases, with larger weights
-USUAL_ERROR_COST = 10  # in full prices, where the goal gives none: more buys more training data
-
 # Branches and forks
 DEEPEST = 6  # later stages hold too little money to branch
 DEEPEST_FORK = 2  # a later fork saves too little to repay a chain of models for each side

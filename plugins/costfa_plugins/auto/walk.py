@@ -45,18 +45,37 @@ class Walk:
 
     def run(self, rows: Indices, *, uses_extra: bool) -> None:
         """Buy, answer and close. Without ``uses_extra``, values on file only lower the bill."""
+        stage = self._stage_of_one(rows) if uses_extra else NOWHERE
+        if stage == NOWHERE:
+            moves = self._start(rows, uses_extra)
+        else:
+            self.has_extra[rows] = True
+            moves = self._visit(self.plan, stage, rows)
+        while moves:
+            arrivals = self._buy(moves)
+            if self.has_extra.any():
+                arrivals = _merged([new for each in arrivals for new in self._join(*each)])
+            moves = [move for each in arrivals for move in self._visit(*each)]
+
+    def _stage_of_one(self, rows: Indices) -> int:
+        """Return the stage of a lone case that has just its values. That makes ``step`` quicker."""
+        if len(rows) != 1 or not self.plan.memoryless:
+            return NOWHERE
+        entries = self.plan.entries
+        known = self.cases.known(rows, entries.features)
+        stage = entries.exactly(known[0])
+        if stage == NOWHERE or (known != self.cases.usable(rows, entries.features)).any():
+            return NOWHERE
+        return stage
+
+    def _start(self, rows: Indices, uses_extra: bool) -> list[Move]:
         plan, cases, start = self.plan, self.cases, self.plan.graph.stages[0]
         if uses_extra:
             beyond_start = [j for j in plan.entries.features if j not in start]
             self.has_extra[rows] = cases.known(rows, beyond_start).any(axis=1)
         prior = plan.out_of_fold.prior[None]
         cases.answer(rows, prior.repeat(len(rows), axis=0), plan.prior_label.repeat(len(rows)))
-        moves = [Move(plan, 0, rows, sorted(start))]
-        while moves:
-            arrivals = self._buy(moves)
-            if self.has_extra.any():
-                arrivals = _merged([new for each in arrivals for new in self._join(*each)])
-            moves = [move for each in arrivals for move in self._visit(*each)]
+        return [Move(plan, 0, rows, sorted(start))]
 
     def _buy(self, moves: Sequence[Move]) -> Arrivals:
         arrivals: Arrivals = []

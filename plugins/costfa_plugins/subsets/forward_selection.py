@@ -175,6 +175,12 @@ class ChainSearch:
                 if more not in tried:
                     tried.add(more)
                     yield more, z
+        if cases is None:
+            marks = self.screening.marking_errors(self.cv.proba(had), left)
+            marks = [j for j in marks if j not in self.informative][:size]
+            if (more := self.added(had, marks, barred)) != had:
+                self.cv.use_whole_learner(marks)
+                yield more, tuning.Z_TO_ADD
 
     def _best_value(
         self, had: Features, features: list[int], strength: Floats, exponent: float

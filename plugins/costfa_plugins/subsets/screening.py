@@ -80,11 +80,27 @@ class Screening:
             variance = np.maximum(expected, seen / 2) + 0.25  # one case's most, for an empty bin
             sums = sums - sums.sum(axis=0) * variance / variance.sum(axis=0)
             statistic = (sums**2 / variance).sum() * (k - 1) / k
-            if bins.any() and chdtrc(bins.max() * (k - 1), statistic) < tuning.LEVEL / len(
-                tuning.TEST_BINS
-            ):
+            level = tuning.LEVEL / len(tuning.TEST_BINS)
+            if bins.any() and chdtrc(bins.max() * (k - 1), statistic) < level:
                 found.add(feature)
         return found
+
+    def marking_errors(self, proba: Floats, features: Sequence[int]) -> list[int]:
+        """Return the features in one half of which the model errs far more, the clearest first.
+
+        Such a feature may reverse the label, and then the residuals in its bins cancel.
+        """
+        from scipy.special import chdtrc
+
+        rows = self.unsettled(proba)
+        wrong = proba[rows].argmax(axis=1) != self._cv.labels[rows]
+        p_values = {}
+        for feature in features if wrong.any() and not wrong.all() else ():
+            half = self._bins(feature, rows, 2) > 0
+            if half.any() and not half.all():
+                p_values[feature] = chdtrc(1, len(rows) * np.corrcoef(half, wrong)[0, 1] ** 2)
+        clear = [j for j, p_value in p_values.items() if p_value * len(features) < tuning.LEVEL]
+        return sorted(clear, key=p_values.__getitem__)
 
     def score_test(
         self, proba: Floats, had: Features, features: Sequence[int]

@@ -128,6 +128,7 @@ class SubsetCV:
                 by_group[training.groups[rows]] = folds
                 self._folds = by_group[training.groups]
         self.quick_up_to: float = 0
+        self._interacting = Features()
         self._fitted: dict[Features, tuple[Floats, Callable[[], Model]]] = {}
 
     def proba(self, features: Iterable[int]) -> Floats:
@@ -186,6 +187,16 @@ class SubsetCV:
             self.quick_up_to = math.inf if len(self.rows) < tuning.FEW_CASES else len(trial)
             self._fitted |= quick._fitted
 
+    def use_whole_learner(self, features: Iterable[int]) -> None:
+        """Keep the quicker learner from the sets with some features, which it could not use."""
+        new = frozenset(features) - self._interacting
+        self._interacting |= new
+        self._fitted = {
+            each: fit
+            for each, fit in self._fitted.items()
+            if len(each) > self.quick_up_to or not each & new
+        }
+
     def gain(
         self, before: Iterable[int], after: Iterable[int], among: Mask | None = None
     ) -> tuple[float, float]:
@@ -218,7 +229,8 @@ class SubsetCV:
         if not features or np.count_nonzero(shares) < 2:
             model = Model(features=(), prior=shares / shares.sum())
             return model.predict_proba(np.empty((len(self.rows), 0))), lambda: model
-        learner = self.learner if len(features) > self.quick_up_to else self._quicker
+        is_quick = len(features) <= self.quick_up_to and not features & self._interacting
+        learner = self._quicker if is_quick else self.learner
         tuned, proba = training.cross_fit(learner, rows, columns)
         _pool_duplicates(proba, training.gate.values(rows, columns))
         scored = proba[np.searchsorted(rows, self.rows)]

@@ -3,7 +3,6 @@
 Files, frames, arrays, a source's answers, ``step`` and a study's results all come through it.
 """
 
-import copy
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -113,7 +112,8 @@ class Coder:
 
     def fresh(self) -> "Coder":
         """Return a closed coder's copy for one call, so that concurrent calls share no state."""
-        coder = copy.copy(self)
+        coder = Coder.__new__(Coder)  # copy.copy would be a tenth of a step's time
+        vars(coder).update(vars(self))
         coder.unseen, coder.format = set(), NumberFormat()
         return coder
 

@@ -1,4 +1,4 @@
-"""``adaptive``, and the default's recovery through it."""
+"""``adaptive``, and what it shares with the default off the plan."""
 
 import logging
 
@@ -95,7 +95,7 @@ def test_a_certificate_holds_and_says_what_it_covers(caplog):
     assert "adaptive model: step" in caplog.text
 
 
-def test_the_default_chooses_by_case_where_one_value_says_which_others_matter():
+def test_it_chooses_by_case_where_one_value_says_which_others_matter():
     def cases(n, seed):
         rng = np.random.default_rng(seed)
         y, block, values = (

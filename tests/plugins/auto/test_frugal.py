@@ -122,3 +122,16 @@ def test_a_raised_budget_buys_nearly_all_that_the_smaller_one_did():
         for budget in (2000, 4000)
     )
     assert ((small.bought & ~large.bought) @ list(PRICES.values())).sum() < 0.1 * small.total
+
+
+def test_a_feature_that_matters_for_few_cases_is_found():
+    def cases(n, seed):
+        chances = np.repeat([0.5, 0.03, 0.3], [3, 2, 7])
+        flags = np.random.default_rng(seed).random((n, 12)) < chances
+        return flags.astype(float), (flags[:, :3].sum(axis=1) >= 2) ^ flags[:, 3:5].any(axis=1)
+
+    prices = [1, 1, 1, 5, 5] + [20] * 7
+    model = frugal(prices, error_cost=1000, train_budget=150 * sum(prices)).fit(*cases(1500, 0))
+    new, truth = cases(3000, 1)
+    assert model.training_bill_.total > 0.95 * 150 * sum(prices)
+    assert np.mean(model.predict(new) == truth) > 0.975  # without one of the two, at most 0.97

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from costfa.plugin import Floats, Indices, TrainContext, bayes_decision, money, warn
-from costfa_plugins.auto import tuning
+from costfa_plugins.auto.sampling import tuning
 from costfa_plugins.subsets.subset_cv import Features, SubsetCV
 
 
@@ -67,29 +67,25 @@ def worth_spending(
     return float(price * (saving / (2 * price)) ** (2 / 3)) if price else 0.0
 
 
-def cheap_phases(
-    cv: SubsetCV, chain: Sequence[Features], start: Features, end: Features
-) -> list[Features]:
-    """Return up to two cheap sets of features that do most of what the chain does."""
-    context = cv.training
-    price = context.gate.tariff.price
-    whole_gain = cv.gain(chain[0], chain[-1])[0]
-    whole_price = price(sorted(end), after=start)
-    found: list[Features] = []
-    paid = 0.0
-    for share in tuning.PHASE_GAINS:
-        enough = (each for each in chain if cv.gain(chain[0], each)[0] >= share * whole_gain)
-        phase = next(enough, end) | start
-        cost = price(sorted(phase), after=start)
-        if whole_gain > 0 and tuning.PHASE_STEP * paid < cost <= tuning.PHASE_MOST * whole_price:
-            found.append(phase)
-            paid = cost
-    return found
+def core_of(cv: SubsetCV, chain: Sequence[Features], whole: Features, spare: float) -> Features:
+    """Return a cheap set that does most of what the chain does, within the features ``whole``.
+
+    It is filled up with the cheapest others, to a price of ``spare`` a case.
+    """
+    tariff, start = cv.training.gate.tariff, chain[0]
+    most = tuning.CORE_PRICE * tariff.price(sorted(whole), after=start)
+    cheap = [each for each in chain if tariff.price(sorted(each), after=start) <= most]
+    gains = np.array([cv.gain(start, each)[0] for each in cheap])
+    core = cheap[int(np.argmax(gains >= tuning.CORE_GAIN * gains.max()))]
+    for feature in sorted(whole - core, key=lambda j: (tariff.list_prices[j], j)):
+        more = cv.delivered(core, [feature])
+        if tariff.price(sorted(more), after=start) > min(spare, most):
+            break
+        core = more
+    return core
 
 
 def relative_chances(proba: Floats, labels: Indices) -> Floats:
     """Return each case's relative chance of more features: high where the model gets it wrong."""
-    miss = 1 - proba[np.arange(len(labels)), labels]
-    return np.asarray(
-        np.clip(tuning.CHANCE_SLOPE * np.sqrt(np.maximum(miss, 0)), tuning.LEAST_CHANCE, 1)
-    )
+    miss = np.maximum(1 - proba[np.arange(len(labels)), labels], 0)
+    return np.asarray(tuning.LEAST_CHANCE + miss)

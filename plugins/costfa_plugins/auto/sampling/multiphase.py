@@ -1,23 +1,20 @@
-"""Multi-phase sampling (Neyman 1938): a pilot bought in full, then phases that narrow.
+"""Multi-phase sampling (Neyman 1938): a pilot, a cheap core, and everything for the hard cases.
 
-Cheap features are bought for many cases, and expensive ones for some of those, with a chance that
-rises with the error of the model so far (as in local case-control sampling, Fithian and Hastie
-2014).
+The pilot is bought in full, and chooses the core. The core is bought for many cases. The rest is
+bought with a chance that rises with the core model's error (as in local case-control sampling,
+Fithian and Hastie 2014). No feature is dropped, since one that matters for few cases shows nothing
+in a pilot.
 """
 
 import math
-from itertools import pairwise
 
 import numpy as np
 
 from costfa.plugin import Floats, HoldOut, Indices, TrainContext
-from costfa_plugins.auto import tuning
-from costfa_plugins.auto.sampling import budget
+from costfa_plugins.auto.sampling import budget, tuning
 from costfa_plugins.auto.sampling.inverse_probability import Sampler
 from costfa_plugins.auto.training import Trainer
-from costfa_plugins.subsets.screening import Screening
 from costfa_plugins.subsets.subset_cv import Features, SubsetCV
-from costfa_plugins.subsets.tuning import MOST_JOINTLY_TESTED
 
 Bought = tuple[SubsetCV, list[int], HoldOut]
 """The cases to fit, their paid features, and the cases that certify."""
@@ -54,26 +51,18 @@ class MultiphaseSampling:
         cv = self._cv([(self._features, pilot)])
         if len(cv.rows) < 2:
             return self._finish([])
-        chains = self._trainer.chains(cv, self._paid)
-        self._limit_spending(cv.proba(chains[0][-1]), cv.weights)
-        if self._money() < tuning.LEAST_AFTER_PILOT * self._spent:
-            return self._finish([(self._features, self._buy_last(everyone, pilot, pilot))])
-        if self._is_diffuse(cv, chains):
-            scores = draw.favouring_rare()
-            return self._finish([(self._features, self._buy_last(scores, pilot, everyone))])
-        self._drop_useless(cv, chains)
-        sets = [*budget.cheap_phases(cv, chains[0], self._base, self._features), self._features]
-        shares = self._shares(cv, sets)
-
-        phases: list[tuple[Features, Floats]] = []
+        chain = self._trainer.chains(cv, self._paid)[0]
+        self._limit_spending(cv.proba(chain[-1]), cv.weights)
+        money = self._money() * tuning.CORE_SHARE / (1 - tuning.PILOT_SHARE)
+        chain = [each | self._base for each in chain]
+        core = budget.core_of(cv, chain, self._features, money / len(draw.rows))
         most, scores = everyone, draw.favouring_rare()
-        for at, (had, features) in enumerate(pairwise([self._base, *sets[:-1]])):
-            money = self._money() * shares[at] / shares[at:].sum()
-            most = self._buy(features, features - had, scores, (pilot, most), money)
-            phases.append((features, most))
-            scores = np.maximum(most, 1e-12) * self._relative_chances(phases)
-        had = phases[-1][0] if phases else self._base
-        return self._finish([*phases, (self._features, self._buy_last(scores, pilot, most, had))])
+        if core != self._base:
+            most = self._buy(core, core - self._base, scores, (pilot, everyone), money)
+        if core:
+            scores = np.maximum(most, 1e-12) * self._relative_chances(core, most)
+        last = self._buy_last(scores, pilot, most, core)
+        return self._finish([(core, most), (self._features, last)])
 
     def _pilot(self) -> Floats:
         """Buy every feature for a random few, more of the rare classes than their share."""
@@ -84,43 +73,10 @@ class MultiphaseSampling:
         money = min(money, self._context.gate.remaining - self._reserve())
         return self._buy(self._features, self._features - self._base, scores, bounds, money)
 
-    def _is_diffuse(self, cv: SubsetCV, chains: list[list[Features]]) -> bool:
-        """Say whether many features each tell a little, so that a pilot cannot choose."""
-        first, best = chains[0][0], chains[0][-1]
-        others = sorted(self._features - best)[:MOST_JOINTLY_TESTED]
-        if not others or cv.score(best) < tuning.DIFFUSE_SCORE * cv.score(first):
-            return False
-        screening = Screening(cv, sorted(self._features))
-        return screening.score_test(cv.proba(best), best, others)[0] < tuning.DIFFUSE_LEVEL
-
-    def _drop_useless(self, cv: SubsetCV, chains: list[list[Features]]) -> None:
-        """Stop buying features that no chain uses and that show no sign of being informative."""
-        used = self._base.union(*(chain[-1] for chain in chains))
-        others = sorted(self._features - used)
-        if not others or used == self._base:
-            return
-        screening, prices = Screening(cv, others), self._context.gate.tariff.list_prices
-        keep = prices[others] < prices[sorted(used - self._base)].max() * tuning.CHEAP_SHARE
-        for proba in (cv.proba(chains[0][0]), cv.proba(chains[0][-1])):
-            gains = screening.gains(proba, np.arange(len(proba)), [[j] for j in others])
-            keep |= gains.sum(axis=0) > np.linalg.norm(gains, axis=0)
-        self._features = used.union(np.array(others)[keep].tolist())
-        self._paid = [j for j in self._paid if j in self._features]
-
-    def _shares(self, cv: SubsetCV, sets: list[Features]) -> Floats:
-        """Return what each round will cost for a case that enters the first, by the pilot."""
-        tariff = self._context.gate.tariff
-        going, shares = np.full(len(cv.rows), 1 / len(cv.rows)), []
-        for had, features in pairwise([self._base, *sets]):
-            shares.append(going.sum() * tariff.price(sorted(features), after=had))
-            if features != sets[-1]:
-                going = going * budget.relative_chances(cv.proba(features), cv.labels)
-        return np.maximum(shares, 1e-300)
-
-    def _relative_chances(self, phases: list[tuple[Features, Floats]]) -> Floats:
-        """Score the cases of the last phase by its model. The others are out of the draw."""
-        context, features = self._context, phases[-1][0]
-        cv, rows = self._cv(phases), self._sampler.sample(*phases[-1]).rows
+    def _relative_chances(self, features: Features, chances: Floats) -> Floats:
+        """Score the cases that have the core by its model. The others are out of the draw."""
+        context = self._context
+        cv, rows = self._cv([(features, chances)]), self._sampler.sample(features, chances).rows
         proba = np.empty((len(rows), len(context.classes)))
         if len(cv.rows) < len(rows):
             model = cv.model(features)
