@@ -62,7 +62,7 @@ def _add_stopping_tuning(state: State) -> State:
 
 
 def _add_referral_and_floors(state: State) -> State:
-    state = {**state, "tuning": {**state["tuning"], "has_floors": False}}
+    state = {**state, "tuning": {**state["tuning"], "has_floors": False, "flat_stakes_ratio": 0.0}}
     return {"referral": np.array(np.inf), "brier": False, "ceilings": None, **state}
 
 

@@ -4,6 +4,7 @@ from itertools import product
 
 import numpy as np
 import pytest
+from scipy.special import expit, logit
 
 from clinic import cfa, patients
 from costfa._certify.candidates import Candidates
@@ -110,3 +111,22 @@ def test_a_recall_is_first_tested_with_a_margin_though_the_evidence_shows_no_mis
 def test_a_method_without_evidence_is_told_which_to_use():
     with pytest.raises(SettingError, match="'auto' or 'frugal'"):
         cfa(stop_rule="learned").fit(*patients())
+
+
+def test_of_the_cases_that_are_flagged_at_a_low_risk_only_the_doubtful_ones_go_on():
+    # Their expected losses differ by under a tenth, though their risks differ threefold.
+    rng = np.random.default_rng(0)
+    risk = rng.uniform(0.021, 0.08, 20_000)
+    labels = (rng.random(len(risk)) < risk).astype(int)
+    later = expit(logit(risk) + rng.normal(labels - 0.5))
+    evidence = Evidence(
+        proba=tuple(np.column_stack([1 - each, each]) for each in (risk, later)),
+        onward=({1: 1.0}, {}),
+        labels=labels,
+        weights=np.full(len(risk), 1 / len(risk)),
+        entry_price=0.0,
+        full_price=1.0,
+    )
+    loss = Loss(np.array([[0, 0.02], [0.98, 0]]))
+    (point,) = CutoffFamily(evidence).solve(loss, np.array([300.0]))
+    assert 0.1 < point.price < 0.9

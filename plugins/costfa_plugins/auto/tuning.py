@@ -20,6 +20,8 @@ class StoppingTuning(Tuning):
     flat_ratio: float = 0.9
     cases_for_flat: int = 30
     """So many losses whose outer deciles have this ratio get no cut-off, as it would be noise."""
+    flat_stakes_ratio: float = 0.9
+    """The same ratio, which what is at stake for those cases must have too."""
     z_for_a_stage: float = 1.0
     z_for_a_zone: float = 2.0
     """The evidence needed to leave the usual edge: more keeps out noise, and misses gains."""

@@ -81,16 +81,31 @@ class _Stage:
         for group, size in enumerate(np.bincount(group_of[label]).tolist()):
             if size:
                 cases = slice(start, start := start + size)
-                cuts = self._cuts(losses := self.expected[order[cases]])
+                losses = self.expected[order[cases]]
+                cuts = self._cuts(losses, self._are_alike(order[cases]))
                 referable = int((cuts[0] <= (losses > self._referral).sum()).sum())
                 groups.append(_Group(np.flatnonzero(group_of == group), cases, *cuts, referable))
         return order, groups
 
-    def _cuts(self, loss: Floats) -> tuple[Indices, Floats, Indices]:
+    def _are_alike(self, rows: Indices) -> bool:
+        """Say whether some cases, in falling expected loss, barely differ.
+
+        The loss of a label that is given at a low risk hardly changes with that risk. What is at
+        stake does: it is the expected loss summed over all the labels.
+        """
+        tuning, n = self._tuning, len(rows)
+        if n < tuning.cases_for_flat:
+            return False
+        deciles = rows[[n // 10, -n // 10]]
+        losses, stakes = self.expected[deciles], self._proba[deciles] @ self._costs.sum(axis=1)
+        is_flat = losses[1] > tuning.flat_ratio * losses[0]
+        return bool(is_flat and stakes.min() >= tuning.flat_stakes_ratio * stakes.max())
+
+    def _cuts(self, loss: Floats, are_alike: bool) -> tuple[Indices, Floats, Indices]:
         tuning, n = self._tuning, len(loss)
         inner = np.flatnonzero(loss[:-1] > loss[1:] * (1 + 1e-6) + 1e-9) + 1
         # Among losses that barely differ, the final model would not cut where its folds' did.
-        if n >= tuning.cases_for_flat and loss[-n // 10] > tuning.flat_ratio * loss[n // 10]:
+        if are_alike:
             inner = inner[:0]
         cuts = np.concatenate([[0], inner, [n]])
         limits = np.concatenate([[np.inf], (loss[inner - 1] + loss[inner]) / 2, [-np.inf]])
