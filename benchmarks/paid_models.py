@@ -1,8 +1,6 @@
 """Cascades of paid language models, from 300 training cases.
 
-    python benchmarks/paid_models.py DATA [--parts labels,published,bargain] [--seeds 0,1,2]
-
-The part `bargain` needs `pip install bargain`.
+python benchmarks/paid_models.py DATA [--parts labels,published,bargain] [--seeds 0,1,2]
 """
 
 from itertools import permutations
@@ -24,8 +22,11 @@ TRAINING_CASES = 300
 class Calls:
     """A table of models' answers. Each model's second column is taken as its confidence."""
 
-    def __init__(self, folder: str, name: str) -> None:
-        frame, self.y, self.prices = load(folder, name)
+    def __init__(self, folder: str, name: str, parsed: str | None = None) -> None:
+        """``parsed`` names a column: the cases whose answer there is no class are left out."""
+        frame, y, self.prices = load(folder, name)
+        kept = np.ones(len(y), bool) if parsed is None else np.isin(frame[parsed], y)
+        frame, self.y = frame[kept], y[kept]
         self.frame, self.X = frame, frame[list(self.prices)]
         self.columns: dict[str, list[str]] = {}
         for column, line in self.prices.items():
@@ -111,8 +112,9 @@ def without_labels(folder: str, name: str, seed: int) -> list[dict[str, Any]]:
     BARGAIN's cheap model is the one that is best for it in hindsight.
     """
     calls = Calls(folder, name)
-    train, test = calls.split(seed)
     reference = max(calls.price, key=calls.price.__getitem__)
+    calls = Calls(folder, name, parsed=calls.columns[reference][0])
+    train, test = calls.split(seed)
     truth, lines = calls.answer[reference], []
     for target in (0.9, 0.95):
         fitted = costfa.CostAwareClassifier(

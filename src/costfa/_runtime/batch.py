@@ -26,6 +26,7 @@ from costfa._runtime.many_cases import ManyCases
 from costfa._runtime.outage import outage
 from costfa._runtime.replayed_cases import ReplayedCases
 from costfa._runtime.run import run_policy, settle
+from costfa.errors import DataError
 
 
 def decide(
@@ -58,6 +59,12 @@ def decide(
     groups = model.sampling.groups_in(table) if groups is None else groups
     needed = [model.names[j] for j in _may_buy(model, amounts, terms) if j not in down]
     needed = [name for name in needed if name not in model.computed]
+    if model.reference and model.reference.name in set(needed) - set(table.columns) and not live:
+        raise DataError(
+            f"{table.origin or 'X'} lacks the column {model.reference.name!r}, of the reference's "
+            "answers. Add it, buy it from a source or in a study, or give the model its object "
+            "with costfa.load(path, reference=...)."
+        )
     as_given = table
     optional = model.names if buy_all else model.readable
     table = matched(table, model.names, model.given_columns, needed, live=live, optional=optional)
