@@ -22,8 +22,10 @@ function checkbox(text) {
 }
 
 function field(name, parent) {
-  let categories = model.features.find((each) => each.name === name)?.categories;
-  if (model.rule_columns.includes(name)) categories ??= ["yes", "no"];
+  const feature = model.features.find((each) => each.name === name);
+  let categories = feature?.categories;
+  // A rule's column that is also a numeric feature must be sent as a number.
+  if (model.rule_columns.includes(name)) categories ??= feature ? ["1", "0"] : ["yes", "no"];
   const id = `field-${count++}`;
   const options = (categories ?? []).map((value) => make("option", { value }, value));
   const input = categories ? make("select", { id }, make("option", { value: "" }), ...options) : make("input", { id });
