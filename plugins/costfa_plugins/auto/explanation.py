@@ -57,6 +57,8 @@ def weighing_off_plan(
     rule: Cutoffs = plan.stopper.result
     if not plan.graph.stages[stage]:
         words = "At the first stage, every case goes the same way."
+    if target != STOP and rule.always_stops(stage, proba, side)[0]:
+        words = "This label has no cut-off here, and the stage's own answer orders more."
     if not settled.isdisjoint(features):
         features, saving = [j for j in features if j not in settled], None
     words = f"The case is off the plan, and its answer uses all the values in hand. {words}"

@@ -90,26 +90,47 @@ class FallbackWalk(Walk):
         return numbers
 
     def _route(
-        self, plan: Plan, rows: Indices, proba: Floats, settled: Mask
+        self, plan: Plan, rows: Indices, proba: Floats, in_hand: Mask, lost: Mask
     ) -> tuple[Indices, Indices]:
-        """Pass the stages whose values are ``settled``. Return each case's stage and its next."""
-        complete = np.append(plan.entries.complete(settled), np.zeros((len(rows), 1), bool), axis=1)
+        """Pass the stages that need no order. Return each case's stage and its next."""
+        is_free, needs_no_order = map(plan.entries.complete, (in_hand, in_hand | lost))
         stages, targets = np.zeros((2, len(rows)), np.intp)
         waiting = {0}
         while waiting:
             stage = min(waiting)
             here = np.flatnonzero(stages == stage)
-            targets[here] = plan.onward(stage, proba[here], self._side(plan, stage, rows[here]))
-            passing = here[complete[here, targets[here]]]
+            own = self._onward(plan, stage, rows[here], proba[here])
+            # A stage that was not worth its price is taken if it is free.
+            for later in plan.graph.onward[stage] if (own == STOP).any() else ():
+                own[(own == STOP) & is_free[here, later]] = later
+            targets[here] = own
+            passing = here[(own != STOP) & needs_no_order[here, own]]
             stages[passing] = targets[passing]
             waiting = (waiting - {stage}).union(stages[passing].tolist())
         return stages, targets
+
+    def _onward(self, plan: Plan, stage: int, rows: Indices, proba: Floats) -> Indices:
+        """Return each case's next stage, by the cut-off for its label.
+
+        Where a label's cases all stop, that says nothing of a case which the stage's own model
+        would not give that label. So there the stage's own answer is used.
+        """
+        side = self._side(plan, stage, rows)
+        targets = plan.onward(stage, proba, side)
+        if not plan.graph.onward[stage] or (targets != STOP).all():
+            return targets
+        unsure = plan.stopper.result.always_stops(stage, proba, side) & (targets == STOP)
+        if unsure.any() and plan.stopper.result.leads(stage):
+            model = plan.models[plan.graph.stages[stage]]
+            own = model.predict_proba(self.cases.values(rows[unsure], model.features))
+            targets[unsure] = plan.onward(stage, own, None if side is None else side[unsure])
+        return targets
 
     def _next_orders(
         self, plan: Plan, rows: Indices, proba: Floats, in_hand: Mask, lost: Mask
     ) -> list[Move]:
         """Close the cases that stop, and return the others' moves."""
-        stages, targets = self._route(plan, rows, proba, in_hand | lost)
+        stages, targets = self._route(plan, rows, proba, in_hand, lost)
         if self.cases.explaining and plan.graph.onward[stage := int(stages[0])]:
             settled = set(np.compress(in_hand[0] | lost[0], self._features).tolist())
             side, target = self._side(plan, stage, rows), int(targets[0])
@@ -140,7 +161,7 @@ class FallbackWalk(Walk):
     def _would_order(self, rows: Indices, proba: Floats, in_hand: Mask, lost: Mask) -> Mask:
         """Mark the cases for which the main plan wants a lost value, or has had it back blank."""
         needs = self.plan.entries.needs
-        targets = self._route(self.plan, rows, proba, in_hand)[1]
+        targets = self._route(self.plan, rows, proba, in_hand, np.zeros_like(lost))[1]
         wanted = needs[0] | (needs[targets] & (targets != STOP)[:, None])
         return np.asarray(((wanted | self.cases.known(rows, self._features)) & lost).any(axis=1))
 

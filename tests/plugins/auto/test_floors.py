@@ -121,3 +121,13 @@ def test_the_default_buys_by_case_where_one_value_says_which_others_matter():
     bought = decided.bought[:, 1:].reshape(-1, 3, 4).sum(axis=2)
     assert bought[np.arange(3000), new[:, 0].astype(int)].sum() > 0.9 * bought.sum()
     assert np.mean(decided.label == truth) > 0.88  # at most 0.92 can be had
+
+
+def test_a_free_value_is_followed_up_where_the_plan_would_buy_nothing():
+    gaps, prices = {"screen": 2.4, "check": 2, "other": 1}, {"screen": 6, "check": 8, "other": 9}
+    model = auto(prices, error_cost=100).fit(*world(2000, gaps=gaps, sick=0.05))
+    new, truth = world(6000, 1, gaps, sick=0.05)
+    assert model.decide(new).cost.max() == 0
+    decided = model.decide(new[["screen", "other"]], source=Lab(new))
+    assert 0 < decided.bought[:, 1].mean() < 0.3
+    assert total(decided, truth, 100) < 0.75 * total(model.decide(new), truth, 100)

@@ -80,6 +80,11 @@ class Cutoffs:
             targets[loss > self.ceilings[stage, label]] = STOP
         return targets
 
+    def always_stops(self, stage: int, proba: Floats, side: Indices | None) -> Mask:
+        """Mark the cases whose label and side have no cut-off, so that any loss would stop them."""
+        line = self.label(proba) + len(self.costs) * (0 if side is None else side)
+        return np.asarray(self.limits[stage, line].min(axis=1) == np.inf)
+
     def leads(self, stage: int, side: int | None = None) -> set[int]:
         """Return the stages to which some case may be sent from this one, or from one side."""
         k = len(self.costs)
