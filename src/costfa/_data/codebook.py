@@ -112,7 +112,7 @@ class Coder:
 
     def fresh(self) -> "Coder":
         """Return a closed coder's copy for one call, so that concurrent calls share no state."""
-        coder = Coder.__new__(Coder)  # copy.copy would be a tenth of a step's time
+        coder = object.__new__(type(self))  # copy.copy would be a tenth of a step's time
         vars(coder).update(vars(self))
         coder.unseen, coder.format = set(), NumberFormat()
         return coder
