@@ -193,6 +193,10 @@ def test_a_cases_price_goes_through_the_shared_fee_and_the_weights():
     assert model.decide(X).cost.tolist() == expected.tolist()
 
 
+def test_the_full_price_is_said_to_be_at_the_usual_prices(model):
+    assert "a case at the usual prices." in model.describe()
+
+
 def test_an_explanation_names_the_rules(model):
     on_file = {"age": 0, "over_65": "yes", "pregnant": "yes", "bureau_price": 1}
     explained = model.explain(on_file=on_file)
@@ -215,6 +219,8 @@ def test_new_prices_keep_the_terms_and_may_change_waits_but_no_rule(model):
     assert other.decide(NEW).wait.max() <= 0.35
     with pytest.raises(SettingError, match="always or never"):
         model.with_prices(plain | {"ct": {"cost": 40, "never": None}})
+    with pytest.raises(SettingError, match="'always' forces 'troponin'"):
+        model.with_prices(plain | {"troponin": {"cost": 21, "wait": 0.4}})
 
 
 def test_the_command_line_bills_and_draws_by_the_terms(command, path, tmp_path):

@@ -53,6 +53,7 @@ def repriced(trained: FittedModel, given: Any) -> FittedModel:
     prices = prices._replaced(lines, by_item=prices._by_item)._only(trained.names)
     tariff = make_tariff(prices, trained.settings)
     _check_same_terms(old, tariff)
+    _check_forced(trained, tariff)
     first = old.list_prices if trained.first_prices is None else trained.first_prices
     settings = {**trained.settings, "prices": tariff.prices}
     if prices == old.prices and prices._by_item == old.prices._by_item:
@@ -88,6 +89,21 @@ def _check_same_terms(old: ExactTariff, new: ExactTariff) -> None:
             "with_prices can change prices and waits. It cannot change always or never, the "
             "columns under cost_from, or which items have a cost_if_empty. Fit again for that."
         )
+
+
+def _check_forced(trained: FittedModel, new: ExactTariff) -> None:
+    """Refuse prices at which some kind of case could not keep both its rules and a hard limit."""
+    if not (new.terms.rules["always"] and new.is_limited):
+        return
+    for flags in dict.fromkeys(kind[: len(new.terms.flags)] for kind in trained.training_kinds):
+        tariff = new.for_kind((*flags, *new.terms.usual.values()))
+        forced = sorted(tariff.forced)
+        if not tariff.allows([forced]):
+            raise SettingError(
+                f"The rule 'always' forces {listing(trained.names[j] for j in forced)}, which "
+                "under the new prices would pass max_cost, max_rounds or max_wait. Fit again with "
+                "a higher limit, or change the rule."
+            )
 
 
 def _check_limits(trained: FittedModel) -> None:

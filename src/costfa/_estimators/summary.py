@@ -92,11 +92,12 @@ def describe(trained: FittedModel, bill: Bill) -> str:
     book = rulebook(trained)
     said = _common(trained, bill, book)
     paid = said["training"]
+    usual = " at the usual prices" if said["price_columns"] else ""
     lines = [
         f"Method {said['method']!r}, for the classes {listing(said['classes'])}.",
         f"Training cost {money(paid['total'])} in total for {paid['cases']:,} cases, a mean of "
         f"{money(paid['mean'])}. All {len(said['prices'])} features cost "
-        f"{money(said['full_price'])} a case.",
+        f"{money(said['full_price'])} a case{usual}.",
     ]
     if trained.reference is not None:
         alone = trained.tariff.price([trained.reference.feature])
