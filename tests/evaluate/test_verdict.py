@@ -213,6 +213,9 @@ def test_a_limit_on_alerts_is_checked_with_or_without_labels():
         assert 0.045 * 6000 < alerts <= 0.05 * 6000
     flooded = costfa.evaluate(model, world(6000, 1, sick=0.12)[0])
     assert (statuses(flooded)["alert rate"], flooded.metrics["passed"]) == ("not kept", False)
+    is_flagged = model.predict(X) == "sick"
+    over = pd.concat([X[is_flagged][:60], X[~is_flagged][:940]])  # 6% is a fifth over the limit.
+    assert statuses(costfa.evaluate(model, over))["alert rate"] == "short, but within chance"
 
 
 def test_what_the_rules_force_is_not_held_against_the_policy():

@@ -118,8 +118,11 @@ class Promises:
             )
             stated = self.stated.share("alert_rate", name) or exactly(limit)
             most, margin = limit * (1 + TOLERANCE), stated.high - stated.mean
-            check = Ceiling(Estimate(most, most - margin, most + margin), found)
-            words = f"Alerts: about {100 * limit:g}% of cases at most get the label {name!r}"
+            check = Ceiling(Estimate(most, most - margin, most + margin), found, is_firm=True)
+            words = (
+                f"Alerts: about {100 * limit:g}% of cases at most get the label {name!r} (up to a "
+                "tenth more)"
+            )
             yield _Claim(ALERT_RATE, words, percentage(found), check)
 
     def _total_cost(self, outcomes: Outcomes) -> Iterator[_Claim]:
