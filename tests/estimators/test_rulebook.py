@@ -2,6 +2,7 @@
 
 import math
 from functools import cache
+from pathlib import Path
 from xml.etree import ElementTree
 
 import attrs
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import costfa
 from clinic import PRICES, patients
 from costfa._estimators.summary import rulebook
 from costfa._report.protocol import flowchart
@@ -324,7 +326,7 @@ def test_the_chart_of_a_model_that_refers_nearly_everyone_says_so(method):
 
 
 def test_a_plan_that_the_adaptive_engine_replaced_shows_no_stage():
-    model = auto(error_cost=100).fit(*world(400))
+    model = costfa.load(Path(__file__).parents[1] / "fixtures/models/method.auto.fork.costfa")
     trained = model._fitted()
     policy = trained.policy.result
     policy = attrs.evolve(policy, replacement=AdaptivePolicy.of(policy.engine, trained.goal))

@@ -122,7 +122,7 @@ def test_a_certificate_must_hold_if_the_blanks_are_real(method):
 def test_selective_records_earn_no_certificate_beyond_what_tests_can_tell():
     model, _ = heard(auto(PRICES, min_accuracy=0.8).fit, RECORDS, Y)
     assert not model.goal_met_
-    assert model.score(NEW, TRUTH) > 0.7
+    assert heard(model.score, NEW, TRUTH)[0] > 0.7  # The records' values differ from new cases'.
 
 
 @pytest.mark.parametrize("schema", [None, ALL])

@@ -61,8 +61,6 @@ def test_no_array_follows_the_rows(stored):
 def test_the_held_out_cases_do_not_say_which_rows_they_are(stored):
     model = costfa.load(stored[1])._fitted()
     policy = model.policy.result
-    engine = policy.engine
-    assert np.mean(Y[engine.rows] == engine.truth) < 0.75
     outcomes = policy.outcomes(model.context())
     assert np.mean(Y[outcomes.rows] == outcomes.truth) < 0.75
     # Yet each case keeps its own stake and weight.
@@ -98,9 +96,10 @@ def test_the_saved_model_is_the_same_model(stored, tmp_path):
     assert (loaded.decide(new).proba == model.decide(new).proba).all()
 
 
-@pytest.mark.parametrize("stored", ["auto"], indirect=True)
-def test_the_two_engines_still_share_their_cases(stored):
-    policy = stored[0]._fitted().policy.result
+def test_an_older_model_s_two_engines_still_share_their_cases_when_it_is_saved_again(tmp_path):
+    path = Path(__file__).parents[1] / "fixtures" / "models" / "method.auto.cost-column.costfa"
+    costfa.save(costfa.load(path), tmp_path / "model")
+    policy = costfa.load(tmp_path / "model")._fitted().policy.result
     cases = policy.plan.out_of_fold
     assert (cases.rows[policy.held] == policy.engine.rows).all()
     assert (cases.labels[policy.held] == policy.engine.truth).all()

@@ -62,6 +62,7 @@ CASES_TO_BRANCH, CASES_A_SIDE = 400, 20  # fewer would follow noise
 FORK_BINS, FORK_CATEGORIES = 16, 256  # more place a cut better, and overfit
 Z_FOR_A_LABEL, Z_FOR_A_SIDE = 2.0, 3.0  # to leave the usual feature: less follows noise
 LEAST_FORK_GAIN = 1.0  # over the usual feature's gain: each side costs a chain of models
+CHEAP_FORK = 6  # that is divided by up to this, where the value is cheaper than what it chooses
 
 # Off the plan
 BACKUPS = 2  # main items that get a plan without them: each costs a chain of models

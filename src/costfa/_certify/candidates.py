@@ -33,7 +33,7 @@ _MOST_WEIGHTED_ALONE = 3
 _ACCURACY_FOR_SAFETY = 0.02
 """The accuracy that the first candidate may give up for a more certain recall."""
 _FEWEST_OF_A_CLASS = 15
-"""Fewer cases of a class cannot show that stopping early is safe, so all that helps is bought."""
+"""Fewer cases of a class can neither place a threshold nor show that stopping early is safe."""
 _SAME_MARGIN = 0.5
 """Margins within this many standard errors count as equal, so that the cheaper policy is taken."""
 
@@ -60,9 +60,12 @@ class Candidates(Generic[P]):
         if is_by_recall and goal.error_cost is None:
             self._is_counted = ~np.isin(truth, self._not_to_miss)
         grid = family.error_costs(family.n_points // (2 if self._by_class else 1))
+        weightings = list(self._weightings())
         if any((truth == label).sum() < _FEWEST_OF_A_CLASS for label in self._not_to_miss):
             grid = grid[-1:]
-        losses = map(Loss, [*self._weightings(), *self._fine_weightings(grid[-1:])])
+        else:
+            weightings += self._fine_weightings(grid[-1:])
+        losses = map(Loss, weightings)
         points = [point for loss in losses for point in family.sweep(loss, grid, goal.refer_cost)]
         if self._not_to_miss:
             varied = [point for point in points if np.ptp(point.labels)]

@@ -9,7 +9,13 @@ import numpy as np
 from costfa._base.messages import listing
 from costfa._buying.records import Bill
 from costfa._buying.tariff import PriceContext
-from costfa._compose.parts import COST_COLUMN, honoured_by, resolve, resolve_cost_model
+from costfa._compose.parts import (
+    COST_COLUMN,
+    KINDS_OF_CASE,
+    honoured_by,
+    resolve,
+    resolve_cost_model,
+)
 from costfa._compose.registry import KINDS
 from costfa._contracts.learning import LearnContext, Predictor
 from costfa._runtime.features import price_list
@@ -19,7 +25,8 @@ from costfa.errors import CostfaError
 
 
 def honours_real_settings(rig: Rig) -> None:
-    unknown = honoured_by(rig.chosen) - {*GOALS, *KINDS, "risk", "reference", COST_COLUMN}
+    others = {"risk", "reference", COST_COLUMN, KINDS_OF_CASE}
+    unknown = honoured_by(rig.chosen) - {*GOALS, *KINDS, *others}
     require(
         not unknown, f"honours names {listing(sorted(unknown))}, which is not a goal or a part."
     )

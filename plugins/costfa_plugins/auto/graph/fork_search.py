@@ -50,7 +50,7 @@ class NextFeatures:
 
     def fork(self, *, may_buy: bool) -> Fork | None:
         """Return the best fork on a known value, or on one to buy, if it adds much to the gain."""
-        if self._moments is None:
+        if self._moments is None or not self._usual_gain:
             return None
         cv, best = self._search.cv, None
         gate, to_beat = cv.training.gate, tuning.LEAST_FORK_GAIN * self._usual_gain
@@ -61,9 +61,10 @@ class NextFeatures:
             values = gate.values(cv.rows, [feature])[:, 0]
             bins = _binned(feature, values, column.categories)
             fork, advantages = _partition(bins, values[self._rows], self._moments)
-            if feature not in self._had:  # It must not cost more than the features that it chooses.
-                own_price = self._search.price(frozenset([feature]), self._had)
-                advantages *= np.minimum(self._prices / own_price, 1)
+            # A cheap value is worth a fork for less, and an expensive one must repay its price.
+            own_price = self._search.price(frozenset([feature]), self._search.free - {feature})
+            least = 1 if feature in self._had else 0
+            advantages *= np.clip(self._prices / own_price, least, tuning.CHEAP_FORK)
             if np.count_nonzero(advantages) and fork.n_sides > 1 and advantages.sum() > to_beat:
                 best, to_beat = fork, advantages.sum()
         return best
