@@ -326,7 +326,7 @@ def test_the_chart_of_a_model_that_refers_nearly_everyone_says_so(method):
 
 
 def test_a_plan_that_the_adaptive_engine_replaced_shows_no_stage():
-    model = costfa.load(Path(__file__).parents[1] / "fixtures/models/method.auto.fork.costfa")
+    model = costfa.load(Path(__file__).parents[1] / "fixtures/models/method.auto.referral.costfa")
     trained = model._fitted()
     policy = trained.policy.result
     policy = attrs.evolve(policy, replacement=AdaptivePolicy.of(policy.engine, trained.goal))

@@ -227,5 +227,5 @@ def test_what_the_rules_force_is_not_held_against_the_policy():
     model = auto(prices, error_cost=30, learner="logistic").fit(*with_rule(0))
     found = costfa.evaluate(model, *with_rule(1))
     assert found.metrics["baselines"]["nothing"]["mean_price"] == 25
-    assert found.metrics["worth"]["scan"]["ordered"] == "by plan"
+    assert found.metrics["worth"]["scan"]["ordered"] == "by rule"
     assert statuses(found)["comparison with buying nothing"] == "kept"

@@ -29,7 +29,7 @@ class Worth:
 
     Attributes
     ----------
-    ordered : {"by plan", "as a fallback", "never"}
+    ordered : {"by rule", "by plan", "as a fallback", "never"}
     share_of_cases, share_of_spending : float
     rise : Estimate
         In a case's total cost.
@@ -108,13 +108,17 @@ def _roles(trained: FittedModel, ordered: Container[str]) -> dict[str, str]:
     needed = [trained.position(name) for name in trained.needed]
     planned = {item.name for items in trained.tariff.rounds(needed) for item in items}
     may_be_read = {*needed, *trained.policy.result.fallback_features}
+    lines = trained.tariff.prices.values()
+    forced = {j for j, line in enumerate(lines) if line.terms.get("always")}
     shared, roles = _sold_in_several(trained), {}
     for item in trained.tariff.items:
         was_ordered = item.name in ordered
         is_planned = item.name in planned
         if shared.intersection(item.features):
             is_planned = was_ordered and not set(needed).isdisjoint(item.features)
-        if is_planned:
+        if was_ordered and not forced.isdisjoint(item.features):
+            roles[item.name] = "by rule"
+        elif is_planned:
             roles[item.name] = "by plan"
         elif was_ordered or may_be_read.intersection(item.features):
             roles[item.name] = "as a fallback"
