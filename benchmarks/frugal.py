@@ -12,7 +12,8 @@ from scoring import full_price, splits
 
 import costfa
 
-SETS = ("thyroid", "spambase", "adult", "mushroom", "pendigits", "letter", "rules", "exceptions")
+REAL = "thyroid,spambase,adult,mushroom,pendigits,splice,nhanes1_mortality,phoneme"
+SETS = (*REAL.split(","), "rules", "exceptions")
 RIVALS = ("goda", "avid", "afa-utility")
 SHARES, CASES = (0.1, 0.25), 5000
 RULES_SHARES, RULES_CASES = (0.2,), 2000
