@@ -37,6 +37,7 @@ def measure(folder: str, name: str, seed: int, part: str | None) -> dict[str, An
     with ExitStack() as stack, warnings.catch_warnings(action="ignore"):
         for constant, value in OFF.get(part, {}).items():
             stack.enter_context(mock.patch(f"costfa_plugins.{constant}", value))
+        next(yardstick.splits(folder, "pima", seed)).fit()  # so that no import is timed
         for split in yardstick.splits(folder, name, seed):
             start = time.process_time()
             model = split.fit(method={"name": "auto", "recover": False})
