@@ -107,7 +107,7 @@ class Promises:
             rates = [rates[1 + label] for label in self.trained.goal.max_alert_rate]
         for name, stated, found in rates:
             if stated is not None:
-                words = f"Estimated: {name} of about {stated.mean:.1%}{_left_out(outcomes)}"
+                words = f"Estimated: {name} of about {percentage(stated)}{_left_out(outcomes)}"
                 yield _Claim(name, words, percentage(found), Floor(stated, found))
 
     def _alert_rate(self, outcomes: Outcomes) -> Iterator[_Claim]:
