@@ -5,7 +5,16 @@ from typing import Annotated
 
 from typer import Option
 
-from costfa._cli.inputs import Data, Groups, IdColumn, LayoutFlags, ModelFile, Weights, read_for
+from costfa._cli.inputs import (
+    Data,
+    Groups,
+    IdColumn,
+    LayoutFlags,
+    ModelFile,
+    OutcomeFile,
+    Weights,
+    read_for,
+)
 from costfa._cli.outputs import check_folder
 from costfa._cli.settings import SchemaFlags, with_flags
 from costfa._cli.terminal import progress, say
@@ -34,6 +43,7 @@ def evaluate(
         float | None, Option(metavar="N", help="Give the comparison for a year too.")
     ] = None,
     id_column: IdColumn = None,
+    outcomes: OutcomeFile = None,
     flags: SchemaFlags,
     layout: LayoutFlags,
 ) -> None:
@@ -44,12 +54,14 @@ def evaluate(
     from costfa._storage.model_file import load
     from costfa.errors import CostfaWarning
 
-    check_folder(out, ("metrics.json", "report.html"), model, data)
+    check_folder(out, ("metrics.json", "report.html"), model, data, outcomes)
     classifier, columns = load(model), [name for each in by or () for name in listed(each)]
     others = [*columns, *filter(None, [groups, weights, practice])]
     classifier._trained = trained = with_flags(classifier._fitted(), flags, others)
     with progress(f"Reading {data}"):
-        cases = read_for(trained, data, layout, id_column, target, others, with_ids=True)
+        cases = read_for(
+            trained, data, layout, id_column, target, others, with_ids=True, outcomes=outcomes
+        )
         are_the_ids = groups is None and trained.sampling.groups == (id_column,)
         with warnings.catch_warnings(action="ignore", category=CostfaWarning):  # printed below
             found = evaluation.evaluate(

@@ -6,7 +6,15 @@ from typing import Annotated
 from typer import Option
 
 from costfa._base.messages import money
-from costfa._cli.inputs import Data, Groups, IdColumn, LayoutFlags, Weights, read_training
+from costfa._cli.inputs import (
+    Data,
+    Groups,
+    IdColumn,
+    LayoutFlags,
+    OutcomeFile,
+    Weights,
+    read_training,
+)
 from costfa._cli.outputs import check_output, write_model
 from costfa._cli.settings import SettingFlags
 from costfa._cli.terminal import progress, say
@@ -20,6 +28,7 @@ def fit(
     ] = None,
     out: Annotated[Path, Option(metavar="MODEL", help="The model file to write.")],
     id_column: IdColumn = None,
+    outcomes: OutcomeFile = None,
     groups: Groups = None,
     weights: Weights = None,
     flags: SettingFlags,
@@ -33,11 +42,13 @@ def fit(
     from costfa._storage.model_file import check_savable
 
     settings = flags.settings()
-    inputs = data, settings.get("prices"), flags.config
+    inputs = data, outcomes, settings.get("prices"), flags.config
     check_output(out, *inputs)
     check_savable(settings)
     with progress(f"Reading {data}"):
-        cases = read_training(data, target, id_column, settings, layout, groups, weights)
+        cases = read_training(
+            data, target, id_column, settings, layout, groups, weights, outcomes=outcomes
+        )
         classifier = CostAwareClassifier(**settings)
         classifier.fit(cases.table, cases.labels, sample_weight=weights, groups=groups)
     write_model(classifier, out, *inputs)

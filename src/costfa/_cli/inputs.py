@@ -21,6 +21,9 @@ Target: TypeAlias = Annotated[str, Option(metavar="COL", help="The column of lab
 IdColumn: TypeAlias = Annotated[
     str | None, Option("--id", metavar="COL", help="The column that names each case.")
 ]
+OutcomeFile: TypeAlias = Annotated[
+    Path | None, Option(metavar="FILE", help="A table of ids and labels, if DATA lacks the labels.")
+]
 Groups: TypeAlias = Annotated[
     str | None, Option(metavar="COL", help="What ties cases together, such as the patient.")
 ]
@@ -85,6 +88,7 @@ def read_training(
     settings: dict[str, Any],
     layout: LayoutFlags,
     *others: str | None,
+    outcomes: Path | None = None,
 ) -> "CaseFile":
     """Read labelled cases, and replace a price file in ``settings`` with its content.
 
@@ -109,6 +113,8 @@ def read_training(
             "Give either --target, the column of labels, or --reference, the column of a model's "
             "answers that are to be kept."
         )
+    if reference is not None and outcomes is not None:
+        raise SettingError("With --reference, its answers are the labels. Leave out --outcomes.")
     target = str(reference) if target is None else target
     schema = ignoring(Schema.parse(settings.get("schema")), *others)
     if isinstance(settings.get("prices"), str):
@@ -132,6 +138,7 @@ def read_training(
             *on_file,
         ],
         layout=layout.layout(),
+        outcomes=outcomes,
     )
     if reference is None:
         return cases
@@ -149,6 +156,7 @@ def read_for(
     others: Sequence[str] = (),
     *,
     with_ids: bool = False,
+    outcomes: Path | None = None,
 ) -> "CaseFile":
     """Read new cases as a model's features were read, with some other columns.
 
@@ -171,5 +179,6 @@ def read_for(
         expected=trained.names,
         categories={column.name: column.categories for column in trained.columns},
         with_ids=with_ids,
+        outcomes=outcomes,
         layout=layout.layout(),
     )

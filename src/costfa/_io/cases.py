@@ -9,6 +9,7 @@ import attrs
 import numpy as np
 
 from costfa._base.arrays import Cells
+from costfa._base.messages import warn
 from costfa._data.categories import merge_labels
 from costfa._data.cells import BLANK_CATEGORIES, as_number, fold
 from costfa._data.codebook import Coder
@@ -18,6 +19,7 @@ from costfa._data.table import Table
 from costfa._data.targets import is_a_quantity, quantity_error
 from costfa._io.layout import Layout
 from costfa._io.opening import FilePath
+from costfa._io.outcomes import is_given, outcome_rows
 from costfa._io.request import Request
 from costfa._io.tables import read_whole
 from costfa.errors import DataError, SettingError
@@ -53,17 +55,25 @@ def read_cases(
     categories: Mapping[str, Collection[str] | None] | None = None,
     layout: Layout | None = None,
     with_ids: bool = False,
+    outcomes: FilePath | None = None,
 ) -> CaseFile:
     """Read cases to train on or to buy for, and refuse what would spoil a model.
 
     ``expected`` names the priced features. Being priced, they are not taken for ids on account
     of their names. ``categories`` are a model's, by column. ``with_ids`` is as in
-    :class:`Request`. The other parameters are those of :func:`read_table`.
+    :class:`Request`. With ``outcomes``, that file holds the target, and cases that it lacks are
+    left out. The other parameters are those of :func:`read_table`.
     """
     if target is not None and id_column is not None and fold(target) == fold(id_column):
         raise SettingError(f"{target!r} is named as both the target and the id. Change one.")
+    if outcomes is not None and (target is None or id_column is None):
+        raise SettingError(
+            "--outcomes needs --target, its column of labels, and --id, the column that it shares "
+            "with the cases."
+        )
     schema, expected = Schema.parse(schema), tuple(expected)
-    special = [name for name in (target, id_column) if name is not None]
+    own_target = target if outcomes is None else None
+    special = [name for name in (own_target, id_column) if name is not None]
     request = Request(
         layout=layout or Layout(),
         schema=schema,
@@ -77,15 +87,52 @@ def read_cases(
     features = table.drop(*special)
     if not len(table):
         raise DataError(f"{table.origin} has a header but no cases. Add a line for each case.")
-    labels = None if target is None else _labels(table, target, schema)
-    if target is not None and categories is None:  # A model's classes are settled.
-        _check_classes(table, target, schema)
+    are_classes = categories is not None  # A model's classes are settled.
+    labels = None
+    if own_target is not None:
+        labels = _checked_labels(table, own_target, schema, are_classes=are_classes)
     with closing(IdChecker()) as checker:
         ids = None if id_column is None else checker.add(table, id_column)
+    if outcomes is not None:
+        assert ids is not None
+        names = str(id_column), str(target)
+        labels = read_labels(outcomes, ids, *names, schema, are_classes=are_classes)
+        if fold(names[1]) in map(fold, features.names):
+            raise DataError(
+                f"Both {table.origin} and {outcomes} have the column {target!r}. Leave out "
+                "--outcomes, or delete that column from the cases."
+            )
+        kept = np.flatnonzero(is_given(labels))
+        if len(kept) < len(ids):
+            warn(
+                f"{len(ids) - len(kept):,} of the {len(ids):,} cases have no outcome in "
+                f"{outcomes}, and are left out. The others are taken to be a fair sample."
+            )
+        features, labels, ids = features.take(kept), labels[kept], ids[kept]
     unused = attrs.evolve(schema, ignore=tuple(filter(request.ignores, features.names)))
     features = check_features(features, unused, expected)
     features = attrs.evolve(features, categorical=features.categorical - set(special))
     return CaseFile(features, labels, ids)
+
+
+def read_labels(
+    path: FilePath, ids: Cells, id_column: str, target: str, schema: Schema, *, are_classes: bool
+) -> Cells:
+    """Return each case's label from a file of outcomes, or None where it has none or a blank."""
+    both = id_column, target
+    table = read_whole(path, Request(text=both, only=both))
+    table = table[is_given(table[target])]
+    labels = _checked_labels(table, target, schema, are_classes=are_classes)
+    table = attrs.evolve(table, columns={**table.columns, target: labels})
+    rows = outcome_rows(ids, table, id_column)
+    return np.append(labels, np.array([None]))[rows]
+
+
+def _checked_labels(table: Table, target: str, schema: Schema, *, are_classes: bool) -> Cells:
+    labels = _labels(table, target, schema)
+    if not are_classes:
+        _check_classes(table, target, schema)
+    return labels
 
 
 class IdChecker:

@@ -1,0 +1,53 @@
+"""Outcomes that are kept in a file of their own, and joined to the cases by id."""
+
+import numpy as np
+
+from costfa._base.arrays import Cells, Indices, Mask
+from costfa._base.messages import listing, warn
+from costfa._data.table import Table
+from costfa.errors import DataError
+
+
+def outcome_rows(ids: Cells, outcomes: Table, id_column: str) -> Indices:
+    """Return each case's row of the outcomes, or -1. Ids are text, and None matches nothing.
+
+    An id may repeat there, if its rows agree. An id of no case gets a warning.
+    """
+    rows: dict[str, int] = {}
+    for row, own in enumerate(outcomes[id_column].tolist()):
+        if own is None:
+            raise DataError(
+                f"{outcomes.place(row)}: this outcome has no id in {id_column!r}. Give it one, or "
+                "delete the line."
+            )
+        first = rows.setdefault(own, row)
+        if first != row:
+            _check_agree(outcomes, first, row, own)
+    found = np.array([rows.get(own, -1) for own in ids.tolist()], np.intp)
+    unknown = np.setdiff1d(np.fromiter(rows.values(), np.intp), found)
+    origin = outcomes.origin or "the outcomes"
+    if len(unknown) == len(rows):
+        raise DataError(
+            f"No id in {origin} ({listing(rows, 3) or 'it has none'}) is that of a case "
+            f"({listing(filter(None, ids[:3])) or 'they have none'}). Write the ids alike in both."
+        )
+    if len(unknown):
+        warn(
+            f"No case has {len(unknown):,} of the ids in {origin}, so their outcomes are ignored: "
+            f"{listing(outcomes[id_column][unknown], 5)}."
+        )
+    return found
+
+
+def _check_agree(outcomes: Table, first: int, row: int, own: str) -> None:
+    for name, cells in outcomes.columns.items():
+        if repr(cells[first]) != repr(cells[row]):
+            raise DataError(
+                f"{outcomes.place(row)}: the id {own!r} has another {name!r} than at "
+                f"{outcomes.place(first)}. Keep the right one."
+            )
+
+
+def is_given(texts: Cells) -> Mask:
+    """Mark the cells of a column of text that are not blank."""
+    return np.array([text is not None for text in texts.tolist()], bool)
