@@ -127,4 +127,5 @@ def check_contender(contender: Contender, problem: Problem) -> None:
     _, one_of_each = np.unique(problem.cases.truth, return_index=True)
     schema = attrs.evolve(problem.cases.schema, not_ordered=())  # So few cases cannot be imputed.
     settings = {**contender.settings, "schema": schema}
-    set_up(settings, problem.cases.table.take(one_of_each), problem.cases.classes, groups=Groups())
+    table = attrs.evolve(problem.cases.table.take(one_of_each), not_ordered=None)
+    set_up(settings, table, problem.cases.classes, groups=Groups())

@@ -52,7 +52,11 @@ class Table:
     had_total : bool
         Whether the frame's last row was a row of sums, and was left out.
     coded : mapping of str to ndarray
-        For some of a file's columns, marks the blanks that were a code such as "haemolysed".
+        For some of a file's columns, marks the cells that are results even if they are blank,
+        such as the code "haemolysed".
+    not_ordered : frozenset of str or None
+        For a file that shows what was ordered, as a long one does, its tests. Their other blanks
+        were never ordered, nor was a priced feature that has no column.
     checked : bool
         Whether its columns have been searched for ids, dates and units, and have had the
         spellings of their categories merged.
@@ -73,6 +77,7 @@ class Table:
     coded: Mapping[str, Mask] = attrs.Factory(dict)
     faults: Mapping[str, str] = attrs.Factory(dict)
     had_total: bool = False
+    not_ordered: frozenset[str] | None = None
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -141,8 +146,10 @@ class Table:
     def renamed(self, names: Sequence[str]) -> "Table":
         """Return the table with new names for its columns, in order."""
         new = dict(zip(self.names, names, strict=True))
+        tests = self.not_ordered
         return attrs.evolve(
             self,
+            not_ordered=tests and frozenset(new[name] for name in tests if name in new),
             columns={new[name]: cells for name, cells in self.columns.items()},
             categorical=frozenset(new[name] for name in self.categorical if name in new),
             declared=frozenset(new[name] for name in self.declared if name in new),

@@ -21,6 +21,7 @@ from costfa._data.schema import Schema
 from costfa._data.table import Table, as_table
 from costfa._goals.error_costs import cost_columns
 from costfa._prices.price_list import PriceList
+from costfa._records.not_ordered import with_unordered
 from costfa._records.selective_blanks import finding
 from costfa._runtime.features import price_list, priced_features
 from costfa._runtime.reference import DEFAULT_NAME, Reference, with_reference_line
@@ -90,6 +91,11 @@ def training_answers(
         raise SettingError(
             "A reference does not support the price list's 'never', 'always' or 'cost_from'. Leave "
             "out those columns, or fit a model for each kind of case."
+        )
+    if with_unordered(schema, table, tariff).not_ordered and not live:
+        raise DataError(
+            f"{table.origin} has cases for which a priced test was not ordered. A reference does "
+            "not support that, since its answer is then unknown. Fit on cases that have every test."
         )
     terms = read_case_terms(table, tariff, schema)
     reference = Reference(name, len(features), FrameForm.of(X, others, table.names, features))

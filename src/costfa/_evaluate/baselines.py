@@ -8,7 +8,7 @@ import numpy as np
 from costfa._base.arrays import Indices
 from costfa._estimators.kind_outcomes import full_prices
 from costfa._evaluate.trial import Trial
-from costfa._records.not_ordered import declared
+from costfa._records.not_ordered import unordered_in
 from costfa._runtime.batch import not_recorded
 from costfa._stats.flagging import flagging
 from costfa._stats.metrics import METRICS, RATES
@@ -101,11 +101,11 @@ def practice(trial: Trial, decided: Indices | None) -> Baseline | None:
     """Bill the values that the records hold, and score practice's decisions if they are given."""
     trained, notes = trial.trained, list[str]()
     if decided is None:
-        unordered = declared(trained.schema, trained.tariff)
+        unordered = unordered_in(trial.cases.table, trained.schema, trained.tariff)
         lacks = np.atleast_2d(not_recorded(trained, trial.cases.table, trained.tariff))
         if not lacks[:, unordered].any():
             return None
-    elif trained.schema.not_ordered is None:
+    elif trained.schema.not_ordered is None and trial.cases.table.not_ordered is None:
         # Of the two readings of a blank, this one gives the smaller saving.
         trained = attrs.evolve(trained, schema=attrs.evolve(trained.schema, not_ordered="all"))
         trial = attrs.evolve(trial, trained=trained)

@@ -8,7 +8,7 @@ from costfa._base.messages import listing
 from costfa._data.codebook import Column
 from costfa._estimators.kind_outcomes import full_prices
 from costfa._evaluate.trial import Trial
-from costfa._records.not_ordered import declared, never_ordered
+from costfa._records.not_ordered import never_ordered, unordered_in
 from costfa._stats.outcomes import Outcomes
 
 
@@ -99,7 +99,7 @@ def find_lacking(trial: Trial, *, follows_blanks: bool) -> Lacking:
 
 def _gaps(trial: Trial, *, follows_blanks: bool) -> dict[int, Mask]:
     trained, table = trial.trained, trial.cases.table
-    unordered, gaps = declared(trained.schema, trained.tariff), {}
+    unordered, gaps = unordered_in(table, trained.schema, trained.tariff), {}
     # A panel's other values come with it, but the policy does not wait for them.
     wanted = trained.names if trained.on_file_columns else trained.needed
     for j in map(trained.position, wanted):

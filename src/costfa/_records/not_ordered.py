@@ -43,6 +43,34 @@ def declared(schema: Schema, tariff: ExactTariff) -> list[int]:
     return [j for j, name in enumerate(tariff.prices) if name in (schema.not_ordered or ())]
 
 
+def unordered_in(table: Table, schema: Schema, tariff: ExactTariff) -> list[int]:
+    """Return the features whose blanks were not ordered, by the schema or by the table's form."""
+    features = set(declared(schema, tariff))
+    if table.not_ordered is not None:
+        for j, name in enumerate(tariff.prices):
+            is_test = name in table.not_ordered or name not in table.columns
+            if is_test and tariff.list_prices[j] > 0:
+                features.add(j)
+    return sorted(features)
+
+
+def with_unordered(schema: Schema, table: Table, tariff: ExactTariff) -> Schema:
+    """Return a schema that declares the tests which the table itself shows were not ordered."""
+    names, features = list(tariff.prices), set(declared(schema, tariff))
+    shown = {
+        j
+        for j in set(unordered_in(table, schema, tariff)) - features
+        if names[j] in table.columns and never_ordered(table, Coder(names[j], schema), schema).any()
+    }
+    if not shown:
+        return schema
+    if schema.not_ordered is None:  # The model must still not learn from the other blanks.
+        features = set(priced(tariff))
+        if shown <= features:
+            return attrs.evolve(schema, not_ordered="all")
+    return attrs.evolve(schema, not_ordered=tuple(names[j] for j in sorted(features | shown)))
+
+
 def never_ordered(table: Table, coder: Coder, schema: Schema) -> Mask:
     """Mark a declared column's blanks. A code for no value, such as "haemolysed", is a result."""
     cells = table[coder.name]

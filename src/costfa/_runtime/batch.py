@@ -16,7 +16,7 @@ from costfa._data.codebook import Coder, Place
 from costfa._data.labels import case_ids
 from costfa._data.table import Table, as_table
 from costfa._goals.amounts import read_amounts
-from costfa._records.not_ordered import declared, never_ordered
+from costfa._records.not_ordered import never_ordered, unordered_in
 from costfa._runtime.decisions import Decisions
 from costfa._runtime.drift import Drift
 from costfa._runtime.features import matched, named
@@ -65,6 +65,9 @@ def decide(
             "answers. Add it, buy it from a source or in a study, or give the model its object "
             "with costfa.load(path, reference=...)."
         )
+    if table.not_ordered is not None:
+        tests = {model.names[j] for j in unordered_in(table, model.schema, tariff)}
+        needed = [name for name in needed if name in table.columns or name not in tests]
     as_given = table
     optional = model.names if buy_all else model.readable
     table = matched(table, model.names, model.given_columns, needed, live=live, optional=optional)
@@ -134,8 +137,9 @@ def not_recorded(model: FittedModel, table: Table, tariff: ExactTariff) -> Mask:
     """Mark what a table cannot supply: by feature, or by case and feature if that differs."""
     readable = set(model.readable).difference(model.computed)
     absent = np.array([name in readable and name not in table.columns for name in model.names])
-    unordered = [j for j in declared(model.schema, tariff) if model.names[j] in table.columns]
-    if not unordered:
+    unordered = unordered_in(table, model.schema, tariff)
+    unordered = [j for j in unordered if model.names[j] in table.columns]
+    if not unordered and table.not_ordered is None:
         return absent
     absent = np.tile(absent, (len(table), 1))
     for j in unordered:
