@@ -68,8 +68,11 @@ def test_a_need_names_the_items(server, model):
         ({"unavailable": ["blod"]}, 422, "Did you mean 'blood'"),
         ({"unavailable": "scan"}, 422, "a list"),
         ({"bought": {"scan": 1}, "unavailable": ["scan"]}, 422, "both as bought"),
+        ({"ordered": ["blod"]}, 422, "Did you mean 'blood'"),
+        ({"ordered": "blood"}, 422, "ordered cannot be read"),
+        ({"stop": "yes"}, 422, "true or false"),
     ],
-    ids=range(17),
+    ids=range(20),
 )
 @pytest.mark.parametrize("route", ["/step", "/explain"])
 def test_bad_input_is_refused_by_its_cause(server, route, body, status, words):
@@ -91,6 +94,13 @@ def test_a_value_far_outside_trainings_range_is_named(server, route):
     answer = server.post({"on_file": {"age": 650}}, route)[1]
     assert answer.get("need", answer.get("decision"))["out_of_range"] == {"age": 650}
     assert "'age' is 650" in answer["warnings"][0]
+
+
+@pytest.mark.parametrize("route", ["/step", "/explain"])
+def test_a_deadline_decides_and_an_order_in_flight_is_billed(server, route):
+    answer = server.post({"on_file": {"age": 52}, "ordered": [["blood"]], "stop": True}, route)[1]
+    assert answer["decision"]["cost"] == 2.5
+    assert answer["decision"]["reason"] in ("deadline", "referred")
 
 
 def test_an_unseen_category_is_warned_of(server):

@@ -267,6 +267,31 @@ class ExactTariff(Tariff):
         self._known_quotes[key] = used
         return used
 
+    def invoice(
+        self, rounds: Iterable[Sequence[Item]], results: Set[int], blank: Set[int]
+    ) -> Usage:
+        """Return what one case has used up by ordering these very items.
+
+        ``results`` are the features that are in, and ``blank`` those of them that are empty. Until
+        an item's results are in, it counts at the higher of its prices with a result and without.
+        """
+        bought, used = np.zeros((1, len(self.prices)), bool), UNUSED
+        for items in rounds:
+            this_round, units = np.zeros_like(bought), 0
+            for item in items:
+                own = list(item.features)
+                bought[0, own] = this_round[0, own] = False  # It earns no discount on itself.
+                ask = partial(self._item_prices.price, item, bought, this_round, self._on_file)
+                price = ask()
+                if item in self.if_empty and _has_none_of(results - blank, item):
+                    if_empty = ask(empty=True)
+                    price = if_empty if results >= set(own) else np.maximum(price, if_empty)
+                units += int(self.units(price)[0])
+                bought[0, own] = this_round[0, own] = True
+            is_delayed = any(item.delayed for item in items)
+            used = added(used, (units, int(is_delayed), max(map(self.time_of, items))))
+        return used
+
     def units(self, prices: Floats) -> Units:
         """Return prices in units."""
         # Rounded down, but for the float noise in a price that is a whole number of units.

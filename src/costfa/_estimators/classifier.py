@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, Self
 
 import attrs
@@ -269,6 +269,8 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         *,
         on_file: Mapping[str, Any] | None = None,
         unavailable: Iterable[str] = (),
+        ordered: Iterable[str | Sequence[str]] | None = None,
+        stop: bool = False,
     ) -> Need | Decision:
         """Say what one case needs next, or decide it. Nothing is remembered between calls.
 
@@ -280,13 +282,18 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         on_file : dict, optional
             Values that cost nothing. Blanks, and names that are not features, are ignored.
         unavailable : list of str
-            Features or panels that cannot be had, and were not paid for.
+            Features or panels that cannot be had. They are not billed, unless in ``ordered``.
+        ordered : list of str or of lists of str, optional
+            The items that were really ordered, with or without results yet. The bill and the hard
+            limits then count these. An inner list holds the items that were ordered together.
+        stop : bool
+            Decide now, from what is in hand. A case that needs more gets the reason ``deadline``.
 
         Returns
         -------
         Need or Decision
         """
-        run = CaseRun(self._fitted(), bought, on_file, unavailable)
+        run = CaseRun(self._fitted(), bought, on_file, unavailable, ordered, stop)
         run.warnings.warn("This case")
         return run.result
 
@@ -296,12 +303,14 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         *,
         on_file: Mapping[str, Any] | None = None,
         unavailable: Iterable[str] = (),
+        ordered: Iterable[str | Sequence[str]] | None = None,
+        stop: bool = False,
     ) -> Explanation:
         """Say, step by step, why one case buys what it does, or stops.
 
         Parameters
         ----------
-        bought, on_file, unavailable
+        bought, on_file, unavailable, ordered, stop
             As for :meth:`step`.
 
         Returns
@@ -309,7 +318,7 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         record
             It prints as text, and has ``steps``, ``result`` and ``to_dict()``.
         """
-        run = CaseRun(self._fitted(), bought, on_file, unavailable)
+        run = CaseRun(self._fitted(), bought, on_file, unavailable, ordered, stop)
         run.warnings.warn("This case")
         return run.explanation()
 

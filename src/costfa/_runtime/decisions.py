@@ -28,7 +28,8 @@ class Decision:
         The price of what was bought for the case.
     reason : str
         Why no more was bought: ``confident``, ``not_worth_more``, ``no_more_features``,
-        ``cost_cap``, ``unavailable``, ``referred``, or ``reference`` for a reference's answer.
+        ``cost_cap``, ``unavailable``, ``referred``, ``reference`` for a reference's answer, or
+        ``deadline`` after ``stop=True``.
     out_of_range : dict
         The values in hand that are far outside training's range, by feature. With any, do not
         rely on the label.
@@ -74,6 +75,7 @@ class Need:
         The best answer without them. Its reason is ``unavailable``, or ``referred``.
     items : list of str
         What to order for them: panels by their groups' names, and single features by their own.
+        It leaves out those in ``ordered``, so it is empty if all are on their way.
     wait : float
         The longest of their waits.
     """

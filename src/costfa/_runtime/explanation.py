@@ -17,6 +17,7 @@ _STOPS = {
     "unavailable": "what it needs cannot be had",
     "referred": "a referral costs less than the expected error, or than buying more",
     "reference": "it has the reference's answer",
+    "deadline": "there is no time to wait for more",
 }
 
 
@@ -87,7 +88,9 @@ class Explanation:
             lines += [f"   {each}" for each in (step.rule, _weighing(step)) if each]
             had.update(step.known)
         result = self.result
-        if isinstance(result, Need):
+        if isinstance(result, Need) and not result.items:
+            lines.append(f"Next: wait for {', '.join(result.features)}, already ordered.")
+        elif isinstance(result, Need):
             lines.append(f"Next: order {', '.join(result.items)}, for {money(result.price)}.")
         else:
             stop = "It is referred" if result.referred else "It stops"

@@ -53,6 +53,13 @@ class FollowedCase(OneCase):
             self._start_step()  # It stands if no answer follows, as after a blank.
         return going
 
+    def cut_short(self, proba: Floats) -> None:
+        """End the trail at a deadline, with the answer from all that is in hand."""
+        last = self.trail.pop()
+        rule = f"It asks for {', '.join(last.step.items)}, but cannot wait for all of it."
+        self.trail.append(last._replace(step=Step({}, {}, rule=rule)))
+        self.trail.append(Visit(dict(self._known), proba, Step({}, {})))
+
     def _start_step(self) -> None:
         self.trail.append(Visit(dict(self._known), self.proba[0].copy(), Step({}, {})))
 

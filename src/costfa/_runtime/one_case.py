@@ -9,8 +9,9 @@ import numpy as np
 
 from costfa._base.arrays import Floats, Indices, Mask
 from costfa._buying.exact_tariff import UNUSED, ExactTariff, Usage, added
-from costfa._prices.items import Round
+from costfa._prices.items import Item, Round
 from costfa._runtime.answered_cases import AnsweredCases
+from costfa._runtime.ordered import Ordered
 
 
 class Lacking(BaseException):
@@ -36,6 +37,8 @@ class InHand:
         Those that were bought and are blank, if that can change a price.
     unbarred : ExactTariff or None
         The tariff without the rules, if the caller has bought something that they bar.
+    ordered : Ordered or None
+        What the bill is for, if the caller has said so.
     """
 
     tariff: ExactTariff
@@ -45,6 +48,7 @@ class InHand:
     unexpectedly_blank: frozenset[int]
     blank: frozenset[int] | None = None
     unbarred: ExactTariff | None = None
+    ordered: Ordered | None = None
 
 
 class OneCase(AnsweredCases):
@@ -70,6 +74,8 @@ class OneCase(AnsweredCases):
         self._known = dict(in_hand.on_file)
         self._paid_for: frozenset[int] = frozenset()
         self._has_paid_ahead = False
+        self._rounds: list[list[str]] = []
+        self._awaited: dict[int, Item] = {}
 
     def values(self, rows: Indices, features: Sequence[int]) -> Floats:
         return np.array([[self._known.get(j, math.nan) for j in features]])[: len(rows)]
@@ -104,25 +110,68 @@ class OneCase(AnsweredCases):
         """Return the bought features that the policy has not asked for."""
         return [j for j in self._in_hand.bought if j not in self._known]
 
+    def is_billed_as_ordered(self) -> bool:
+        """Say whether this run's orders are those that the caller made, if it has named them."""
+        ordered = self._in_hand.ordered
+        if ordered is None:
+            return True
+        if {item.name for item in ordered.items} != set(self.items):
+            return False
+        return self.used == self._invoice(ordered)
+
     def with_all_known(self) -> Self:
         """Return the case for a new run, in which every value in hand is known from the start.
 
-        Its bill is for the orders of this run, and for the cheapest items that hold the rest.
+        Its bill is for what the caller ordered. If that is not known, it is for the orders of this
+        run, and for the cheapest items that hold the rest.
         """
+        case = self._copy()
+        if self._in_hand.ordered is None:
+            case._charge_for(self.unasked(), set(self._known))
+        else:
+            case._charge_only(self._in_hand.ordered)
+        case._known.update(self._in_hand.bought)
+        return case
+
+    def out_of_time(self) -> Self:
+        """Return the case for a new run with the same values and bill, which can get no more."""
+        case = self._copy()
+        case._known = dict(self._known)
+        case._down = frozenset(range(len(self._tariff.prices))).difference(self._known)
+        return case
+
+    def _copy(self) -> Self:
         case = type(self)(self._in_hand, self._prior, may_skip=False)
         case.used, case.items, case._paid_for = self.used, self.items.copy(), self._paid_for
-        if self._in_hand.unbarred is not None:
-            case._tariff, case._down = self._in_hand.unbarred, self._down - self._tariff.barred
-        for adds in case._tariff.plan(self.unasked(), self._known.keys(), case._down):
-            case._charge(adds)
-        # These cannot be ordered now, since a prerequisite is down, but they were bought.
-        blocked = [j for j in self.unasked() if j not in case._paid_for]
-        for adds in case._tariff.plan(blocked, case._paid_for | self._on_file | case._down):
-            case._charge(adds, waived=case._down)
-        case._tariff, case._down = self._tariff, self._down
-        case._known.update(self._in_hand.bought)
-        case._has_paid_ahead = not case._paid_for.issubset(case._known)
+        case._rounds = self._rounds.copy()
         return case
+
+    def _charge_for(self, unasked: list[int], known: set[int]) -> None:
+        tariff, down = self._tariff, self._down
+        if self._in_hand.unbarred is not None:
+            self._tariff, self._down = self._in_hand.unbarred, down - tariff.barred
+        for adds in self._tariff.plan(unasked, known, self._down):
+            self._charge(adds)
+        # These cannot be ordered now, since a prerequisite is down, but they were bought.
+        blocked = [j for j in unasked if j not in self._paid_for]
+        for adds in self._tariff.plan(blocked, self._paid_for | self._on_file | self._down):
+            self._charge(adds, waived=self._down)
+        self._tariff, self._down = tariff, down
+        self._has_paid_ahead = not self._paid_for <= self._on_file.union(self._in_hand.bought)
+
+    def _charge_only(self, ordered: Ordered) -> None:
+        self.used = self._invoice(ordered)
+        self.items = [item.name for item in ordered.items]
+        not_awaited = self._on_file.union(self._in_hand.bought, self._down)
+        for item in ordered.items:
+            if item in self._tariff.items:  # Otherwise it is down or barred.
+                self._awaited |= {j: item for j in item.features if j not in not_awaited}
+        self._paid_for = frozenset(self._in_hand.bought).union(self._awaited)
+
+    def _invoice(self, ordered: Ordered) -> Usage:
+        results = self._on_file.union(self._in_hand.bought)
+        blank = self._in_hand.blank or frozenset()
+        return self._tariff.invoice(ordered.rounds(self._rounds), results, blank)
 
     def _can_get(self, rows: Indices, features: Sequence[int]) -> Mask:
         if not self._down:
@@ -143,7 +192,17 @@ class OneCase(AnsweredCases):
         return self._in_hand.unexpectedly_blank
 
     def _plan(self, features: Sequence[int]) -> list[Round]:
-        return self._tariff.plan(features, self._known.keys(), self._down)
+        if not self._awaited:
+            return self._tariff.plan(features, self._known.keys(), self._down)
+        # What is on its way is not ordered again. It joins the first round.
+        rounds = self._tariff.plan(features, self._known.keys() | self._awaited.keys(), self._down)
+        wanted = set(features).union(*(item.requires for adds in rounds for item in adds.values()))
+        coming = {self._awaited[j] for j in wanted if j in self._awaited}
+        first = {j: item for j, item in self._awaited.items() if item in coming}
+        if rounds:
+            first |= {j: i for j, i in rounds[0].items() if i.requires.issubset(self._known)}
+            rounds[0] = {j: item for j, item in rounds[0].items() if j not in first}
+        return [adds for adds in (first, *rounds) if adds]
 
     def _quote(
         self,
@@ -165,4 +224,5 @@ class OneCase(AnsweredCases):
     def _charge(self, adds: Round, waived: frozenset[int] = frozenset()) -> None:
         self.used = added(self.used, self._quote(tuple(adds), waived, self._in_hand.blank))
         self._paid_for = self._paid_for.union(adds)
-        self.items += dict.fromkeys(item.name for item in adds.values())
+        self._rounds.append(list(dict.fromkeys(item.name for item in adds.values())))
+        self.items += self._rounds[-1]

@@ -25,6 +25,7 @@ from costfa._runtime.followed_case import FollowedCase
 from costfa._runtime.input_warnings import InputWarnings
 from costfa._runtime.kinds import rule_sentences
 from costfa._runtime.one_case import InHand, Lacking, OneCase
+from costfa._runtime.ordered import Ordered
 from costfa._runtime.outage import outage
 from costfa._runtime.reference import one_case
 from costfa._runtime.run import run_policy, settle
@@ -40,6 +41,8 @@ class CaseRun:
 
     The policy is first replayed, and gets each bought value when it asks for it. If some were not
     asked for, as after a correction, it runs again with all of them known, as values on file are.
+    So it does if the caller ordered other items than the replay did. Under ``stop``, a case that
+    still lacks something runs once more, with nothing for sale.
 
     Attributes
     ----------
@@ -55,8 +58,16 @@ class CaseRun:
     """
 
     def __init__(
-        self, model: FittedModel, bought: Any, on_file: Any, unavailable: Iterable[str]
+        self,
+        model: FittedModel,
+        bought: Any,
+        on_file: Any,
+        unavailable: Iterable[str],
+        ordered: Any = None,
+        stop: bool = False,
     ) -> None:
+        if not isinstance(stop, bool | np.bool_):
+            raise DataError(f"stop is {stop!r}. Give True or False.")
         self._model = model
         paid = {model.position(n): cell for n, cell in _named(model, bought, "bought").items()}
         self._cells = _named(model, on_file, "on_file")
@@ -74,6 +85,9 @@ class CaseRun:
         if model.tariff.if_empty:
             blank = frozenset(j for j, cell in paid.items() if coders[j].is_blank(cell))
             self._in_hand = attrs.evolve(self._in_hand, blank=blank)
+        if ordered is not None:
+            really = Ordered.read(model.tariff, ordered, paid)
+            self._in_hand = attrs.evolve(self._in_hand, ordered=really)
         self.values = {**self._in_hand.on_file, **self._in_hand.bought}
         self.warnings = InputWarnings(model)
         self._out_of_range = {}
@@ -83,24 +97,31 @@ class CaseRun:
                 self.warnings.add_far(j, value)
 
         case, self.result, _ = self._run(OneCase(self._in_hand, model.prior))
-        if self._has_asked_reference():
+        self._is_cut_short = stop and isinstance(self.result, Need)
+        if self._is_cut_short:
+            case = case.out_of_time()
+            self.result = self._at_deadline(case)
+        elif self._has_asked_reference():
             case, self.result, _ = self._run(OneCase(self._in_hand, model.prior))
         self.items = list(dict.fromkeys(case.items))
-        self.warnings.add(coders, case.stopped_by())
+        self.warnings.add(coders, {} if self._is_cut_short else case.stopped_by())
 
     def explanation(self) -> Explanation:
         """Say how the case came to its result."""
         model = self._model
         case, result, unasked = self._run(FollowedCase(self._in_hand, model.prior, may_skip=False))
-        if result.to_dict() != self.result.to_dict():
+        if not self._is_cut_short and result.to_dict() != self.result.to_dict():
             # The policy skipped ahead to another result, so that is the run to explain.
             case, _, unasked = self._run(FollowedCase(self._in_hand, model.prior))
+        if self._is_cut_short and isinstance(self.result, Decision):
+            case.cut_short(self.result.proba)
         steps = []
         for known, proba, step in case.trail:
             values = {model.names[j]: self._as_written(j, code) for j, code in known.items()}
             risk = dict(zip(model.class_names, proba.tolist(), strict=True))
             steps.append(attrs.evolve(step, known=values, risk=risk))
         notes = notes_on(model.goal, steps, [model.names[j] for j in unasked])
+        notes += self._order_notes()
         notes += self._rule_notes()
         return Explanation(steps, self.result, [*notes, *self.warnings.on_far_values()])
 
@@ -114,8 +135,21 @@ class CaseRun:
         (answer,) = reference.answers(one_case(self._cells), model.coders, model.tariff, 1)
         code = {reference.feature: model.coders[reference.feature].encode_one(answer)}
         self._in_hand = attrs.evolve(self._in_hand, bought={**self._in_hand.bought, **code})
+        if self._in_hand.ordered is not None:
+            ordered = self._in_hand.ordered.and_also(model.tariff.alone[reference.feature])
+            self._in_hand = attrs.evolve(self._in_hand, ordered=ordered)
         self.values |= code
         return True
+
+    def _order_notes(self) -> list[str]:
+        """Name the items that are billed, though none of their results is in."""
+        if self._in_hand.ordered is None:
+            return []
+        items = self._in_hand.ordered.items
+        names = [
+            item.name for item in items if self._in_hand.bought.keys().isdisjoint(item.features)
+        ]
+        return [f"The bill includes {listing(names)}, ordered but with no result."] if names else []
 
     def _rule_notes(self) -> list[str]:
         """Name the rules that bar something, and the forced features that cannot be had."""
@@ -133,7 +167,7 @@ class CaseRun:
         """Return the case as it ends, its result, and the bought features that were not asked."""
         amounts, need = self._advance(case)
         unasked = case.unasked()
-        if unasked:
+        if unasked or not case.is_billed_as_ordered():
             case = case.with_all_known()
             amounts, need = self._advance(case)
         decision = self._decision(case, amounts)
@@ -143,9 +177,16 @@ class CaseRun:
             decision = attrs.evolve(decision, reason="unavailable")
         features = [self._model.names[j] for j in need.lacking]
         items = list(dict.fromkeys(item.name for item in need.lacking.values()))
+        if self._in_hand.ordered is not None:
+            items = [name for name in items if name not in case.items]
         tariff, (units, _, time) = self._model.tariff, need.usage
         price, wait = units / tariff.scale, time / tariff.time_scale
         return case, Need(features, price, decision, items, wait), unasked
+
+    def _at_deadline(self, case: OneCase) -> Decision:
+        amounts, _ = self._advance(case)
+        decision = self._decision(case, amounts)
+        return decision if decision.referred else attrs.evolve(decision, reason="deadline")
 
     def _advance(self, case: OneCase) -> tuple[Floats, Lacking | None]:
         """Run the policy. Return the case's error-cost amounts, and what it lacks to go on."""

@@ -20,7 +20,8 @@ from costfa._runtime.decisions import Need
 from costfa._runtime.fitted_model import FittedModel
 from costfa._runtime.stepping import CaseRun
 from costfa._serve.messages import MOST_BYTES, Answer, Case, Refusal, fault_in
-from costfa._serve.monitor import DecisionLog, Metrics
+from costfa._serve.metrics import Metrics
+from costfa._serve.monitor import DecisionLog
 from costfa.errors import DataError
 
 _PAGE = {"/": "index.html", "/page.js": "page.js", "/page.css": "page.css"}
@@ -126,7 +127,8 @@ async def _case(request: Request) -> Case:
 
 def _run(trained: FittedModel, case: Case) -> CaseRun:
     try:
-        run = CaseRun(trained, case.bought, case.on_file, case.unavailable or ())
+        down = case.unavailable or ()
+        run = CaseRun(trained, case.bought, case.on_file, down, case.ordered, case.stop)
         # A misspelt name would be ignored, and its value then bought again.
         for name in set(run.ignored).difference(trained.given_columns, trained.on_file_columns):
             trained.position(name)

@@ -14,6 +14,8 @@ _WANTED = {
     "bought": "an object of features and their values: numbers, text, true, false or null",
     "on_file": "an object of features and their values: numbers, text, true, false or null",
     "unavailable": "a list of the names of features or panels",
+    "ordered": "a list of the names of items, or of lists of those that were ordered together",
+    "stop": "true or false",
     "id": "text or a whole number",
 }
 
@@ -28,6 +30,11 @@ class Case(BaseModel):
     )
     on_file: dict[str, Value] | None = Field(None, description="Values that cost nothing.")
     unavailable: list[str] | None = Field(None, description="Features or panels that are down.")
+    ordered: list[str | list[str]] | None = Field(
+        None,
+        description="The items to bill. An inner list holds those of one round.",
+    )
+    stop: bool = Field(False, description="Decide now, from what is in hand.")
     id: str | int | None = Field(None, description="It goes only to the log.")
 
 
