@@ -8,7 +8,16 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from costfa._cli.inputs import Data, Groups, IdColumn, LayoutFlags, Target, Weights, read_training
+from costfa._cli.inputs import (
+    Data,
+    Groups,
+    IdColumn,
+    OutcomeFile,
+    TableFlags,
+    Target,
+    Weights,
+    read_training,
+)
 from costfa._cli.outputs import check_folder
 from costfa._cli.settings import SettingFlags, flag, signature
 from costfa._cli.terminal import progress, say
@@ -55,19 +64,31 @@ class SweepFlags(SettingFlags):
         return ()
 
 
+@dataclasses.dataclass(frozen=True)
+class CompareFlags(TableFlags):
+    """How the table is written. Here ``--time`` also orders the cases."""
+
+    time: Annotated[
+        str | None,
+        Option(
+            metavar="COL",
+            help="Train on the past, and test on the future. With --keep: only the time of each "
+            "result of a long table.",
+        ),
+    ] = None
+
+
 def compare(
     data: Data,
     *,
     target: Target,
     out: Annotated[Path, Option(metavar="DIR", help="The folder for report.html and results.csv.")],
     id_column: IdColumn = None,
+    outcomes: OutcomeFile = None,
     folds: Annotated[int, Option(help="The number of stratified folds, or of later periods.")] = 10,
     repeats: Annotated[int, Option(help="How many times to repeat the cross-validation.")] = 1,
     groups: Groups = None,
     weights: Weights = None,
-    time: Annotated[
-        str | None, Option(metavar="COL", help="Train on the past, and test on the future.")
-    ] = None,
     tolerance: Annotated[
         float, Option(help="The loss of accuracy that the finding may trade for a saving.")
     ] = 0.01,
@@ -78,7 +99,7 @@ def compare(
         str | None, Option(metavar="ADDRESS", help="A Dask scheduler to run the folds on.")
     ] = None,
     flags: SweepFlags,
-    layout: LayoutFlags,
+    layout: CompareFlags,
 ) -> None:
     """Report what buying less would save and lose. It cross-validates methods and goals."""
     from costfa._compare import comparison
@@ -90,9 +111,15 @@ def compare(
     learner = None
     if yardstick_learner is not None:
         learner = flag_text.part(yardstick_learner, "--yardstick-learner")
-    check_folder(out, ("results.csv", "report.html"), data, settings.get("prices"), flags.config)
+    inputs = data, outcomes, settings.get("prices"), flags.config
+    check_folder(out, ("results.csv", "report.html"), *inputs)
+    time = None
+    if layout.keep is None:
+        time, layout = layout.time, dataclasses.replace(layout, time=None)
     with progress(f"Reading {data}"):
-        cases = read_training(data, target, id_column, settings, layout, groups, weights, time)
+        cases = read_training(
+            data, target, id_column, settings, layout, groups, weights, time, outcomes=outcomes
+        )
     found = comparison.compare(
         cases.table,
         cases.labels,

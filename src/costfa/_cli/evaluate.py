@@ -9,9 +9,9 @@ from costfa._cli.inputs import (
     Data,
     Groups,
     IdColumn,
-    LayoutFlags,
     ModelFile,
     OutcomeFile,
+    TableFlags,
     Weights,
     read_for,
 )
@@ -45,7 +45,7 @@ def evaluate(
     id_column: IdColumn = None,
     outcomes: OutcomeFile = None,
     flags: SchemaFlags,
-    layout: LayoutFlags,
+    layout: TableFlags,
 ) -> None:
     """Report how a saved model does on new cases."""
     import warnings

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from costfa._base.messages import near_miss
-from costfa._cli.inputs import Data, IdColumn, LayoutFlags, ModelFile, Unavailable, read_for
+from costfa._cli.inputs import Data, IdColumn, ModelFile, TableFlags, Unavailable, read_for
 from costfa._cli.settings import SchemaFlags, with_flags
 from costfa._settings.flag_text import listed
 from costfa.errors import DataError
@@ -19,7 +19,7 @@ def explain(
     id_column: IdColumn = None,
     unavailable: Unavailable = None,
     flags: SchemaFlags,
-    layout: LayoutFlags,
+    layout: TableFlags,
 ) -> None:
     """Say, step by step, why one case buys what it does."""
     import numpy as np

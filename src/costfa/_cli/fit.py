@@ -10,8 +10,8 @@ from costfa._cli.inputs import (
     Data,
     Groups,
     IdColumn,
-    LayoutFlags,
     OutcomeFile,
+    TableFlags,
     Weights,
     read_training,
 )
@@ -32,7 +32,7 @@ def fit(
     groups: Groups = None,
     weights: Weights = None,
     flags: SettingFlags,
-    layout: LayoutFlags,
+    layout: TableFlags,
 ) -> None:
     """Train a model on a complete table. Each value that it reads is billed.
 

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 from typer import Argument, Option
 
+from costfa._settings.flag_text import listed
 from costfa.errors import DataError, SettingError
 
 if TYPE_CHECKING:
-    from costfa._io import CaseFile, Layout
+    from costfa._io import CaseFile, Layout, LongForm
     from costfa._prices.price_list import PriceList
     from costfa._runtime.fitted_model import FittedModel
 
@@ -53,7 +54,33 @@ class LayoutFlags:
         """Return the reader's options."""
         from costfa._io import Layout
 
-        return Layout(**dataclasses.asdict(self))
+        return Layout(self.delimiter, self.decimal, self.encoding, self.sheet, self.header_line)
+
+
+@dataclasses.dataclass(frozen=True)
+class TableFlags(LayoutFlags):
+    """How a table of cases is written, which may be with one row a result."""
+
+    long: Annotated[
+        str | None,
+        Option(metavar="TEST,VALUE", help="These two columns, if a row is one result. Needs --id."),
+    ] = None
+    time: Annotated[
+        str | None, Option(metavar="COL", help="With --long: the time of each result.")
+    ] = None
+    keep: Annotated[
+        str | None, Option(metavar="first|last", help="With --time: which of a repeated test's.")
+    ] = None
+    unit: Annotated[
+        str | None, Option(metavar="COL", help="With --long: the units, if not named so.")
+    ] = None
+
+    def long_form(self, id_column: str | None) -> "LongForm | None":
+        """Return the columns of a long table, or None for a wide one."""
+        from costfa._io import LongForm
+
+        long = None if self.long is None else listed(self.long)
+        return LongForm.parse(long, id_column, listed(self.time or ""), self.keep, self.unit)
 
 
 def _read_prices(path: str, flags: LayoutFlags, features: Sequence[str]) -> "PriceList":
@@ -86,7 +113,7 @@ def read_training(
     target: str | None,
     id_column: str | None,
     settings: dict[str, Any],
-    layout: LayoutFlags,
+    layout: TableFlags,
     *others: str | None,
     outcomes: Path | None = None,
 ) -> "CaseFile":
@@ -127,19 +154,32 @@ def read_training(
         free = [*listed, *cost_columns(settings.get("error_cost"))]
         schema = ignoring(schema, *(name for name in on_file if name not in free))
     undeclare_target(settings, target)
+    expected = [
+        *(name for name in prices or () if isinstance(name, str)),
+        *cost_columns(settings.get("error_cost")),
+        *on_file,
+    ]
+    long, only = layout.long_form(id_column), None
+    if long is not None:
+        named = [name for name in others if name is not None]
+        if isinstance(prices, Mapping):  # The tests that it lacks are not read.
+            only = [name for name in expected if name not in schema.ignore or name in on_file]
+            only += named
+        expected += named
     cases = read_cases(
         data,
         target=target,
         id_column=id_column,
         schema=schema,
-        expected=[
-            *(name for name in prices or () if isinstance(name, str)),
-            *cost_columns(settings.get("error_cost")),
-            *on_file,
-        ],
+        expected=expected,
+        only=only,
+        with_ids=True,
         layout=layout.layout(),
+        long=long,
         outcomes=outcomes,
     )
+    if only is not None and (ids := [name for name in cases.table.names if name not in only]):
+        settings["schema"] = ignoring(Schema.parse(settings.get("schema")), *ids).export()
     if reference is None:
         return cases
     assert cases.labels is not None
@@ -150,7 +190,7 @@ def read_training(
 def read_for(
     trained: "FittedModel",
     data: Path,
-    layout: LayoutFlags,
+    layout: TableFlags,
     id_column: str | None,
     target: str | None = None,
     others: Sequence[str] = (),
@@ -181,4 +221,5 @@ def read_for(
         with_ids=with_ids,
         outcomes=outcomes,
         layout=layout.layout(),
+        long=layout.long_form(id_column),
     )

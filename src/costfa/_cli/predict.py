@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from costfa._base.messages import money
-from costfa._cli.inputs import Data, IdColumn, LayoutFlags, ModelFile, Unavailable
+from costfa._cli.inputs import Data, IdColumn, ModelFile, TableFlags, Unavailable
 from costfa._cli.outputs import Out, check_output, output
 from costfa._cli.settings import SchemaFlags, with_flags
 from costfa._cli.terminal import progress, say
@@ -25,7 +25,7 @@ def predict(
     unavailable: Unavailable = None,
     proba: Annotated[bool, Option("--proba", help="Add each class's probability.")] = False,
     flags: SchemaFlags,
-    layout: LayoutFlags,
+    layout: TableFlags,
 ) -> None:
     """Decide the cases in a table. It writes CSV: id,label,confidence,cost,bought,reason."""
     from costfa._io import Request, read_chunks
@@ -50,6 +50,7 @@ def predict(
         categories={column.name: column.categories for column in trained.columns},
         blank_rows=not ids,
         layout=layout.layout(),
+        long=layout.long_form(id_column),
     )
     done, total = 0, Decimal(0)
     gaps = InputWarnings(trained)

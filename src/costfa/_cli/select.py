@@ -4,7 +4,15 @@ import math
 from typing import TYPE_CHECKING
 
 from costfa._base.messages import aligned, listing, money
-from costfa._cli.inputs import Data, Groups, IdColumn, LayoutFlags, Target, read_training
+from costfa._cli.inputs import (
+    Data,
+    Groups,
+    IdColumn,
+    OutcomeFile,
+    TableFlags,
+    Target,
+    read_training,
+)
 from costfa._cli.settings import SelectorFlags
 from costfa._cli.terminal import progress, say
 from costfa._settings.settings import SETTINGS
@@ -19,9 +27,10 @@ def select(
     *,
     target: Target,
     id_column: IdColumn = None,
+    outcomes: OutcomeFile = None,
     groups: Groups = None,
     flags: SelectorFlags,
-    layout: LayoutFlags,
+    layout: TableFlags,
 ) -> None:
     """Rank the features by their value for money. The subset to buy is marked."""
     from costfa._estimators.selector import CostAwareSelector
@@ -36,7 +45,7 @@ def select(
             f"{listing(keys)}. Leave that out of the file."
         )
     with progress(f"Reading {data}"):
-        cases = read_training(data, target, id_column, settings, layout, groups)
+        cases = read_training(data, target, id_column, settings, layout, groups, outcomes=outcomes)
         selector = CostAwareSelector(**settings).fit(cases.table, cases.labels, groups=groups)
     print(_ranking(selector))
     size = int(selector.get_support().sum())

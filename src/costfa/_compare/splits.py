@@ -1,7 +1,5 @@
 """Splitting a comparison's cases: into stratified folds, by a scikit-learn splitter, or by time."""
 
-import datetime
-import numbers
 import warnings
 from collections.abc import Iterable
 from typing import Any
@@ -15,7 +13,8 @@ from costfa._base.messages import listing, warn
 from costfa._base.validation import count
 from costfa._compare.problem import Problem
 from costfa._contracts.fitting import stratified_folds
-from costfa._data.cells import as_number, as_text, is_blank
+from costfa._data.raw_column import distinct
+from costfa._data.times import read_times
 from costfa._records.sampling import by_case
 from costfa.errors import DataError, SettingError
 
@@ -96,28 +95,15 @@ def _times(given: Any, problem: Problem) -> Floats:
     cells = by_case(given, problem.cases.table, "time")
     if cells.dtype.kind == "M":
         cells = cells.astype("datetime64[us]")
-    times = {cell: _moment(cell) for cell in dict.fromkeys(cells.tolist())}
-    read = np.array([times.get(cell, np.nan) for cell in cells.tolist()])
-    bad = np.flatnonzero(np.isnan(read))
-    if len(bad):
-        written = "blank" if is_blank(cells[bad[0]]) else repr(as_text(cells[bad[0]]))
+    place = problem.cases.table.place
+    values, codes = distinct(cells.astype(object), "time")
+    times = read_times(values, codes, place)
+    if np.isnan(times).any():
         raise DataError(
-            f"{problem.cases.table.place(bad[0])}: its time is {written}. Give each case a number, "
-            "or a date written as 2024-03-31, in which the day cannot be taken for the month."
+            f"{place(int(np.isnan(times).argmax()))}: its time is blank. Give each case a number, "
+            "or a date such as 2024-03-31."
         )
-    return read
-
-
-def _moment(cell: object) -> float:
-    if is_blank(cell):
-        return np.nan
-    if isinstance(cell, numbers.Real | str) and (number := as_number(cell)) is not None:
-        return number
-    try:
-        moment = datetime.datetime.fromisoformat(as_text(cell))
-    except ValueError:
-        return np.nan
-    return moment.replace(tzinfo=moment.tzinfo or datetime.UTC).timestamp()
+    return times
 
 
 def _stratified(problem: Problem, n_folds: int, repeats: int) -> list[Indices]:

@@ -40,6 +40,11 @@ def read_config(path: str | os.PathLike[str]) -> dict[str, Any]:
 def _check(settings: dict[str, Any]) -> None:
     """Check what needs no data now, while a message can still name the file."""
     for key in settings:
+        if key in ("long", "id", "time", "keep", "unit", "outcomes"):
+            raise SettingError(
+                f"{key!r} describes a file of cases, and a config describes a model. Give it on "
+                f"the command line, as --{key}."
+            )
         if key not in SETTINGS:
             raise SettingError(f"There is no key {key!r}. {nearest(key, SETTINGS)}")
     Settings.checked(settings)

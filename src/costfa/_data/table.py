@@ -173,6 +173,8 @@ class Table:
 
     def place(self, row: int) -> str:
         """Say where a case is, for a message."""
+        if self.lines is not None and self.not_ordered is not None:  # It may take several lines.
+            return f"{self.origin}, the case at line {self.lines[row]}"
         if self.lines is not None:
             return f"{self.origin}, line {self.lines[row]}"
         return f"row {row}" if self.index is None else f"case {self.index[row]}"

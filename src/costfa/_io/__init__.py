@@ -6,6 +6,7 @@ and types the columns, so that every format gives the same table.
 
 from costfa._io.cases import CaseFile, read_cases
 from costfa._io.layout import Layout
+from costfa._io.long_form import LongForm
 from costfa._io.price_lists import frame_prices, read_prices, read_prices_of
 from costfa._io.request import Request
 from costfa._io.tables import read_chunks, read_table, read_whole
@@ -13,6 +14,7 @@ from costfa._io.tables import read_chunks, read_table, read_whole
 __all__ = [
     "CaseFile",
     "Layout",
+    "LongForm",
     "Request",
     "frame_prices",
     "read_cases",

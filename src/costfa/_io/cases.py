@@ -18,6 +18,7 @@ from costfa._data.suspects import check_features
 from costfa._data.table import Table
 from costfa._data.targets import is_a_quantity, quantity_error
 from costfa._io.layout import Layout
+from costfa._io.long_form import LongForm
 from costfa._io.opening import FilePath
 from costfa._io.outcomes import is_given, outcome_rows
 from costfa._io.request import Request
@@ -54,6 +55,7 @@ def read_cases(
     only: Iterable[str] | None = None,
     categories: Mapping[str, Collection[str] | None] | None = None,
     layout: Layout | None = None,
+    long: LongForm | None = None,
     with_ids: bool = False,
     outcomes: FilePath | None = None,
 ) -> CaseFile:
@@ -82,6 +84,7 @@ def read_cases(
         only=None if only is None else (*special, *only),
         categories=categories or {},
         with_ids=with_ids,
+        long=long,
     )
     table = read_whole(path, request)
     features = table.drop(*special)

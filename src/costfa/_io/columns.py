@@ -13,7 +13,7 @@ import pyarrow as pa
 from costfa._base.arrays import Cells, Indices, Mask
 from costfa._base.messages import listing, warn
 from costfa._data.cells import BLANK_CATEGORIES, are_codes, as_number, as_text, fold, is_blank
-from costfa._data.codebook import Coder
+from costfa._data.codebook import Coder, Place
 from costfa._data.number_formats import NumberFormat
 from costfa._data.raw_column import RawColumn, distinct
 from costfa._data.refusals import Refusals
@@ -48,7 +48,7 @@ class SheetReader:
         sheet, request = self._sheet, self._request
         unread = tuple(name for name in sheet.positions if name not in self._coders)
         table = Table({}, len(block), origin=sheet.origin, lines=block.lines, unread=unread)
-        cells = {name: _as_cells(block.column(sheet.positions[name])) for name in self._coders}
+        cells = {name: as_cells(block.column(sheet.positions[name])) for name in self._coders}
         # Every column is looked at first, since one's numbers may settle another's decimal mark.
         numeric = {}
         for name, coder in self._coders.items():
@@ -57,15 +57,17 @@ class SheetReader:
         self._suggest_marks()
         columns, refusals = {}, Refusals()
         for name, coder in self._coders.items():
+            lines = block.cell_lines.get(sheet.positions[name], block.lines)
+            place = attrs.evolve(table, lines=lines).place
             if name in self._text:
-                columns[name] = self._as_written(coder, cells[name], table)
+                columns[name] = self._as_written(coder, cells[name], place)
             elif request.mixed:
-                columns[name] = self._with_plain_numbers(coder, numeric[name], table)
+                columns[name] = self._with_plain_numbers(coder, numeric[name], place)
             elif coder.categorical:
-                columns[name] = self._categories(coder, cells[name], table)
+                columns[name] = self._categories(coder, cells[name], place)
             else:
                 with refusals.gathering():
-                    columns[name] = _numbers(coder, cells[name], numeric.pop(name), table)
+                    columns[name] = _numbers(coder, cells[name], numeric.pop(name), place)
         refusals.raise_if_any()
         worded = frozenset(name for name, each in columns.items() if each.dtype == object)
         declared = {name for name, categorical in sheet.categorical.items() if categorical}
@@ -107,14 +109,13 @@ class SheetReader:
                 suggested = {".", ","}
             coder.format.suggested = suggested
 
-    def _as_written(self, coder: Coder, cells: Any, table: Table) -> Cells:
-        values, codes = _distinct(cells, coder.name)
-        texts = [_text(cell) for cell in values]
+    def _as_written(self, coder: Coder, cells: Any, place: Place) -> Cells:
+        texts, codes = distinct_texts(cells, coder.name)
         if not self._request.ignores(coder.name):
-            coder.refuse_formula_errors(texts, codes, table.place)
+            coder.refuse_formula_errors(texts, codes, place)
         return np.array(texts, object)[codes]
 
-    def _with_plain_numbers(self, coder: Coder, raw: RawColumn, table: Table) -> Cells:
+    def _with_plain_numbers(self, coder: Coder, raw: RawColumn, place: Place) -> Cells:
         """Return text in which 1.234,5 has become 1234.5, and <0,01 has become <0.01."""
         known = self._request.categories.get(coder.name) or ()
         texts = []
@@ -122,13 +123,13 @@ class SheetReader:
             text = _text(cell)
             if spelling and text not in known:
                 if fault := coder.format.fault(spelling):
-                    place = table.place(int(np.argmax(raw.codes == at)))
-                    raise DataError(f"{place}: {coder.name!r} is {text!r}, {fault}")
+                    row = int(np.argmax(raw.codes == at))
+                    raise DataError(f"{place(row)}: {coder.name!r} is {text!r}, {fault}")
                 text = spelling.bound + coder.format.plain(spelling)
             texts.append(text)
         return np.array(texts, object)[raw.codes]
 
-    def _categories(self, coder: Coder, cells: Any, table: Table) -> Cells:
+    def _categories(self, coder: Coder, cells: Any, place: Place) -> Cells:
         name, sheet = coder.name, self._sheet
         known = self._request.categories.get(name)
         declared = name in self._request.schema.categorical
@@ -141,7 +142,7 @@ class SheetReader:
             if declared and known is None:
                 texts = _declared_categories(texts, name, sheet.origin)
         new = [None if text in (known or ()) else text for text in texts]
-        coder.refuse_formula_errors(new, codes, table.place)
+        coder.refuse_formula_errors(new, codes, place)
         if declared or known is not None or sheet.categorical.get(name):
             return np.array(texts, object)[codes]
         return coder.merged(texts, codes, sheet.origin)
@@ -165,12 +166,12 @@ class SheetReader:
         return [tidy(text) for text in texts]
 
 
-def _numbers(coder: Coder, cells: Any, raw: RawColumn, table: Table) -> Cells:
+def _numbers(coder: Coder, cells: Any, raw: RawColumn, place: Place) -> Cells:
     if not isinstance(cells, np.ndarray):
         assumed = likelier_mark(cells)
         if coder.format.mark != assumed and any(assumed in cell for cell in raw.cells):
             raw = split_text(cells, None)  # what looked like a decimal mark may part thousands
-    return coder.read_numbers(raw, table.place)
+    return coder.read_numbers(raw, place)
 
 
 def _coded(coder: Coder, cells: Any, read: Cells) -> Mask:
@@ -201,7 +202,7 @@ def _declared_categories(texts: list[str | None], name: str, origin: str) -> lis
     return [changes.get(text, text) for text in texts]
 
 
-def _as_cells(column: Any) -> Any:
+def as_cells(column: Any) -> Any:
     """Keep a column of text in Arrow, and take any other as a frame's column is taken."""
     if isinstance(column, np.ndarray):
         return column
@@ -212,6 +213,12 @@ def _as_cells(column: Any) -> Any:
 
 def _distinct(cells: Any, name: str) -> tuple[list[Any], Indices]:
     return distinct(cells, name) if isinstance(cells, np.ndarray) else distinct_text(cells)
+
+
+def distinct_texts(cells: Any, name: str) -> tuple[list[str | None], Indices]:
+    """Return a column's distinct cells as they are written, and each row's position among them."""
+    values, codes = _distinct(cells, name)
+    return [_text(cell) for cell in values], codes
 
 
 def _text(cell: object) -> str | None:

@@ -1,5 +1,6 @@
 """What a caller asks of a file."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping
 
 import attrs
@@ -8,6 +9,12 @@ from costfa._data.id_columns import is_named_as_id
 from costfa._data.names import name_key
 from costfa._data.schema import Schema
 from costfa._io.layout import Layout
+from costfa._io.long_form import LongForm
+
+_UNITS = re.compile(
+    r"((result|value|test|lab|observation)_?)?(units?|uom)"
+    r"(_?(of_?measure(ment)?|name|code|cd|source_value))?"
+)
 
 
 def _names(given: Iterable[str]) -> tuple[str, ...]:
@@ -39,6 +46,8 @@ class Request:
         A row of empty cells between cases is a case, since cases are known by their positions.
     with_ids : bool
         Beyond ``only``, the columns that are named like ids are read too, as ignored ones are.
+    long : LongForm or None
+        The columns of a table that has one row a result. The other names may then be tests'.
     """
 
     layout: Layout = attrs.field(factory=Layout)
@@ -51,12 +60,18 @@ class Request:
     short_rows: bool = False
     blank_rows: bool = False
     with_ids: bool = False
+    long: LongForm | None = None
+
+    @property
+    def asked_for(self) -> tuple[str, ...]:
+        """The names of the columns that the caller looks for."""
+        return (*self.expected, *(self.only or ()), *self.text)
 
     @property
     def known(self) -> tuple[str, ...]:
         """Every name that the caller gave. The first spelling of a name wins."""
-        given = (*self.expected, *(self.only or ()), *self.text, *self.schema.names())
-        return tuple(dict.fromkeys(given))
+        long = self.long.columns if self.long else ()
+        return tuple(dict.fromkeys((*self.asked_for, *long, *self.schema.names())))
 
     @property
     def keys(self) -> frozenset[str]:
@@ -68,12 +83,27 @@ class Request:
         return self.only is None or name in self.only or (self.with_ids and is_named_as_id(name))
 
     def wanted(self, positions: Mapping[str, int]) -> list[int]:
-        """Return the places of the columns that are to be in the table."""
-        return [at for name, at in positions.items() if self.reads(name)]
+        """Return the places of the columns that the table is made from."""
+        return [at for name, at in positions.items() if self.reads(name) or self._spreads(name)]
 
     def ignores(self, name: str) -> bool:
         """Say whether nothing in a column may be refused, since the caller has no use for it."""
+        if self._spreads(name):
+            return False
         return name in self.schema.ignore or (self.only is not None and name not in self.only)
+
+    def _spreads(self, name: str) -> bool:
+        """Say whether a column is needed to make a long table wide."""
+        return self.long is not None and (name in self.long.columns or self.holds_units(name))
+
+    def holds_units(self, name: str) -> bool:
+        """Say whether a column holds the units of a long table's values."""
+        if self.long is None or name in self.schema.ignore:
+            return False
+        if self.long.unit is not None:
+            return name == self.long.unit
+        is_taken = name in self.asked_for or name in self.long.columns
+        return not is_taken and bool(_UNITS.fullmatch(name_key(name)))
 
 
 def count_known(cells: Iterable[str], keys: frozenset[str]) -> int:

@@ -31,11 +31,14 @@ class Block:
         array of objects where a column may mix numbers and text.
     ends_in_total : bool
         Whether the last row has a heading such as Total, in any column of the file.
+    cell_lines : mapping of int to ndarray
+        Each cell's own line, by column, where a case takes several lines.
     """
 
     lines: Indices
     columns: Mapping[int, Any]
     ends_in_total: bool = False
+    cell_lines: Mapping[int, Indices] = attrs.field(factory=dict)
 
     def __len__(self) -> int:
         return len(self.lines)

@@ -1,7 +1,7 @@
 """Reading a file as one table, or as a stream of them."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Literal
 
 import numpy as np
 
@@ -13,9 +13,12 @@ from costfa._data.totals import adds_up
 from costfa._io.columns import SheetReader
 from costfa._io.formats import open_sheet
 from costfa._io.layout import Layout
+from costfa._io.long import read_long
+from costfa._io.long_form import LongForm
 from costfa._io.opening import FilePath, opened
 from costfa._io.request import Request
 from costfa._io.sheet import Block, Sheet
+from costfa.errors import SettingError
 
 
 def read_table(
@@ -29,6 +32,11 @@ def read_table(
     encoding: str | None = None,
     sheet: str | int | None = None,
     header_line: int | None = None,
+    long: Sequence[str] | None = None,
+    id: str | None = None,
+    time: str | Sequence[str] | None = None,
+    keep: Literal["first", "last"] | None = None,
+    unit: str | None = None,
 ) -> Table:
     """Read a CSV, TSV, xlsx, ARFF or Parquet file. Text files may be gzipped.
 
@@ -56,6 +64,17 @@ def read_table(
         A workbook's sheet, by name or counted from 1.
     header_line : int, optional
         The line that names the columns, counted from 1. With 0 they are named ``x0``, ``x1``...
+    long : (str, str), optional
+        For a table with one row a result, its columns of tests and of values. Each test becomes a
+        column, and one with no row was not ordered. Further columns fill in blank values.
+    id : str, default "id"
+        With ``long``, the column that names each row's case.
+    time : str or list of str, optional
+        With ``long``, the column of the results' times. Further ones break ties.
+    keep : {"first", "last"}, optional
+        With ``time``, which result of a repeated test to use.
+    unit : str, optional
+        With ``long``, the column of units, if its header is not such as ``unit`` or ``uom``.
 
     Returns
     -------
@@ -70,7 +89,10 @@ def read_table(
         If the file cannot be read. The message names the line, the cause and the fix.
     """
     layout = Layout(delimiter, decimal, encoding, sheet, header_line)
-    request = Request(layout=layout, schema=Schema.parse(schema), text=text, only=only)
+    form = LongForm.parse(long, id or "id", time, keep, unit)
+    request = Request(layout=layout, schema=Schema.parse(schema), text=text, only=only, long=form)
+    if form is None and id is not None:
+        raise SettingError(f"id is for a long table. To keep ids as written, pass text=[{id!r}].")
     return read_whole(path, request)
 
 
@@ -78,6 +100,8 @@ def read_whole(path: FilePath, request: Request) -> Table:
     """Read all of a file."""
     with opened(path) as content, open_sheet(content, request) as sheet:
         block = Block.joined(sheet.blocks)
+        if request.long:
+            return read_long(sheet, block, request, request.long)
         return _last(SheetReader(sheet, request), sheet, block, {})
 
 
@@ -85,8 +109,12 @@ def read_chunks(path: FilePath, request: Request, size: int = 50_000) -> Iterato
     """Yield a file's cases, ``size`` at a time, in constant memory.
 
     The request must give each column's type. A file with no cases yields one empty table.
-    Categories keep their spelling, since a model matches them to its own.
+    Categories keep their spelling, since a model matches them to its own. A long table is read
+    whole, since a case's rows may be anywhere in it.
     """
+    if request.long:
+        yield read_whole(path, request)
+        return
     with opened(path, limited=False) as content, open_sheet(content, request) as sheet:
         reader = SheetReader(sheet, request)
         blocks = _resized(sheet.blocks, size)

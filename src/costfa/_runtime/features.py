@@ -16,6 +16,7 @@ from costfa._data.suspects import check_features
 from costfa._data.table import Table, as_table, column_name
 from costfa._goals.amounts import check_free
 from costfa._io import frame_prices, read_prices_of
+from costfa._io.long import warn_of_left_out
 from costfa._prices.price_list import PriceList
 from costfa._records.sampling import ignoring
 from costfa.errors import DataError, SettingError
@@ -101,8 +102,12 @@ def priced_features(
         schema = ignoring(schema, *(name for name in others if name in table.columns))
     check_free(free, prices)
     prices = prices._and_free(name for name in free if name in table.columns)
-    schema.check_names([*table.names, *prices, *schema.ignore] if live else [*table.names, *prices])
+    schema.check_names([*table.names, *table.unread, *prices, *(schema.ignore if live else ())])
     names = [name for name in table.names if name not in schema.ignore]
+    left_out = [name for name in names if name in (table.not_ordered or ()) and name not in prices]
+    if left_out:
+        warn_of_left_out(table.origin, left_out)
+        table, names = table.drop(*left_out), [name for name in names if name not in left_out]
     for name in sorted(table.faults.keys() & names):
         raise DataError(table.faults[name])
     absent = [name for name in prices if name not in table.columns and name not in schema.ignore]

@@ -10,13 +10,16 @@ import numpy as np
 
 from costfa._base.messages import listing, nearest
 from costfa._data.censored import parse_result
+from costfa._data.codebook import Coder
 from costfa._data.names import match_names
 from costfa._data.number_formats import NumberFormat
 from costfa._data.refusals import others_in_words
 from costfa._data.schema import Schema
 from costfa._data.table import Table, as_table
-from costfa._io import Layout, Request, read_whole
+from costfa._io import Layout, LongForm, Request, read_whole
 from costfa._io.csv_output import inert
+from costfa._io.long import warn_of_left_out
+from costfa._records.not_ordered import never_ordered
 from costfa._study.inputs import Inputs
 from costfa._study.reading import Reading, cell_text
 from costfa.errors import DataError
@@ -162,6 +165,7 @@ def read_results(
     inputs: Inputs,
     *,
     layout: Layout,
+    long: LongForm | None = None,
     ignore: Sequence[str] = (),
     valued: bool = True,
 ) -> ResultRows:
@@ -179,7 +183,13 @@ def read_results(
             expected=known,
             categories={**inputs.categories, "value": _all_categories(inputs)},
         )
-        table = read_whole(given, request)
+        if long is None:
+            table = read_whole(given, request)
+        else:
+            only = [name for name in inputs.prices if name not in ignore]
+            request = attrs.evolve(request, long=long, text=(), expected=(), only=only)
+            table = read_whole(given, request)
+            table = table.renamed([inputs.id_column if n == long.id else n for n in table.names])
     elif isinstance(given, Table) or nw.dependencies.is_into_dataframe(given):
         table = as_table(given).spelt_as([*known, *ignore])
     else:
@@ -217,6 +227,8 @@ def _from_table(table: Table, inputs: Inputs, valued: bool) -> ResultRows:
     origin, names = table.origin or "The frame", NameResolver(inputs)
     id_column, ids = _ids(table, inputs)
     places = [table.place(at) if table.origin else f"Row {at}" for at in range(len(table))]
+    if table.not_ordered is not None:
+        return ResultRows(_from_long(table, ids, places, names), table.origin)
     if "feature" in table.columns and not (valued and "feature" in inputs.prices):
         if valued and "value" not in table.columns:
             raise DataError(
@@ -246,6 +258,18 @@ def _from_table(table: Table, inputs: Inputs, valued: bool) -> ResultRows:
         for name, value in zip(columns, values, strict=True)
     ]
     return ResultRows(rows, table.origin, True, notes)
+
+
+def _from_long(table: Table, ids: list[str], places: list[str], names: NameResolver) -> list[Row]:
+    """Return the results that had a row in a long table."""
+    tests = [name for name in table.names if name in (table.not_ordered or ())]
+    warn_of_left_out(table.origin, [name for name in tests if not names.feature(name)])
+    rows = []
+    for name in filter(names.feature, tests):
+        cells = table[name].tolist()
+        ordered = ~never_ordered(table, Coder(name, Schema()), Schema())
+        rows += [_row(places[at], ids[at], name, cells[at]) for at in np.flatnonzero(ordered)]
+    return rows
 
 
 def _ids(table: Table, inputs: Inputs) -> tuple[str | None, list[str]]:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from costfa._cli.inputs import Data, Groups, LayoutFlags, read_for, read_training
+from costfa._cli.inputs import Data, Groups, OutcomeFile, TableFlags, read_for, read_training
 from costfa._cli.settings import SchemaFlags, SettingFlags
 from costfa._cli.study.shared import Folder, next_step, open_study
 from costfa._cli.terminal import progress, say
@@ -28,20 +28,22 @@ def init(
         bool,
         Option("--rolling", help="With --model: each case moves on alone, and more can be added."),
     ] = False,
+    outcomes: OutcomeFile = None,
     groups: Groups = None,
     flags: SettingFlags,
-    layout: LayoutFlags,
+    layout: TableFlags,
 ) -> None:
     """Start a study from what is on file. The method is frugal, unless another is named."""
     from costfa._study.creation import ROLLING_NEEDS_A_MODEL
 
     if rolling and model is None:
         raise SettingError(ROLLING_NEEDS_A_MODEL)
-    if groups is not None and model is not None:
-        raise SettingError("--groups is for a study that trains a model. Leave it out.")
+    for flag, given in (("--groups", groups), ("--outcomes", outcomes)):
+        if given is not None and model is not None:
+            raise SettingError(f"{flag} is for a study that trains a model. Leave it out.")
     with progress(f"Reading {data}"):
         if model is None and (target is not None or flags.settings().get("reference")):
-            count = _init_training(folder, data, id_column, target, groups, flags, layout)
+            count = _init_training(folder, data, id_column, target, outcomes, groups, flags, layout)
         elif model is not None and target is None:
             count = _init_deciding(folder, data, id_column, model, rolling, flags, layout)
         else:
@@ -60,7 +62,7 @@ def add(
         Option("--id", metavar="COL", help="The column of case ids. By default, as for init."),
     ] = None,
     flags: SchemaFlags,
-    layout: LayoutFlags,
+    layout: TableFlags,
 ) -> None:
     """Take more cases into a rolling study. Those that it already has are ignored."""
     from costfa._data.schema import Schema
@@ -84,16 +86,17 @@ def _init_training(
     data: Path,
     id_column: str,
     target: str | None,
+    outcomes: Path | None,
     groups: str | None,
     flags: SettingFlags,
-    layout: LayoutFlags,
+    layout: TableFlags,
 ) -> int:
     from costfa._study.creation import create_to_train
 
     settings = flags.settings()
     if settings.get("prices") is None:
         raise SettingError("A study needs to know what can be bought. Give it --prices FILE.")
-    cases = read_training(data, target, id_column, settings, layout, groups)
+    cases = read_training(data, target, id_column, settings, layout, groups, outcomes=outcomes)
     create_to_train(
         folder, cases.table, cases.labels, cases.ids, settings, id_column, target or "label", groups
     )
@@ -107,7 +110,7 @@ def _init_deciding(
     path: Path,
     rolling: bool,
     flags: SettingFlags,
-    layout: LayoutFlags,
+    layout: TableFlags,
 ) -> int:
     from costfa._storage.model_file import load
     from costfa._study.creation import create_to_decide

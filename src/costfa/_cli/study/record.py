@@ -6,7 +6,7 @@ from typing import Annotated, Any, TypeAlias
 
 from typer import Argument, Option
 
-from costfa._cli.inputs import LayoutFlags
+from costfa._cli.inputs import LayoutFlags, TableFlags
 from costfa._cli.settings import SchemaFlags
 from costfa._cli.study.shared import Folder, in_full, next_step, open_study
 from costfa._cli.terminal import progress, say
@@ -32,14 +32,25 @@ def ingest(
     late: Annotated[
         bool, Option("--late", help="Take, and pay for, results that were cancelled.")
     ] = False,
+    id_column: Annotated[
+        str | None,
+        Option("--id", metavar="COL", help="With --long: the case ids. By default, as for init."),
+    ] = None,
     flags: SchemaFlags,
-    layout: LayoutFlags,
+    layout: TableFlags,
 ) -> None:
     """Take a file of results, whole or not at all. How to read its text is remembered."""
-    study = open_study(folder)
+    from costfa._study.results import read_results
+
+    study, schema = open_study(folder), flags.over(None)
     meaning: Any = blanks
+    long = layout.long_form(id_column or study._inputs.id_column)
+    if long is None and id_column is not None:
+        raise SettingError("Here --id is for a long table. Add --long TEST,VALUE, or leave it out.")
     with progress(f"Reading {file}"):
-        got = study.tell(file, schema=flags.over(None), blanks=meaning, late=late, **asdict(layout))
+        ignore = schema.get("ignore", ())
+        rows = read_results(file, study._inputs, layout=layout.layout(), long=long, ignore=ignore)
+        got = study.tell(rows, schema=schema, blanks=meaning, late=late)
     say(
         f"Took {got.delivered + got.empty:,} new results, {got.empty:,} of them empty."
         + (f" The study already had {got.repeated:,} others." if got.repeated else "")
