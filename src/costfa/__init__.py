@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from costfa._evaluate.result import Evaluation
     from costfa._io import read_prices, read_table
     from costfa._prices.price_list import PriceList
+    from costfa._records.log_reading import read_log
     from costfa._runtime.decisions import Decision, Decisions, Need
     from costfa._storage.model_file import load, save
     from costfa._study.study import Study
@@ -36,6 +37,7 @@ __all__ = [
     "evaluate",
     "from_config",
     "load",
+    "read_log",
     "read_prices",
     "read_table",
     "save",
@@ -59,6 +61,7 @@ _HOMES = {
     "evaluate": "_evaluate.evaluation",
     "from_config": "_estimators.classifier",
     "load": "_storage.model_file",
+    "read_log": "_records.log_reading",
     "read_prices": "_io",
     "read_table": "_io",
     "save": "_storage.model_file",

@@ -273,6 +273,12 @@ class Gatekeeper(Gate):
             self._asked.take_over(self._paid, rows[cases], features)
             self.rounds[rows[cases]] = self.exact.round_trips(features)
 
+    def take_on_file(self, on_file: Mask) -> None:
+        """Make some of a table's values known, on no bill. They are marked as cases by features."""
+        for feature in np.flatnonzero(on_file.any(axis=0)).tolist():
+            rows = np.flatnonzero(on_file[:, feature])
+            self._known.take_bought(rows, feature, self.cells(rows, feature))
+
     def impute(self, feature: int, values: Floats) -> None:
         """Give a feature a value for every case, so that no more of it is bought."""
         self._known.take_imputed(feature, values)
@@ -298,6 +304,10 @@ class Gatekeeper(Gate):
     def spent(self) -> Floats:
         """Return what each case has paid."""
         return self.exact.money(self._paid.spent)
+
+    def asked_for(self) -> Floats:
+        """Return the price of what each case has asked for. A resumed run may have paid more."""
+        return self.exact.money(self._asked.spent)
 
     def waited(self) -> Floats:
         """Return the sum of each case's waits."""

@@ -23,6 +23,12 @@ GOAL_NOT_MET = 3
 Out: TypeAlias = Annotated[
     Path | None, Option(metavar="FILE", help="Where to write, in place of standard output.")
 ]
+LogFile: TypeAlias = Annotated[
+    Path | None, Option(metavar="FILE", help="Append a line of JSON for each decision.")
+]
+Audit: TypeAlias = Annotated[
+    float, Option(metavar="SHARE", help="Buy everything for this random share of cases.")
+]
 
 
 def check_output(out: Path | None, *inputs: object) -> None:

@@ -4,13 +4,12 @@ import hashlib
 import ipaddress
 import signal
 import socket
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from costfa._cli.inputs import ModelFile
-from costfa._cli.outputs import check_output
+from costfa._cli.outputs import Audit, LogFile, check_output
 from costfa._cli.terminal import say
 from costfa.errors import SettingError
 
@@ -22,9 +21,8 @@ def serve(
     model: ModelFile,
     host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, help="0 takes any that is free.")] = 8000,
-    log: Annotated[
-        Path | None, Option(metavar="FILE", help="Append a line of JSON for each decision.")
-    ] = None,
+    log: LogFile = None,
+    audit: Audit = 0.0,
 ) -> None:
     """Serve a model over HTTP, with a page. It has no login."""
     try:
@@ -38,9 +36,11 @@ def serve(
         ) from error
     from costfa._storage.model_file import load
 
+    if audit and log is None:
+        raise SettingError("--audit buys values that only a log would keep. Give --log too.")
     check_output(log, model)
     classifier = load(model)
-    app = make_app(classifier, hashlib.sha256(model.read_bytes()).hexdigest(), log)
+    app = make_app(classifier, hashlib.sha256(model.read_bytes()).hexdigest(), log, audit)
     config = uvicorn.Config(
         app, access_log=False, log_level="warning", timeout_graceful_shutdown=_GRACE_SECONDS
     )

@@ -238,6 +238,8 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         ids: Any = None,
         resume: Purchases | None = None,
         unavailable: Iterable[str] = (),
+        audit: float = 0.0,
+        log: str | os.PathLike[str] | None = None,
     ) -> Decisions:
         """Decide new cases, and bill them.
 
@@ -247,13 +249,28 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             As for :meth:`fit`. Columns that are not features are ignored.
         unavailable : list of str
             Features or panels that are down. They are not bought, and X need not hold them.
+        audit : float
+            The share of cases, drawn by their ids, that get everything else bought once the policy
+            has decided. Audits keep to ``never`` and to the hard limits.
+        log : str or path, optional
+            A file to append the decisions to, for :func:`read_log`.
 
         Returns
         -------
         Decisions
         """
         with handing_back(resume):
-            return batch.decide(self._fitted(), X, source, ids, resume, unavailable=unavailable)
+            return batch.decide(
+                self._fitted(),
+                X,
+                source,
+                ids,
+                resume,
+                unavailable=unavailable,
+                audit=audit,
+                log=log,
+                fingerprint=self._file and self._file[1],
+            )
 
     def predict(self, X: Any) -> Cells:
         """Return the labels that :meth:`decide` gives."""

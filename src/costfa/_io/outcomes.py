@@ -1,11 +1,17 @@
 """Outcomes that are kept in a file of their own, and joined to the cases by id."""
 
+from typing import TypeVar
+
+import attrs
 import numpy as np
 
 from costfa._base.arrays import Cells, Indices, Mask
 from costfa._base.messages import listing, warn
+from costfa._data.cells import as_text, is_blank
 from costfa._data.table import Table
 from costfa.errors import DataError
+
+T = TypeVar("T", bound=Table)
 
 
 def outcome_rows(ids: Cells, outcomes: Table, id_column: str) -> Indices:
@@ -46,6 +52,31 @@ def _check_agree(outcomes: Table, first: int, row: int, own: str) -> None:
                 f"{outcomes.place(row)}: the id {own!r} has another {name!r} than at "
                 f"{outcomes.place(first)}. Keep the right one."
             )
+
+
+def with_outcomes(cases: T, outcomes: Table, id_column: str) -> T:
+    """Add the other columns of some outcomes to the cases. A case without a row gets blanks."""
+    outcomes = outcomes.spelt_as([id_column])
+    ids = [None if is_blank(cell) else as_text(cell) for cell in outcomes[id_column].tolist()]
+    columns = {**outcomes.columns, id_column: np.array(ids, object)}
+    outcomes = attrs.evolve(outcomes, columns=columns)
+    rows, added = outcome_rows(cases[id_column], outcomes, id_column), {}
+    counts = np.bincount(rows + 1)[1:]
+    if (counts > 1).any():
+        raise DataError(
+            f"Several cases have the id {ids[counts.argmax()]!r}, a row number of their batches, "
+            "so outcomes cannot be joined. Give decide the cases' own ids, or a log for each batch."
+        )
+    for name in outcomes.drop(id_column):
+        if name in cases.columns:
+            raise DataError(
+                f"Both {cases.origin} and {outcomes.origin or 'the outcomes'} have the column "
+                f"{name!r}. Rename or delete it in the outcomes."
+            )
+        cells = outcomes[name]
+        blank = np.array([np.nan if cells.dtype.kind == "f" else None])
+        added[name] = np.append(cells, blank)[rows]
+    return attrs.evolve(cases, columns={**cases.columns, **added})
 
 
 def is_given(texts: Cells) -> Mask:

@@ -16,7 +16,11 @@ from costfa._data.codebook import Coder, Place
 from costfa._data.labels import case_ids
 from costfa._data.table import Table, as_table
 from costfa._goals.amounts import read_amounts
+from costfa._io.opening import FilePath
+from costfa._records.log import ON_FILE, Log
 from costfa._records.not_ordered import never_ordered, unordered_in
+from costfa._runtime.audit import Audits, run_audit
+from costfa._runtime.batch_log import BatchLog, BeforeAudit
 from costfa._runtime.decisions import Decisions
 from costfa._runtime.drift import Drift
 from costfa._runtime.features import matched, named
@@ -42,12 +46,16 @@ def decide(
     weights: Floats | None = None,
     groups: Indices | None = None,
     buy_all: bool = False,
+    audit: object = 0.0,
+    log: FilePath | None = None,
+    fingerprint: str | None = None,
 ) -> Decisions:
     """Decide and bill some cases. A caller that passes ``gaps`` issues their warning itself.
 
     ``interrupted`` says whether the run that made ``resume`` may have ended in mid-order.
     ``weights`` and ``groups`` are for the drift check. They default to the model's columns.
     With ``buy_all``, every value that can be had is bought before the policy runs.
+    ``fingerprint`` names the model in the ``log``.
     """
     supplier = as_source(source)
     live = supplier is not None
@@ -57,7 +65,12 @@ def decide(
     terms = model.terms_in(table)
     weights = model.sampling.weights_in(table) if weights is None else weights
     groups = model.sampling.groups_in(table) if groups is None else groups
-    needed = [model.names[j] for j in _may_buy(model, amounts, terms) if j not in down]
+    audits, record, audited = Audits.of(model, audit), None, np.zeros(len(table), bool)
+    if audits.chance or log is not None:
+        record = BatchLog.open(model, table, ids, audits, log, fingerprint)
+        audited = record.drawn()
+    may_buy = range(len(model.names)) if audits.chance else _may_buy(model, amounts, terms)
+    needed = [model.names[j] for j in may_buy if j not in down]
     needed = [name for name in needed if name not in model.computed]
     if model.reference and model.reference.name in set(needed) - set(table.columns) and not live:
         raise DataError(
@@ -69,7 +82,8 @@ def decide(
         tests = {model.names[j] for j in unordered_in(table, model.schema, tariff)}
         needed = [name for name in needed if name in table.columns or name not in tests]
     as_given = table
-    optional = model.names if buy_all else model.readable
+    reads_all = buy_all or record is not None or isinstance(table, Log)
+    optional = model.names if reads_all else model.readable
     table = matched(table, model.names, model.given_columns, needed, live=live, optional=optional)
     lacking = np.isin(np.arange(len(model.names)), list(down))
     if not live:
@@ -92,6 +106,8 @@ def decide(
     gate = open_gate(coders)
     if model.reference is not None:
         model.reference.answer_for(gate, as_given, coders, given_ids)
+    if isinstance(table, Log) and not live:
+        gate.take_on_file(table.marked(model.names, ON_FILE))
     gate.check_forced()
     cases = ManyCases(gate, model.prior, model.may_be_empty)
     with gate.keeping_purchases():
@@ -99,11 +115,17 @@ def decide(
             other = open_gate([coder.fresh() for coder in model.coders])
             replay = ReplayedCases(other, model.prior, model.may_be_empty, interrupted=interrupted)
             run_policy(model, replay, amounts, terms)
+            if audited.any():
+                run_audit(model, replay, np.flatnonzero(audited), amounts, terms)
             gate.take_held(replay.have_unasked())
         if buy_all:
             gate.buy(gate.rows, range(len(model.names)))
         run_policy(model, cases, amounts, terms)
         labels = settle(model, cases, amounts)
+        before = None if record is None else BeforeAudit.of(labels, cases, gate)
+        if audited.any():
+            run_audit(model, cases, np.flatnonzero(audited), amounts, terms)
+            labels = settle(model, cases, amounts)
         found = gaps or InputWarnings(model)
         found.add(dict(enumerate(coders)), cases.stopped_by())
         if lacking.ndim == 2:
@@ -114,23 +136,28 @@ def decide(
         _check_drift(found.drift, gate, read, weights, groups)
         place = table.place if ids is None or given_ids is None else _by_id(given_ids)
         out_of_range = _check_ranges(model, gate, found, place)
+        decided = Decisions(
+            label=model.classes[labels],
+            confidence=cases.proba[cases.rows, labels],
+            proba=cases.proba,
+            cost=gate.spent(),
+            reason=np.array(REASONS, object)[cases.reason],
+            ids=gate.rows if given_ids is None else given_ids,
+            bill=gate.bill(),
+            audited=audited,
+            audit_cost=np.zeros(len(table)) if before is None else gate.asked_for() - before.cost,
+            rounds=gate.rounds,
+            wait=gate.waited(),
+            has_waits=tariff.has_waits,
+            orders=gate.orders,
+            out_of_range=out_of_range,
+            like=attrs.evolve(table, columns={}),
+        )
+        if record is not None and before is not None:
+            record.write(decided, gate, before, lacking)
         if gaps is None:
             found.warn(table.origin or "The data")
-    return Decisions(
-        label=model.classes[labels],
-        confidence=cases.proba[cases.rows, labels],
-        proba=cases.proba,
-        cost=gate.spent(),
-        reason=np.array(REASONS, object)[cases.reason],
-        ids=gate.rows if given_ids is None else given_ids,
-        bill=gate.bill(),
-        rounds=gate.rounds,
-        wait=gate.waited(),
-        has_waits=tariff.has_waits,
-        orders=gate.orders,
-        out_of_range=out_of_range,
-        like=attrs.evolve(table, columns={}),
-    )
+    return decided
 
 
 def not_recorded(model: FittedModel, table: Table, tariff: ExactTariff) -> Mask:

@@ -78,6 +78,8 @@ class Need:
         It leaves out those in ``ordered``, so it is empty if all are on their way.
     wait : float
         The longest of their waits.
+    audit : bool
+        Whether the policy has decided, and they are wanted for the service's random audit.
     """
 
     features: list[str]
@@ -85,6 +87,7 @@ class Need:
     so_far: Decision
     items: list[str] = attrs.Factory(list)
     wait: float = 0.0
+    audit: bool = False
 
     @property
     def out_of_range(self) -> Mapping[str, float]:
@@ -113,6 +116,8 @@ class Decisions:
     bill : Bill
     rounds : ndarray of shape (cases,)
         The round trips that each case took. Without a source, free values take none.
+    audited, audit_cost : ndarray of shape (cases,)
+        Marks the cases that were drawn for an audit; and the part of each ``cost`` that it added.
     out_of_range : dict of str to ndarray of shape (cases,)
         For each feature that has values far outside training's range, marks their cases.
     """
@@ -126,6 +131,8 @@ class Decisions:
     bill: Bill
     rounds: Indices
     wait: Floats
+    audited: Mask
+    audit_cost: Floats
     _like: Table
     _has_waits: bool = False
     _orders: Mapping[str, Mask] = attrs.Factory(dict)

@@ -28,12 +28,12 @@ def run_policy(model: FittedModel, cases: AnsweredCases, amounts: Floats, terms:
     if model.tariff.terms.rules["always"]:
         _order_forced(model, cases, terms)
     if model.reference is None:
-        _follow(model, cases, amounts, terms)
+        follow(model, cases, amounts, terms)
         return
     reference = model.reference.feature
     before = UpToReference(cases, reference)
     if len(before.rows):
-        _follow(model, before, amounts[before.positions], terms.take(before.positions))
+        follow(model, before, amounts[before.positions], terms.take(before.positions))
         if reference in model.policy.result.features:
             before.finish(prerequisites(model.tariff, reference))
     take_answers(cases, reference)
@@ -48,7 +48,8 @@ def _order_forced(model: FittedModel, cases: AnsweredCases, terms: CaseTerms) ->
     cases.buy_forced([(rows, sorted(features)) for rows, features in forced if features])
 
 
-def _follow(model: FittedModel, cases: Cases, amounts: Floats, terms: CaseTerms) -> None:
+def follow(model: FittedModel, cases: Cases, amounts: Floats, terms: CaseTerms) -> None:
+    """Take each case through the policy for its own terms."""
     parts = list(model.parts(amounts, terms if model.has_kinds else None))
     orders: list[Order] = []
     for point, kind, rows in parts:

@@ -18,6 +18,7 @@ from costfa._data.names import match_names
 from costfa._data.refusals import Refusals, UnreadableError
 from costfa._data.table import Table, column_name
 from costfa._goals.amounts import read_amounts
+from costfa._runtime.audit import run_audit
 from costfa._runtime.decisions import Decision, Need
 from costfa._runtime.explanation import Explanation, notes_on
 from costfa._runtime.fitted_model import FittedModel
@@ -51,6 +52,12 @@ class CaseRun:
         What the bill is for.
     values : dict of int to float
         The encoded values in hand.
+    before_audit : Decision or None
+        For an ``audited`` case, the policy's own decision, once it has come to one.
+    by_audit : list of str
+        The features that were bought after that.
+    down : list of str
+        The features that are unavailable.
     ignored : list of str
         The names on file that are not features.
     warnings : InputWarnings
@@ -65,10 +72,14 @@ class CaseRun:
         unavailable: Iterable[str],
         ordered: Any = None,
         stop: bool = False,
+        *,
+        audited: bool = False,
     ) -> None:
         if not isinstance(stop, bool | np.bool_):
             raise DataError(f"stop is {stop!r}. Give True or False.")
-        self._model = model
+        self._model, self._is_audited = model, audited
+        self.before_audit: Decision | None = None
+        self.by_audit: list[str] = []
         paid = {model.position(n): cell for n, cell in _named(model, bought, "bought").items()}
         self._cells = _named(model, on_file, "on_file")
         self._cells.update({model.names[j]: cell for j, cell in paid.items()})
@@ -77,6 +88,7 @@ class CaseRun:
         coders = {j: model.coders[j].fresh() for j in cells}
         codes = _encoded(coders, cells)
         self._in_hand = _in_hand(model, codes, list(paid), unavailable)
+        self.down = [model.names[j] for j in sorted(self._in_hand.down)]
         self._terms = _NO_TERMS
         if model.tariff.terms.columns:
             self._terms = model.terms_in(self._table(model.tariff.terms.columns))
@@ -96,7 +108,8 @@ class CaseRun:
                 self._out_of_range[model.names[j]] = value
                 self.warnings.add_far(j, value)
 
-        case, self.result, _ = self._run(OneCase(self._in_hand, model.prior))
+        # A policy that skipped ahead to an audit's values would hide its own decision.
+        case, self.result, _ = self._run(OneCase(self._in_hand, model.prior, may_skip=not audited))
         self._is_cut_short = stop and isinstance(self.result, Need)
         if self._is_cut_short:
             case = case.out_of_time()
@@ -105,6 +118,13 @@ class CaseRun:
             case, self.result, _ = self._run(OneCase(self._in_hand, model.prior))
         self.items = list(dict.fromkeys(case.items))
         self.warnings.add(coders, {} if self._is_cut_short else case.stopped_by())
+
+    @property
+    def audit_cost(self) -> float:
+        """The part of a decision's cost that an audit added."""
+        if self.before_audit is None or isinstance(self.result, Need):
+            return 0.0
+        return max(self.result.cost - self.before_audit.cost, 0.0)
 
     def explanation(self) -> Explanation:
         """Say how the case came to its result."""
@@ -181,7 +201,11 @@ class CaseRun:
             items = [name for name in items if name not in case.items]
         tariff, (units, _, time) = self._model.tariff, need.usage
         price, wait = units / tariff.scale, time / tariff.time_scale
-        return case, Need(features, price, decision, items, wait), unasked
+        return (
+            case,
+            Need(features, price, decision, items, wait, self.before_audit is not None),
+            unasked,
+        )
 
     def _at_deadline(self, case: OneCase) -> Decision:
         amounts, _ = self._advance(case)
@@ -199,9 +223,18 @@ class CaseRun:
                 case.buy(case.rows, features)
                 amounts = read_amounts(self._table(columns), columns, model.schema)
             run_policy(model, case, amounts, self._terms)
+            if self._is_audited:
+                self._audit(case, amounts)
         except Lacking as need:
             return amounts, need
         return amounts, None
+
+    def _audit(self, case: OneCase, amounts: Floats) -> None:
+        if self.before_audit is None:
+            decision = self._decision(case, amounts)
+            self.before_audit = attrs.evolve(decision, proba=decision.proba.copy())
+            self.by_audit = [self._model.names[j] for j in case.unasked()]
+        run_audit(self._model, case, case.rows, amounts, self._terms)
 
     def _table(self, columns: list[str]) -> Table:
         """Return the case's values of some columns, as a table of one row."""

@@ -15,13 +15,15 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import ValidationError
 from starlette.requests import ClientDisconnect
 
+from costfa._data.cells import is_blank
 from costfa._estimators.classifier import CostAwareClassifier
+from costfa._runtime.audit import Audits
 from costfa._runtime.decisions import Need
 from costfa._runtime.fitted_model import FittedModel
+from costfa._runtime.log_writing import DecisionLog, audit_record
 from costfa._runtime.stepping import CaseRun
 from costfa._serve.messages import MOST_BYTES, Answer, Case, Refusal, fault_in
 from costfa._serve.metrics import Metrics
-from costfa._serve.monitor import DecisionLog
 from costfa.errors import DataError
 
 _PAGE = {"/": "index.html", "/page.js": "page.js", "/page.css": "page.css"}
@@ -31,6 +33,7 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-cache",
 }
+_NO_ID = "This case has no id, so it could not be drawn for an audit. Send an id with each case."
 _TAKES_A_CASE: dict[str, Any] = {
     "openapi_extra": {
         "requestBody": {"content": {"application/json": {"schema": Case.model_json_schema()}}}
@@ -39,14 +42,17 @@ _TAKES_A_CASE: dict[str, Any] = {
 }
 
 
-def make_app(classifier: CostAwareClassifier, fingerprint: str, log: Path | None) -> FastAPI:
+def make_app(
+    classifier: CostAwareClassifier, fingerprint: str, log: Path | None, audit: float = 0.0
+) -> FastAPI:
     """Return the service of one model.
 
     The handlers run in the event loop, one at a time: a step takes about a millisecond, and
     threads would only queue for the interpreter.
     """
     trained = classifier._fitted()
-    metrics, decisions = Metrics(trained, fingerprint), log and DecisionLog(log, fingerprint)
+    metrics, audits = Metrics(trained, fingerprint), Audits.of(trained, audit)
+    decisions = log and DecisionLog(log, fingerprint, trained.names)
     about = _about(classifier, fingerprint)
     app = FastAPI(title="costfa", version=version("costfa"), docs_url=None, redoc_url=None)
 
@@ -56,14 +62,17 @@ def make_app(classifier: CostAwareClassifier, fingerprint: str, log: Path | None
         start, status = time.perf_counter(), 200
         try:
             case = await _case(request)
-            run = _run(trained, case)
+            run = _run(trained, case, audits)
             result = run.result
             if isinstance(result, Need):
                 return _answer({"need": result.to_dict()}, run)
             answer = {"decision": result.to_dict()}
             if decisions:
-                _record(decisions, case.model_dump() | answer)
+                _record(decisions, _logged(case, run, audits) | answer)
             metrics.count(result, run.items, run.values)
+            metrics.audit_spending.inc(run.audit_cost)
+            if audits.chance and is_blank(case.id):
+                return _answer(answer, run, _NO_ID)
             return _answer(answer, run)
         except HTTPException as refusal:
             status = refusal.status_code
@@ -74,7 +83,7 @@ def make_app(classifier: CostAwareClassifier, fingerprint: str, log: Path | None
     @app.post("/explain", **_TAKES_A_CASE)
     async def explain(request: Request) -> Response:
         """Say why, step by step. It takes what /step takes, and is neither counted nor logged."""
-        run = _run(trained, await _case(request))
+        run = _run(trained, await _case(request), audits)
         return _answer(run.explanation().to_dict(), run)
 
     @app.get("/model")
@@ -125,10 +134,13 @@ async def _case(request: Request) -> Case:
         raise HTTPException(*fault_in(error)) from None
 
 
-def _run(trained: FittedModel, case: Case) -> CaseRun:
+def _run(trained: FittedModel, case: Case, audits: Audits) -> CaseRun:
+    audited = not is_blank(case.id) and audits.draws(case.id)
     try:
         down = case.unavailable or ()
-        run = CaseRun(trained, case.bought, case.on_file, down, case.ordered, case.stop)
+        run = CaseRun(
+            trained, case.bought, case.on_file, down, case.ordered, case.stop, audited=audited
+        )
         # A misspelt name would be ignored, and its value then bought again.
         for name in set(run.ignored).difference(trained.given_columns, trained.on_file_columns):
             trained.position(name)
@@ -137,16 +149,23 @@ def _run(trained: FittedModel, case: Case) -> CaseRun:
         raise HTTPException(422, str(error)) from None
 
 
+def _logged(case: Case, run: CaseRun, audits: Audits) -> dict[str, Any]:
+    """Return a line of the log, but for the decision."""
+    policy = None if run.before_audit is None else run.before_audit.to_dict()
+    audit = audit_record(0.0 if is_blank(case.id) else audits.chance, policy, run.by_audit)
+    return case.model_dump() | {"down": run.down, "orders": run.items, "audit": audit}
+
+
 def _record(log: DecisionLog, record: dict[str, Any]) -> None:
     try:
-        log.add(record)
+        log.add([record])
     except OSError as error:
         detail = f"The decision could not be logged: {error.strerror}. Fix that, and send it again."
         raise HTTPException(503, detail) from error
 
 
-def _answer(content: dict[str, Any], run: CaseRun) -> Response:
-    warnings = run.warnings.sentences("This case")
+def _answer(content: dict[str, Any], run: CaseRun, *more: str) -> Response:
+    warnings = [*run.warnings.sentences("This case"), *more]
     return JSONResponse(content | {"warnings": warnings} if warnings else content)
 
 

@@ -35,7 +35,7 @@ class Case(BaseModel):
         description="The items to bill. An inner list holds those of one round.",
     )
     stop: bool = Field(False, description="Decide now, from what is in hand.")
-    id: str | int | None = Field(None, description="It goes only to the log.")
+    id: str | int | None = Field(None, description="For the log, and for the draw of audits.")
 
 
 class Decision(BaseModel):
@@ -59,6 +59,7 @@ class Need(BaseModel):
     price: float
     wait: float
     so_far: Decision
+    audit: bool = Field(description="Whether they are wanted only for a random audit.")
     out_of_range: dict[str, float] | None = Field(None, description=_OUT_OF_RANGE)
 
 

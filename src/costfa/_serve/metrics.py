@@ -31,6 +31,9 @@ class Metrics:
             "decisions", "Answers with a decision." + _AGAIN, ["label", "reason"], **own
         )
         self._spending = Counter("spending", "The bills in those answers." + _AGAIN, **own)
+        self.audit_spending = Counter(
+            "audit_spending", "The part that audits added." + _AGAIN, **own
+        )
         self._orders = Counter("orders", "The items on those bills." + _AGAIN, ["item"], **own)
         self._referrals = Counter("referrals", "Answers that refer a case." + _AGAIN, **own)
         self._drift = Gauge("drift", "1 if the latest values have drifted.", ["feature"], **own)
