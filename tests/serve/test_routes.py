@@ -112,6 +112,9 @@ def test_the_other_routes_describe_the_model_and_the_service(server, model):
     about = json.loads(server.get("/model"))
     assert about["estimates"] == model.summary()["estimates"]
     assert {"name": "blood", "features": ["ward", "tsh"], "price": 2.5} in about["items"]
+    low, high = about["features"][0]["usual"]
+    assert 0.9 < NEW["age"].between(low, high).mean() < 1
+    assert server.post({"on_file": {"age": "old", "tsh": "x"}})[1]["unreadable"] == ["age", "tsh"]
     assert json.loads(server.get("/healthz")) == {"status": "ok"}
     body = json.loads(server.get("/openapi.json"))["paths"]["/step"]["post"]["requestBody"]
     assert "on_file" in body["content"]["application/json"]["schema"]["properties"]

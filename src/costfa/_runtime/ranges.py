@@ -109,6 +109,12 @@ def ranges(gate: Gate) -> dict[int, Range]:
     return {j: each for j, each in found.items() if each is not None}
 
 
+def rounded_outwards(low: float, high: float) -> tuple[float, float]:
+    """Return a range with few digits, for a person to read."""
+    scale = (high - low) / 2
+    return _down(low, scale) + 0.0, -_down(-high, scale) + 0.0  # with no -0
+
+
 def _reach(end: float, tail: float, middle: float, median: float, other_end: float) -> float:
     """Return by how many times its distance from the middle a value must pass an end."""
     tail_weight = (end - middle) / (tail - middle) if tail != middle else 1

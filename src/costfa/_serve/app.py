@@ -1,7 +1,5 @@
 """The routes. Each request is answered from its own body alone."""
 
-import json
-import math
 import time
 from collections.abc import Awaitable, Callable
 from importlib.metadata import version
@@ -16,17 +14,19 @@ from pydantic import ValidationError
 from starlette.requests import ClientDisconnect
 
 from costfa._data.cells import is_blank
+from costfa._data.refusals import UnreadableError
 from costfa._estimators.classifier import CostAwareClassifier
 from costfa._runtime.audit import Audits
 from costfa._runtime.decisions import Need
 from costfa._runtime.fitted_model import FittedModel
 from costfa._runtime.log_writing import DecisionLog, audit_record
 from costfa._runtime.stepping import CaseRun
+from costfa._serve.about import about
 from costfa._serve.messages import MOST_BYTES, Answer, Case, Refusal, fault_in
 from costfa._serve.metrics import Metrics
 from costfa.errors import DataError
 
-_PAGE = {"/": "index.html", "/page.js": "page.js", "/page.css": "page.css"}
+_PAGE = files(__package__) / "page"
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
@@ -42,6 +42,14 @@ _TAKES_A_CASE: dict[str, Any] = {
 }
 
 
+class _Unreadable(HTTPException):
+    """A refusal that also names the values, so that a form can point at them."""
+
+    def __init__(self, error: UnreadableError) -> None:
+        super().__init__(422, str(error))
+        self.names = list(error.texts)
+
+
 def make_app(
     classifier: CostAwareClassifier, fingerprint: str, log: Path | None, audit: float = 0.0
 ) -> FastAPI:
@@ -53,8 +61,12 @@ def make_app(
     trained = classifier._fitted()
     metrics, audits = Metrics(trained, fingerprint), Audits.of(trained, audit)
     decisions = log and DecisionLog(log, fingerprint, trained.names)
-    about = _about(classifier, fingerprint)
+    described, signed = about(classifier, fingerprint), {"Costfa-Model": fingerprint}
     app = FastAPI(title="costfa", version=version("costfa"), docs_url=None, redoc_url=None)
+
+    @app.exception_handler(_Unreadable)
+    async def name_unreadable(request: Request, error: _Unreadable) -> Response:
+        return JSONResponse({"detail": error.detail, "unreadable": error.names}, error.status_code)
 
     @app.post("/step", response_model=Answer, **_TAKES_A_CASE)
     async def step(request: Request) -> Response:
@@ -65,15 +77,15 @@ def make_app(
             run = _run(trained, case, audits)
             result = run.result
             if isinstance(result, Need):
-                return _answer({"need": result.to_dict()}, run)
+                return _answer({"need": result.to_dict()}, run, signed)
             answer = {"decision": result.to_dict()}
             if decisions:
                 _record(decisions, _logged(case, run, audits) | answer)
             metrics.count(result, run.items, run.values)
             metrics.audit_spending.inc(run.audit_cost)
             if audits.chance and is_blank(case.id):
-                return _answer(answer, run, _NO_ID)
-            return _answer(answer, run)
+                return _answer(answer, run, signed, _NO_ID)
+            return _answer(answer, run, signed)
         except HTTPException as refusal:
             status = refusal.status_code
             raise
@@ -84,12 +96,12 @@ def make_app(
     async def explain(request: Request) -> Response:
         """Say why, step by step. It takes what /step takes, and is neither counted nor logged."""
         run = _run(trained, await _case(request), audits)
-        return _answer(run.explanation().to_dict(), run)
+        return _answer(run.explanation().to_dict(), run, signed)
 
     @app.get("/model")
     async def model() -> Response:
         """The features, the items and their prices, and the model's summary."""
-        return Response(about, media_type="application/json")
+        return Response(described, media_type="application/json")
 
     @app.get("/healthz")
     async def health() -> dict[str, str]:
@@ -101,13 +113,15 @@ def make_app(
         """This process's counts, for Prometheus."""
         return Response(metrics.text(), media_type=CONTENT_TYPE_LATEST)
 
-    for route, name in _PAGE.items():
-        app.get(route, include_in_schema=False)(_file(name))
+    app.get("/", include_in_schema=False)(_file("index.html"))
+    for file in _PAGE.iterdir():
+        if file.name.endswith((".js", ".css")):
+            app.get(f"/{file.name}", include_in_schema=False)(_file(file.name))
     return app
 
 
 def _file(name: str) -> Callable[[], Awaitable[Response]]:
-    content = (files(__package__) / "page" / name).read_bytes()
+    content = (_PAGE / name).read_bytes()
 
     async def send() -> Response:
         return Response(content, media_type=_TYPES[Path(name).suffix], headers=_HEADERS)
@@ -145,6 +159,8 @@ def _run(trained: FittedModel, case: Case, audits: Audits) -> CaseRun:
         for name in set(run.ignored).difference(trained.given_columns, trained.on_file_columns):
             trained.position(name)
         return run
+    except UnreadableError as error:
+        raise _Unreadable(error) from None
     except DataError as error:
         raise HTTPException(422, str(error)) from None
 
@@ -164,25 +180,6 @@ def _record(log: DecisionLog, record: dict[str, Any]) -> None:
         raise HTTPException(503, detail) from error
 
 
-def _answer(content: dict[str, Any], run: CaseRun, *more: str) -> Response:
+def _answer(content: dict[str, Any], run: CaseRun, headers: dict[str, str], *more: str) -> Response:
     warnings = [*run.warnings.sentences("This case"), *more]
-    return JSONResponse(content | {"warnings": warnings} if warnings else content)
-
-
-def _about(classifier: CostAwareClassifier, fingerprint: str) -> bytes:
-    trained, summary = classifier._fitted(), classifier.summary()
-    features = [
-        {"name": column.name, "categories": column.categories, "price": price}
-        for column, price in zip(trained.columns, summary["prices"].values(), strict=True)
-    ]
-    own = {"features": features, "error_cost_columns": trained.cost_columns}
-    return json.dumps(_finite({"fingerprint": fingerprint, **own, **summary})).encode()
-
-
-def _finite(data: Any) -> Any:
-    """Replace what JSON cannot hold, such as an infinite budget, by None."""
-    if isinstance(data, dict):
-        return {key: _finite(value) for key, value in data.items()}
-    if isinstance(data, list | tuple):
-        return list(map(_finite, data))
-    return None if isinstance(data, float) and not math.isfinite(data) else data
+    return JSONResponse(content | {"warnings": warnings} if warnings else content, headers=headers)

@@ -75,6 +75,7 @@ class Refusal(BaseModel):
     """The cause, and how to fix it."""
 
     detail: str
+    unreadable: list[str] | None = Field(None, description="The names of any unreadable numbers.")
 
 
 def fault_in(error: ValidationError) -> tuple[int, str]:
