@@ -56,8 +56,8 @@ def test_a_references_answer_is_asked_for_and_is_not_shown_as_certain(page, widt
 def test_a_case_can_be_decided_without_waiting(page, width, tmp_path):
     with at_desk(page, width, tmp_path, with_rules()) as desk:
         desk.begin("a", age=70, over_65="yes", pregnant="no", fee=7)
-        desk.field("ordered:tsh").check()
         desk.press("Decide now")
+        desk.press("Yes: keep it on the bill")
         assert "Decided without waiting" in desk.text("#decision.caution")
         (line,) = desk.service.logged()
         assert (line["decision"]["reason"], line["decision"]["cost"]) == ("deadline", 7)

@@ -46,7 +46,7 @@ export async function advance(record, model, { others, stop, isCurrent }) {
   }
   if (!isCurrent()) return {};
   const { request, why, leftOut } = run;
-  for (const messages of [farQuestions(record, model, why), orderQuestions(record, why)]) {
+  for (const messages of [farQuestions(record, model, why), orderQuestions(record, why, stop)]) {
     if (messages.length) return { messages };
   }
   if (why.need) return { need: { ...why.need, leftOut } };

@@ -1,9 +1,9 @@
 // What must be put right or confirmed before a case goes on. Each message belongs to a field.
 // One may offer answers, each with its text and what it does to the case.
-import { caseId, dropOrders, featuresOf, hasResult, inState, lacking, typed } from "./case.js";
+import { caseId, dropOrders, featuresOf, hasResult, inState, lacking, namesOf, typed } from "./case.js";
 import { amountNames, featureOf, requiredNames } from "./model.js";
 import { valuesOf } from "./request.js";
-import { rangeText } from "./words.js";
+import { listing, rangeText } from "./words.js";
 
 // A value is also far if it is so many widths of the usual range beyond it. The service's own test
 // goes by training's extremes, which one entry error there can stretch.
@@ -64,16 +64,19 @@ export function farQuestions(record, model, answer) {
   }));
 }
 
-/** Ask about each order that is no longer wanted, since only the user knows whether it went out. */
-export function orderQuestions(record, answer) {
+/** Ask about the orders that are no longer wanted, since only the user knows whether they went out. */
+export function orderQuestions(record, answer, stop) {
   const wanted = answer.need?.items ?? [];
   const unwanted = inState(record, "asked").filter((order) => !wanted.includes(order.name));
-  return unwanted.map((order) => ({
-    field: `order:${order.name}`,
-    text: `${order.name} is not needed now. Has it been ordered already?`,
-    answers: [
-      { text: "Yes: keep it on the bill", apply: () => (order.state = "ordered") },
-      { text: "No: remove it", apply: () => dropOrders(record, [order]) },
-    ],
-  }));
+  if (!unwanted.length) return [];
+  const names = listing(namesOf(unwanted));
+  const cause = stop ? `The model will decide without ${names}.` : `The model no longer asks for ${names}.`;
+  const isOne = unwanted.length === 1;
+  const question = isOne ? "Has it been ordered already?" : "Have they been ordered already? If only some have, mark those as ordered and go on.";
+  const it = isOne ? "it" : "them";
+  const answers = [
+    { text: `Yes: keep ${it} on the bill`, apply: () => unwanted.forEach((order) => (order.state = "ordered")) },
+    { text: `No: remove ${it}`, apply: () => dropOrders(record, unwanted.filter((order) => order.state === "asked")) },
+  ];
+  return [{ field: `order:${unwanted[0].name}`, text: `${cause} ${question}`, answers }];
 }

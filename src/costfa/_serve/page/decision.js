@@ -14,7 +14,7 @@ const STOPS = {
 const CUT_SHORT = {
   cost_cap: "The model wanted more tests, but they would pass the limit on cost or time.",
   unavailable: "The model wanted values that it could not get.",
-  deadline: "Decided without waiting. The model wanted more results.",
+  deadline: "Decided without waiting for all the results that were asked for.",
 };
 
 /** Return what the page keeps of a decision. It stays readable after the model has changed. */
@@ -94,8 +94,8 @@ function steps({ steps, label, leftOut }) {
   return told.map((step) => {
     const fresh = Object.entries(step.known).filter(([name, value]) => value !== null && !had.has(name));
     for (const [name] of fresh) had.add(name);
-    const known = fresh.length ? `With ${listing(fresh.map(([name, value]) => `${name} ${value}`))}` : "With nothing new";
-    const chance = `${known}, the chance of ${labelText(label)} is ${percent(step.risk[label])}.`;
+    const known = listing(fresh.map(([name, value]) => `${name} ${value}`)) || (had.size ? "nothing new" : "nothing known");
+    const chance = `With ${known}, the chance of ${labelText(label)} is ${percent(step.risk[label])}.`;
     const order = step.items.length && `It ${step.buys ? "asks" : "does not ask"} for ${listing(step.items)}, at ${money(step.price ?? 0)}.`;
     return make("li", {}, paragraph(chance), order && paragraph(order), step.rule && paragraph(step.rule, "quiet"));
   });

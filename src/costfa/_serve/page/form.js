@@ -5,7 +5,7 @@ import { choicesFor, featureOf, firstNames, pricedNames, requiredNames } from ".
 import { unknownTo } from "./request.js";
 import { listing, money, rangeText } from "./words.js";
 
-const STATES = { asked: "Not ordered yet", ordered: "Ordered", unavailable: "Unavailable" };
+const STATES = { asked: "To order", ordered: "Ordered", unavailable: "Unavailable" };
 
 function labelled(record, id, label, hint, choices) {
   let input = make("input", { spellcheck: false });
@@ -86,7 +86,7 @@ function nextStep(record, model) {
     make("h2", {}, title),
     asked.length && isAsAsked && paragraph(`Price ${money(need.price)}. Bill so far ${money(need.bill)}.`),
     need.fingerprint !== model.fingerprint && paragraph("An earlier model asked for this. Press Continue before you order."),
-    need.audit && paragraph("This case was drawn at random for an audit, which checks the model. It could decide without these results, but will use them."),
+    need.audit && paragraph("This case was drawn at random for an audit, which checks the model. It will use these results. If the case cannot wait, press “Decide now”."),
     asked.length && coming.length && paragraph(`Also waiting for ${listing(coming)}.`),
     paragraph("Mark what you order. Enter the results when they come, then press Continue.", "quiet"),
   ].filter(Boolean);
