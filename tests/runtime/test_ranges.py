@@ -56,6 +56,12 @@ def test_a_batch_names_its_one_such_case(model, name, value):
     assert {key: np.flatnonzero(far).tolist() for key, far in marks.items()} == {name: [29_000]}
 
 
+def test_a_file_is_named_without_its_folder(model, tmp_path):
+    (tmp_path / "new.csv").write_text("age,glucose\n50,140\n650,140\n")
+    with pytest.warns(CostfaWarning, match=r"\(new.csv, line 3\)"):
+        model.decide(costfa.read_table(tmp_path / "new.csv"))
+
+
 @pytest.mark.parametrize("rolling", [False, True])
 def test_a_study_names_the_case(model, rolling, tmp_path):
     cases = pd.DataFrame({"age": [40, 60]}, ["p1", "p2"])

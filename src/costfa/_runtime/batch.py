@@ -1,6 +1,7 @@
 """Running a policy on a batch of new cases."""
 
 from collections.abc import Iterable
+from pathlib import PurePath
 from typing import Any
 
 import attrs
@@ -134,7 +135,7 @@ def decide(
         # A table's columns that the policy never reads were dropped, though a panel bills them.
         read = [j for j, name in enumerate(model.names) if live or name in table.columns]
         _check_drift(found.drift, gate, read, weights, groups)
-        place = table.place if ids is None or given_ids is None else _by_id(given_ids)
+        place = _by_name(table) if ids is None or given_ids is None else _by_id(given_ids)
         out_of_range = _check_ranges(model, gate, found, place)
         decided = Decisions(
             label=model.classes[labels],
@@ -178,6 +179,11 @@ def _may_buy(model: FittedModel, amounts: Floats, terms: CaseTerms) -> list[int]
     parts = model.parts(amounts, terms)
     features = [j for point, kind, _ in parts for j in model.may_buy(point, kind)]
     return list(dict.fromkeys(features))
+
+
+def _by_name(table: Table) -> Place:
+    """Place a row by its file's name alone, since a warning may repeat it."""
+    return attrs.evolve(table, origin=table.origin and PurePath(table.origin).name).place
 
 
 def _by_id(ids: Cells) -> Place:
