@@ -15,7 +15,7 @@ from costfa_plugins.auto.training import HONOURS, Trainer
 
 @attrs.frozen(kw_only=True)
 class Frugal:
-    """Trains within ``train_budget``, in at most four rounds of purchases.
+    """Trains within ``train_budget``, in at most five rounds of purchases.
 
     Parameters
     ----------

@@ -133,5 +133,6 @@ def test_a_feature_that_matters_for_few_cases_is_found():
     prices = [1, 1, 1, 5, 5] + [20] * 7
     model = frugal(prices, error_cost=1000, train_budget=150 * sum(prices)).fit(*cases(1500, 0))
     new, truth = cases(3000, 1)
-    assert model.training_bill_.total > 0.95 * 150 * sum(prices)
+    useful = model.training_bill_.bought[:, :5].all(axis=1)
+    assert useful.sum() > 3 * 150, "the money goes to the features that matter"
     assert np.mean(model.predict(new) == truth) > 0.975  # without one of the two, at most 0.97

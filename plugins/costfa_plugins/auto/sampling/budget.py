@@ -70,7 +70,8 @@ def worth_spending(
 def core_of(cv: SubsetCV, chain: Sequence[Features], whole: Features, spare: float) -> Features:
     """Return a cheap set that does most of what the chain does, within the features ``whole``.
 
-    It is filled up with the cheapest others, to a price of ``spare`` a case.
+    It is filled up with the cheapest others, to a price of ``spare`` a case. If it explains
+    little, it is only the chain's start.
     """
     tariff, start = cv.training.gate.tariff, chain[0]
     most = tuning.CORE_PRICE * tariff.price(sorted(whole), after=start)
@@ -82,7 +83,7 @@ def core_of(cv: SubsetCV, chain: Sequence[Features], whole: Features, spare: flo
         if tariff.price(sorted(more), after=start) > min(spare, most):
             break
         core = more
-    return core
+    return core if cv.score(core) <= tuning.WEAK_SCORE * cv.score(start) else start
 
 
 def relative_chances(proba: Floats, labels: Indices) -> Floats:

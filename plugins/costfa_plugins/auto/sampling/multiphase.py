@@ -2,8 +2,8 @@
 
 The pilot is bought in full, and chooses the core. The core is bought for many cases. The rest is
 bought with a chance that rises with the core model's error (as in local case-control sampling,
-Fithian and Hastie 2014). No feature is dropped, since one that matters for few cases shows nothing
-in a pilot.
+Fithian and Hastie 2014). A feature that matters for few cases shows nothing in a pilot, so only
+after a round of hard cases are any features left out.
 """
 
 import math
@@ -13,6 +13,7 @@ import numpy as np
 from costfa.plugin import Floats, HoldOut, Indices, TrainContext
 from costfa_plugins.auto.sampling import budget, tuning
 from costfa_plugins.auto.sampling.inverse_probability import Sampler
+from costfa_plugins.auto.sampling.promising import promising
 from costfa_plugins.auto.training import Trainer
 from costfa_plugins.subsets.subset_cv import Features, SubsetCV
 
@@ -53,7 +54,7 @@ class MultiphaseSampling:
             return self._finish([])
         chain = self._trainer.chains(cv, self._paid)[0]
         self._limit_spending(cv.proba(chain[-1]), cv.weights)
-        money = self._money() * tuning.CORE_SHARE / (1 - tuning.PILOT_SHARE)
+        money = self._share_of_money(rounds_made=1)
         chain = [each | self._base for each in chain]
         core = budget.core_of(cv, chain, self._features, money / len(draw.rows))
         most, scores = everyone, draw.favouring_rare()
@@ -61,13 +62,28 @@ class MultiphaseSampling:
             most = self._buy(core, core - self._base, scores, (pilot, everyone), money)
         if core:
             scores = np.maximum(most, 1e-12) * self._relative_chances(core, most)
-        last = self._buy_last(scores, pilot, most, core)
-        return self._finish([(core, most), (self._features, last)])
+
+        money = self._share_of_money(rounds_made=2)
+        hard = self._buy(self._features, self._features - core, scores, (pilot, most), money)
+        cv = self._cv([(core, most), (self._features, hard)])
+        used = core.union(*(chain[-1] for chain in self._trainer.chains(cv, self._paid)))
+        self._features = promising(cv, self._base, used, self._features)
+        self._paid = [j for j in self._paid if j in self._features]
+        with_core = draw.sample(core, most).rows
+        if gate.price(with_core, sorted(self._features)).sum() < self._money():
+            last = self._buy_last(most, hard, everyone, core)
+        else:
+            last = self._buy_last(scores, hard, most, core)
+        return self._finish([(core, np.maximum(most, last)), (self._features, last)])
+
+    def _share_of_money(self, rounds_made: int) -> float:
+        """Return the next round's part of what is left, as if each before had taken its share."""
+        return self._money() * tuning.ROUND_SHARE / (1 - rounds_made * tuning.ROUND_SHARE)
 
     def _pilot(self) -> Floats:
         """Buy every feature for a random few, more of the rare classes than their share."""
         least = budget.fewest_cases(self._context) * self._price
-        money = min(max(tuning.PILOT_SHARE * self._money(), 2 * least), max(self._money(), least))
+        money = min(max(tuning.ROUND_SHARE * self._money(), 2 * least), max(self._money(), least))
         bounds = np.zeros(len(self._sampler.rows)), np.ones(len(self._sampler.rows))
         scores = self._sampler.favouring_rare()
         money = min(money, self._context.gate.remaining - self._reserve())
