@@ -37,8 +37,10 @@ def weighing(
     else:
         words = f"A case stops when {stop_condition(stopper, stage)}."
     features = sorted(graph.stages[later] - graph.stages[stage])
-    usual = graph.onward[stage][later]
-    if saving is not None and not math.isclose(cases.price(cases.rows, features)[0], usual):
+    usual, rows = graph.onward[stage][later], cases.rows
+    if not (cases.known(rows, features) | cases.for_sale(rows, features)).all():
+        saving = None  # It is the whole order's, and a part of that cannot be had.
+    if saving is not None and not math.isclose(cases.price(rows, features)[0], usual):
         words += f" That rule weighs the order at its usual price, {money(usual)}."
     return features, saving, words
 
