@@ -1,6 +1,7 @@
 """A case stops early, or else it gets the reference's answer, however it is run."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import costfa
@@ -135,3 +136,28 @@ def test_new_prices_and_a_new_goal_keep_the_reference():
             reached = decided.reason == "reference"
             assert set(decided.cost[reached]) == {full}
             np.testing.assert_array_equal(decided.label[reached], ANSWERS[reached])
+
+
+def test_with_the_first_vendor_down_a_case_guesses_from_the_others(tmp_path):
+    def table(n, seed):
+        rng = np.random.default_rng(seed)
+        risk = rng.normal(size=(n, 1))
+        return pd.DataFrame(risk + 0.3 * rng.normal(size=(n, 4)), columns=list(prices))
+
+    def rule(X):
+        return np.where(X.sum(axis=1) > 0, "fraud", "fine")
+
+    prices, path = {"email": 1, "phone": 3, "bureau": 9, "bank": 30}, tmp_path / "keep.costfa"
+    fitted = costfa.CostAwareClassifier(prices, reference=rule, min_agreement=0.95)
+    costfa.save(fitted.fit(table(900, 0)), path)
+    new = table(300, 1)
+    decided = fitted.decide(new, unavailable=["email"])
+    assert set(decided.reason) == {"unavailable"}
+    assert np.mean(decided.label == rule(new)) > 0.9
+    assert 3 <= decided.cost.mean() < 12
+    for at in range(10):
+        one, _ = stepped(costfa.load(path), new.iloc[at], unavailable=["email"])
+        assert (one.label, one.cost) == (decided.label[at], decided.cost[at])
+    repriced = fitted.with_prices({name: 2 * price for name, price in prices.items()})
+    again = repriced.decide(new, unavailable=["email"])
+    assert np.mean(again.label == rule(new)) > 0.9

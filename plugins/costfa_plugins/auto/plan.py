@@ -120,20 +120,24 @@ class Plan:
         return {}
 
     def backup(self, fallback: Fallback, number: int) -> "Plan":
-        """Return a backup plan, solved for the same loss and error cost as this one."""
+        """Return a backup plan. It is solved when it is first needed."""
         if number not in self._backups:
-            graph, rule = fallback.backups[number].graph, self.stopper.result
-            evidence = self.out_of_fold.evidence(graph, None)
-            evidence = attrs.evolve(evidence, full_price=fallback.full_price)
-            induction = BackwardInduction(evidence, rule.loss, rule.tuning)
-            (cutoffs,) = induction.solve(np.array([rule.error_cost]), rule.confidence)
-            self._backups[number] = attrs.evolve(
-                self,
-                graph=graph,
-                stopper=attrs.evolve(self.stopper, result=cutoffs),
-                passed_over=(np.inf,) * len(graph.stages),
-            )
+            self._backups[number] = self.solved_on(fallback.backups[number].graph, fallback)
         return self._backups[number]
+
+    def solved_on(self, graph: Graph, fallback: Fallback) -> "Plan":
+        """Return the plan on other stages, solved for the same loss and error cost."""
+        rule, evidence = self.stopper.result, self.out_of_fold.evidence(graph, None)
+        evidence = attrs.evolve(evidence, full_price=fallback.full_price)
+        induction = BackwardInduction(evidence, rule.loss, rule.tuning)
+        (cutoffs,) = induction.solve(np.array([rule.error_cost]), rule.confidence)
+        return attrs.evolve(
+            self,
+            graph=graph,
+            stopper=attrs.evolve(self.stopper, result=cutoffs),
+            passed_over=(np.inf,) * len(graph.stages),
+            fallback=fallback,
+        )
 
     def label(self, proba: Floats) -> Indices:
         """Return the labels that the goal calls for."""

@@ -35,6 +35,7 @@ from costfa_plugins.auto.entries import NOWHERE
 from costfa_plugins.auto.fallback_walk import FallbackWalk
 from costfa_plugins.auto.graph.stages import Graph
 from costfa_plugins.auto.kinds import Chain, graph_for
+from costfa_plugins.auto.off_plan.fallback import Fallback
 from costfa_plugins.auto.plan import Plan
 from costfa_plugins.auto.rulebook import PlanRules, off_plan_words
 from costfa_plugins.auto.stopping.cutoffs import Cutoffs
@@ -55,6 +56,8 @@ class StagedPolicy(Plan, Policy):
         A certified policy keeps to its path whatever is on file.
     reference : int or None
         The feature that holds a reference's answer.
+    guess : Fallback or None
+        With a reference, it takes the place of ``fallback``, and only in an outage.
     kind_chains : tuple
         Further chains of stages, for the kinds of case that have other rules or prices.
     """
@@ -64,6 +67,7 @@ class StagedPolicy(Plan, Policy):
     unmet: str | None = None
     kind_chains: tuple[Chain, ...] = ()
     reference: int | None = None
+    guess: Fallback | None = None
 
     @cached_property
     def features(self) -> Sequence[int]:
@@ -71,9 +75,15 @@ class StagedPolicy(Plan, Policy):
 
     @cached_property
     def fallback_features(self) -> Sequence[int]:
-        if self.fallback is None:
+        if self.fallback is None and self.guess is None:
             return ()
-        return sorted(set(self.entries.features) - self.planned)
+        read = (stage for stage in self.models if self.reference not in stage)
+        return sorted(Features().union(*read) - self.planned)
+
+    @cached_property
+    def _guessing_plan(self) -> Plan:
+        assert self.guess is not None and self.reference is not None
+        return reference.guessing_plan(self, self.guess, self.reference)
 
     @property
     def has_fallback(self) -> bool:
@@ -87,6 +97,12 @@ class StagedPolicy(Plan, Policy):
         self._skip_ahead(cases)
         walk = FallbackWalk(self, self.fallback, cases) if self.fallback else Walk(self, cases)
         walk.run(cases.rows, uses_extra=self.certificate is None)
+        if self.guess is not None and self.reference is not None and walk.failed:
+            rows = np.sort(np.concatenate([rows for _, rows in walk.failed]))
+            rows = rows[~cases.for_sale(rows, [self.reference])[:, 0]]
+            if len(rows):
+                FallbackWalk(self._guessing_plan, self.guess, cases).run(rows, uses_extra=True)
+                cases.close(rows, "unavailable")
 
     def _skip_ahead(self, cases: Cases) -> None:
         """In ``step``, take the bought values at once if that cannot change the bill."""
@@ -166,6 +182,7 @@ class StagedPolicy(Plan, Policy):
         return attrs.evolve(
             self,
             fallback=self.fallback and self.fallback.repriced(tariff, same_orders),
+            guess=self.guess and self.guess.repriced(tariff, same_orders),
             graph=graph,
             passed_over=graph.passed_over(tariff),
             any_order=graph.is_path_independent(tariff),

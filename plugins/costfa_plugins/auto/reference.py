@@ -10,8 +10,11 @@ import attrs
 import numpy as np
 
 from costfa.plugin import Evidence, Floats, Indices, Loss, Model, OperatingPoint, Tariff
+from costfa_plugins.auto import tuning
 from costfa_plugins.auto.graph.stages import Graph
+from costfa_plugins.auto.off_plan.fallback import Fallback
 from costfa_plugins.auto.out_of_fold import OutOfFold
+from costfa_plugins.auto.plan import Plan
 from costfa_plugins.auto.stopping.backward_induction import BackwardInduction
 from costfa_plugins.auto.stopping.cutoffs import Cutoffs
 from costfa_plugins.auto.stopping.family import CutoffFamily
@@ -22,12 +25,21 @@ from costfa_plugins.subsets.subset_cv import Features
 ON_FAILURE = (
     "A case also orders the reference if that costs nothing more, if another order fails, or if it "
     "has a blank or a new category where training saw no blank. If the reference cannot be "
-    "reached, the case stops with its last answer, and its reason says so."
+    "reached, the case guesses its answer from the items that are up, and its reason says so."
 )
 CONDITIONS = (
     "It covers cases with or without values on file, as long as all that is ordered can be had. A "
     "case that stops early never shows that it disagreed, so evaluate new cases from time to time."
 )
+
+
+def short_of_reference(graph: Graph, tariff: Tariff, reference: int) -> Graph:
+    """Drop the stages that cost nearly as much as the reference, where it can be reached."""
+    least = tuning.LEAST_SAVED * tariff.price([reference], after=graph.stages[0])
+    if not tariff.allows([sorted(graph.stages[0]), [reference]]):
+        return graph
+    saved = [tariff.price([reference], after=stage) for stage in graph.stages]
+    return graph.only(at for at, each in enumerate(saved) if at == 0 or each >= least)
 
 
 def with_reference(graph: Graph, tariff: Tariff, reference: int) -> Graph:
@@ -61,6 +73,14 @@ def with_reference(graph: Graph, tariff: Tariff, reference: int) -> Graph:
 def without_reference(graph: Graph, reference: int) -> Graph:
     """Return the stages that come before the reference."""
     return graph.only(at for at, stage in enumerate(graph.stages) if reference not in stage)
+
+
+def guessing_plan(plan: Plan, fallback: Fallback, reference: int) -> Plan:
+    """Return the plan for the cases that cannot reach the reference."""
+    models = {stage: model for stage, model in plan.models.items() if reference not in stage}
+    proba = {stage: plan.out_of_fold.proba[stage] for stage in models}
+    own = attrs.evolve(plan, models=models, out_of_fold=attrs.evolve(plan.out_of_fold, proba=proba))
+    return own.solved_on(without_reference(plan.graph, reference), fallback)
 
 
 def certain(labels: Indices, n_classes: int) -> Floats:

@@ -19,7 +19,8 @@ from costfa_plugins.subsets.subset_cv import Features
 
 def export(fields: dict[str, Any]) -> State:
     """Return the state of a policy with these fields."""
-    graph, models, fallback = fields["graph"], fields["models"], fields["fallback"]
+    graph, models = fields["graph"], fields["models"]
+    fallback = fields["fallback"] or fields["guess"]
     sets = list(models)
     plain = ("stopper", "error_cost", "n_features", "any_order", "memoryless", "unmet")
     return {key: fields[key] for key in plain} | {
@@ -78,20 +79,21 @@ def restore(saved: Saved) -> dict[str, Any]:
     if isinstance(rule := stopper.result, HasSuccessors):
         led = all(rule.leads(at) <= edges.keys() for at, edges in enumerate(graph.onward))
         saved.require(led, "the stop rule does not match the stages")
-    fallback = None
+    fallback, reference = None, _reference(saved)
     if saved.has("fallback"):
         saved.require(isinstance(rule, Cutoffs), "the stop rule has no error cost")
-        fallback = _fallback(saved.nested("fallback"), sets, graph, out_of_fold.prior)
+        fitted = [each for each in sets if reference not in each]
+        fallback = _fallback(saved.nested("fallback"), sets, fitted, graph, out_of_fold.prior)
     return {
         "graph": graph,
         "models": models,
-        "fallback": fallback,
+        "fallback" if reference is None else "guess": fallback,
         "kind_chains": tuple(_chain(each, sets) for each in saved.each("kind_chains")),
         "out_of_fold": out_of_fold,
         "stopper": stopper,
         "error_cost": saved.floats("error_cost", [k, k]) if saved.has("error_cost") else None,
         "n_features": saved.n_features,
-        "reference": _reference(saved),
+        "reference": reference,
         "passed_over": tuple(saved.floats("passed_over", [len(graph.stages)]).tolist()),
         "any_order": saved.get("any_order", bool),
         "memoryless": saved.get("memoryless", bool),
@@ -106,8 +108,11 @@ def _chain(saved: Saved, sets: list[Features]) -> list[Features]:
     return chain
 
 
-def _fallback(saved: Saved, sets: list[Features], main: Graph, prior: Floats) -> Fallback:
-    backups, read = [], frozenset().union(*sets)
+def _fallback(
+    saved: Saved, sets: list[Features], fitted: list[Features], main: Graph, prior: Floats
+) -> Fallback:
+    """Read the fallback. ``fitted`` are the sets that hold no reference."""
+    backups, read = [], frozenset().union(*fitted)
     for each in saved.each("backups"):
         without = frozenset(each.indices("without", [None], saved.n_features).tolist())
         saved.require(bool(without) and without <= read, "a backup is for no feature of the plan")
@@ -115,7 +120,7 @@ def _fallback(saved: Saved, sets: list[Features], main: Graph, prior: Floats) ->
         backups.append(Backup(without, graph.with_forks(main.forks)))
     correction = None
     if saved.has("correction"):
-        correction = Correction.restore(saved.nested("correction"), len(sets), len(read))
+        correction = Correction.restore(saved.nested("correction"), len(fitted), len(read))
     return Fallback(tuple(backups), correction, prior, saved.get("full_price", float))
 
 

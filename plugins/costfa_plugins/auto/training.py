@@ -65,8 +65,6 @@ class Trainer:
         # Any other stop rule knows only its own stages.
         self._recovers = recover and isinstance(self._rule.part, Learned)
         self._reference = context.reference
-        if self._reference is not None:  # A case that leaves the plan goes to the reference.
-            self._recovers = False
         self._calibrator: Chosen[Any] | None = parts.given("calibrator")
         if not isinstance(self._learner.part, CrossFitting):
             self._calibrator = parts.get("calibrator", "platt")
@@ -116,6 +114,8 @@ class Trainer:
             graph = Graph.of(with_bundles(self.chains(cv, paid)[0], cv), tariff)
         optimism = search.optimism if search else lambda _: 1.0
         graph = graph.with_shortcut(tariff)
+        if self._reference is not None:
+            graph = reference.short_of_reference(graph, tariff, self._reference)
         graph, shares = pruned(graph, reach(graph, cv, optimism).mean(axis=0), tariff)
         spares = backups(search, graph, shares) if search and self._recovers else ()
         graphs = [graph, *(each.graph for each in spares)]
@@ -129,7 +129,9 @@ class Trainer:
         if self._recovers:
             correction = fit_correction(cv, best_first(out_of_fold.scores), graph.stages, shares)
             fallback = Fallback(spares, correction, out_of_fold.prior, tariff.full_price)
-        if self._reference is not None:
+        guess = None
+        if self._reference is not None:  # A case that leaves the plan goes to the reference.
+            guess, fallback = fallback, None
             graph = reference.with_reference(graph, tariff, self._reference)
             models, out_of_fold = reference.with_answers(graph, models, out_of_fold)
         evidence = out_of_fold.evidence(graph, tariff)
@@ -145,6 +147,7 @@ class Trainer:
             fallback=fallback,
             kind_chains=for_kinds,
             reference=self._reference,
+            guess=guess,
             memoryless=graph.is_memoryless(tariff),
         )
         if goal.certified:

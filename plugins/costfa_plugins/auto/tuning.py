@@ -51,6 +51,7 @@ CASES_OVER_LAST_QUANTILE = 10  # fewer match higher risks, with more noise
 # The graph
 MOST_EDGES = 6  # from one stage: more give choice, and slow backward induction. It is saved
 MOST_SINGLE_STEPS = 30  # along a given order: later stages add batches, to save models
+LEAST_SAVED = 0.2  # of a reference's price, by a stage: less keeps slow models that save little
 
 # Branches and forks
 DEEPEST = 6  # later stages hold too little money to branch
