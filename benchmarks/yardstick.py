@@ -26,6 +26,7 @@ import costfa
 
 SETS = "pima,heart,sonar,thyroid,spambase,splice,phoneme,pendigits,adult,churn"
 SET_ASIDE = "ckd,hepatitis,nhanes1_mortality,letter,api_rafdb"
+RIVALS = "LightGBM", "fixed subset", "everything", "nothing"
 ON_FILE = 0.3
 SWEEP = np.geomspace(0.1, 300, 16)
 """Error costs, in full prices."""
@@ -85,8 +86,7 @@ def splits(folder: str, name: str, seed: int) -> Iterator[Split]:
 
 def default(folder: str, name: str, seed: int, settings: dict[str, Any]) -> dict[str, float]:
     """Return the default's figures, as means over the splits."""
-    import xgboost  # noqa: F401 (imports are not timed)
-
+    _warm_up()
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         found = [_measure(split, settings) for split in splits(folder, name, seed)]
     mean = {key: np.mean([each[key] for each in found], axis=0) for key in found[0]}
@@ -100,12 +100,30 @@ def default(folder: str, name: str, seed: int, settings: dict[str, Any]) -> dict
     }
 
 
+def frontier_seconds(folder: str, name: str, seed: int) -> float:
+    """Return the mean time of the frontier alone."""
+    _warm_up()
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+        return np.mean([_frontier(split, {})[2] for split in splits(folder, name, seed)])
+
+
+def _warm_up() -> None:
+    """Fit once, so that no import is timed."""
+    X = np.random.default_rng(0).normal(size=(200, 3))
+    with warnings.catch_warnings(action="ignore"):
+        costfa.CostAwareClassifier().fit(X, X.sum(axis=1) > 0).decide(X)
+
+
+def _frontier(split: Split, settings: dict[str, Any]) -> tuple[Any, list[Any], float]:
+    start = time.process_time()
+    model = split.fit(error_cost=runs.ERROR_COST * split.full, **settings)
+    sweep = [model.with_goal(error_cost=cost * split.full).decide(split.new) for cost in SWEEP]
+    return model, sweep, time.process_time() - start
+
+
 def _measure(split: Split, settings: dict[str, Any]) -> dict[str, Any]:
     new, usual_cost = split.new, runs.ERROR_COST * split.full
-    start = time.process_time()
-    model = split.fit(error_cost=usual_cost, **settings)
-    sweep = [model.with_goal(error_cost=cost * split.full).decide(new) for cost in SWEEP]
-    seconds = time.process_time() - start
+    model, sweep, seconds = _frontier(split, settings)
     usual = model.decide(new)
     on_file = new.where(np.random.default_rng(split.seed).random(new.shape) < ON_FILE)
     with_on_file = model.decide(on_file, source=lambda ids, names: new.loc[ids, names].to_numpy())
@@ -128,7 +146,7 @@ def peers(folder: str, name: str, seed: int) -> dict[str, float]:
     few, found = len(y) < scoring.FEW_CASES, []
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         for split, rows in zip(splits(folder, name, seed), _rows(y, seed), strict=True):
-            boosting, seconds = scoring.peer_sweep(X, y, prices, *rows, few, native=True)
+            boosting, _ = scoring.peer_sweep(X, y, prices, *rows, few, native=True)
             subset = split.fit(method="fixed-subset", error_cost=runs.ERROR_COST * split.full)
             subsets = [subset.with_goal(error_cost=cost * split.full) for cost in SWEEP]
             everything = split.fit(method="single-all", learner="auto")
@@ -139,12 +157,11 @@ def peers(folder: str, name: str, seed: int) -> dict[str, float]:
                 "everything": [split.point(everything.decide(split.new))],
                 "nothing": [(0, np.mean(split.truth == commonest))],
             }
-            found.append((points, seconds))
-    totals = {
-        side: scoring.total_cost(np.mean([points[side] for points, _ in found], axis=0), split.full)
+            found.append(points)
+    return {
+        side: scoring.total_cost(np.mean([each[side] for each in found], axis=0), split.full)
         for side in points
     }
-    return totals | {"seconds": np.mean([seconds for _, seconds in found])}
 
 
 def _rows(y: Any, seed: int) -> list[tuple[Any, Any]]:
@@ -168,9 +185,12 @@ def measure(given: argparse.Namespace, name: str, seed: int) -> dict[str, Any]:
     problem = given.folder, name, seed
     others = _kept(given.keep, f"peers-{name}-{seed}", peers, *problem)
     key = f"release-{name}-{seed}"
+    is_kept = given.keep is not None and (Path(given.keep) / f"{key}.pickle").exists()
     old = _kept(given.keep, key, release.under, given.release, default, *problem, {})
+    if is_kept:  # Times are compared only within one run.
+        old["seconds"] = release.under(given.release, frontier_seconds, *problem)
     new = default(*problem, {})
-    against = {side: new["best of sweep"] / others[side] for side in others if side != "seconds"}
+    against = {side: new["best of sweep"] / others[side] for side in RIVALS}
     return {
         "data": name,
         "release": new["total"] / old["total"],
@@ -180,7 +200,6 @@ def measure(given: argparse.Namespace, name: str, seed: int) -> dict[str, Any]:
         "outage": new["outage"],
         "release's outage": old["outage"],
         "time": new["seconds"] / old["seconds"],
-        "time over LightGBM": new["seconds"] / others["seconds"],
     }
 
 
