@@ -16,6 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from costfa.plugin import Floats, Item, Mask
+from costfa_plugins.learners.auto.tuning import FEW_CASES
 from costfa_plugins.learners.auto.votes import votes_among
 from costfa_plugins.subsets import tuning
 from costfa_plugins.subsets.recursive_elimination import eliminated
@@ -48,7 +49,7 @@ class ChainSearch:
     def __init__(self, cv: SubsetCV, free: Features, features: Sequence[int]) -> None:
         self.cv, self.free, self.features = cv, free, list(features)
         self.screening = Screening(cv, [*free, *features])
-        self._has_few_cases = len(cv.rows) < tuning.FEW_CASES
+        self._has_few_cases = len(cv.rows) < FEW_CASES
         self._tariff = cv.training.gate.tariff
         self.informative = self.screening.informative(cv.proba(free), features)
 

@@ -26,6 +26,7 @@ from costfa.plugin import (
 from costfa.protocols import HasQuickerVariant, Tunable
 from costfa_plugins._threads import in_threads
 from costfa_plugins.learners.auto import AutoLearner
+from costfa_plugins.learners.auto.tuning import FEW_CASES, TWO_FOLDS_FROM
 from costfa_plugins.subsets import tuning
 
 Features: TypeAlias = frozenset[int]
@@ -112,7 +113,7 @@ class SubsetCV:
         self._scored = subsample(last, training.labels, size, training.seed, groups)
         self.rows, self.labels = self._scored.rows, training.labels[self._scored.rows]
         self.weights = self._scored.weights / self._scored.weights.sum()
-        n_folds = min(len(self.rows), 3 if len(self.rows) < tuning.CASES_FOR_TWO_FOLDS else 2)
+        n_folds = min(len(self.rows), 3 if len(self.rows) < TWO_FOLDS_FROM else 2)
         self._folds = np.zeros(len(training.labels), np.intp)
         self.groups = training.groups_of(self.rows)
         is_fixed = training.folds is not None and np.ptp(training.folds[self.rows]) > 0
@@ -184,7 +185,7 @@ class SubsetCV:
         gain, gain_error = quick.gain((), trial)
         # Noise says nothing of a learner.
         if gain > gain_error and loss <= max(error, tuning.SLIGHT_GAIN * quick.score(trial)):
-            self.quick_up_to = math.inf if len(self.rows) < tuning.FEW_CASES else len(trial)
+            self.quick_up_to = math.inf if len(self.rows) < FEW_CASES else len(trial)
             self._fitted |= quick._fitted
 
     def use_whole_learner(self, features: Iterable[int]) -> None:

@@ -3,8 +3,6 @@
 # Cross-validation
 MOST_SCORED = 20_000  # cases that score a set: more sharpen the search, and slow it
 FEWEST_SPARE = 2000  # cases spared from fitting: fewer cannot place a threshold for a rare class
-CASES_FOR_TWO_FOLDS = 8000  # below it, a third fold is worth its time
-FEW_CASES = 1500  # below it, smooth tests and learners are trusted before finer ones
 TRIAL_SIZE = 14  # best features that the learner is tuned on: more take longer
 SLIGHT_GAIN = 0.04  # the share of the Brier score that is given up for a quicker learner
 MANY_DUPLICATES = 20  # equal rows are pooled from here: fewer would leak a case's own label

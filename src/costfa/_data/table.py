@@ -264,14 +264,15 @@ def _from_pandas(data: Any) -> Table:
 
 def series_cells(series: nw.Series[Any]) -> Cells:
     """Return a column as numbers if NumPy can hold them exactly, and else as objects."""
-    if series.dtype.is_numeric() and series.dtype not in (nw.Int128, nw.UInt128):
+    dtype = series.dtype
+    if dtype.is_numeric() and dtype not in (nw.Int128, nw.UInt128):
         cells = series.to_numpy()
         if cells.dtype.kind in "iu" or (
             cells.dtype.kind == "f"
-            and not (series.dtype.is_integer() and (np.abs(cells) >= MAX_EXACT_INTEGER).any())
+            and not (dtype.is_integer() and (np.abs(cells) >= MAX_EXACT_INTEGER).any())
         ):
             return cells
-    if series.dtype in (nw.Date, nw.Datetime):  # polars would panic, and raise no Exception
+    if dtype in (nw.Date, nw.Datetime):  # polars would panic, and raise no Exception
         years = series.dt.year().drop_nulls()
         if not years.is_between(MINYEAR, MAXYEAR).all():
             raise OverflowError(f"a year is outside {MINYEAR} to {MAXYEAR}")
@@ -288,7 +289,7 @@ def _from_frame(frame: nw.DataFrame[Any], given_names: Sequence[str]) -> Table:
     }
     for name, dtype in frame.schema.items():
         try:
-            columns[name] = series_cells(frame[name])
+            columns[name] = series_cells(frame.get_column(name))
         except _OUT_OF_PYTHONS_RANGE as error:
             columns[name] = np.full(len(frame), np.nan)
             faults[name] = (

@@ -1,7 +1,7 @@
 """The tuning constants of the learner ``auto``. A saved model depends on none of them."""
 
 # Stacking
-FEW_CASES = 1500  # below it the regressions are cheap beside the trees, so both are always tried
+FEW_CASES = 1500  # below it both regressions are tried, and the search trusts smooth tests first
 MANY_CASES = 5000  # from here on, two classes try one regression: a slight loss for half the time
 FEW_COLUMNS = 8  # that one is the kernel regression up to this width, and the logistic above it
 TWO_FOLDS_FROM = 8000  # cases; two folds are quicker than three, but train on less
