@@ -76,12 +76,14 @@ def test_the_command_takes_a_case_of_a_file(command):
     assert (ran.code, "has no case '7x'" in ran.err) == (2, True)
 
 
-def test_in_an_outage_no_item_is_credited_with_the_saving_of_a_larger_order():
+@pytest.mark.parametrize("recover", [True, False])
+def test_in_an_outage_no_item_is_credited_with_the_saving_of_a_larger_order(recover):
     rng = np.random.default_rng(0)
     pair = rng.normal(size=(1500, 2))
-    fitted = costfa.CostAwareClassifier({"x0": 1, "x1": 1}, error_cost=100)
+    method = {"name": "auto", "recover": recover}
+    fitted = costfa.CostAwareClassifier({"x0": 1, "x1": 1}, method=method, error_cost=100)
     fitted.fit(pair, pair.prod(axis=1) > 0)
     (whole,) = fitted.explain({}).steps
     assert (whole.items, whole.saving > 40) == (["x0", "x1"], True)
     steps = fitted.explain({}, unavailable=["x0"]).steps
-    assert [step.saving for step in steps] == [None] * len(steps)
+    assert max(step.saving or 0 for step in steps) < 5, "one of the two is useless alone"

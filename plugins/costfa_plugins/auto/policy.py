@@ -82,7 +82,8 @@ class StagedPolicy(Plan, Policy):
 
     @cached_property
     def _guessing_plan(self) -> Plan:
-        assert self.guess is not None and self.reference is not None
+        assert self.guess is not None
+        assert self.reference is not None
         return reference.guessing_plan(self, self.guess, self.reference)
 
     @property
