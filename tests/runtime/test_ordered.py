@@ -130,6 +130,25 @@ def test_an_empty_result_and_a_price_by_case_are_billed_as_listed():
     assert costs == [700, 0.5, 700]
 
 
+def test_a_reference_that_costfa_calls_itself_is_on_the_bill():
+    def approved(X):
+        return np.where(X["noise"] > 0, "alert", "fine")
+
+    X = world(200, 0, {"noise": 0, "tsh": 0})[0]
+    prices = {"noise": 1, "tsh": 2, "reference": {"cost": 4, "requires": "noise+tsh"}}
+    model = auto(prices, reference=approved, min_agreement=0.999, learner="naive-bayes").fit(X)
+    answer = model.step({"noise": 1, "tsh": 0}, ordered=["noise", "tsh"])
+    assert (answer.label, answer.reason, answer.cost) == ("alert", "reference", 7)
+
+
+def test_a_panel_is_told_from_a_single_feature_of_its_name_by_its_results():
+    panel = {"cost": 3, "panel": "tsh"}
+    model = auto({"tsh": [{"cost": 1}, panel], "t4": panel}, method="single-all")
+    model.fit(*world(60, 0, {"tsh": 1, "t4": 1}))
+    assert model.step({"tsh": 1}, ordered=["tsh"], stop=True).cost == 1
+    assert model.step({"tsh": 1, "t4": 1}, ordered=["tsh"]).cost == 3
+
+
 @pytest.mark.parametrize("method", ["auto", "cfa"])
 def test_stop_decides_from_what_is_in_hand(method):
     model, n_stopped = fitted(method), 0

@@ -60,7 +60,7 @@ function resultField(record, model, name) {
 
 function orderBox(record, model, order) {
   const states = Object.entries(STATES).map(([value, text]) => {
-    const radio = make("input", { type: "radio", name: order.name, id: `${value}:${order.name}`, value, checked: order.state === value });
+    const radio = make("input", { type: "radio", name: `state:${order.name}`, id: `${value}:${order.name}`, value, checked: order.state === value });
     return make("label", { className: "check" }, radio, text);
   });
   const title = order.name === model.reference ? `The reference model's answer (${order.name})` : order.name;
