@@ -6,6 +6,11 @@ It gives processor time beside that of ``pandas.read_csv``, and checks that both
 values. ``--baseline`` is a folder with another version of costfa, as ``pip install --target``
 makes it. That version is then timed too, and the script exits with 1 if this one takes more than
 3 times as long on any file.
+
+    python benchmarks/read_speed.py --long [--rows 100000] [--repeats 3]
+
+That times a long table of so many rows and one of ten times as many, and checks both against
+pandas' pivot. It exits with 1 if the larger takes more than 15 times as long.
 """
 
 import argparse
@@ -26,6 +31,7 @@ import pyarrow as pa
 from costfa import read_table
 
 TARGET = 3.0
+LONG_TARGET = 15.0
 WIDTH = 40
 WORDS = np.array(["normal", "abnormal", "present", "not present", "borderline", "yes", "no"])
 # Each version is timed in a process of its own, after a first read that does the imports.
@@ -88,16 +94,60 @@ def pandas_seconds(path: Path, options: dict[str, object]) -> float:
     return seconds
 
 
+def results(rng: np.random.Generator, rows: int) -> pd.DataFrame:
+    """One row a result, in no order. A case has about 20, of 40 tests, and some are repeats."""
+    tests = rng.integers(WIDTH, size=rows)
+    seconds = pd.to_timedelta(rng.permutation(rows), "s")
+    columns = {
+        "id": np.char.add("P-", rng.integers(rows // 20, size=rows).astype(str)),
+        "test": np.char.add("x", tests.astype(str)),
+        "value": (rng.normal(size=rows) * 10.0 ** (tests % 4)).round(3),
+        "unit": np.array(["mg/dL", "mmol/L", "U/L", "%"])[tests % 4],
+        "time": pd.Timestamp("2024-01-01") + seconds,
+    }
+    return pd.DataFrame(columns)
+
+
+def long_seconds(path: Path, rows: int, repeats: int) -> float:
+    frame = results(np.random.default_rng(0), rows)
+    frame.to_csv(path, index=False)
+    times = []
+    for _ in range(repeats):
+        start = time.process_time()
+        table = read_table(path, long=("test", "value"), time="time", keep="first")
+        times.append(time.process_time() - start)
+    firsts = frame.sort_values("time").drop_duplicates(["id", "test"])
+    wide = firsts.pivot(index="id", columns="test", values="value").loc[table["id"]]
+    assert table.shape == (frame["id"].nunique(), WIDTH + 1)
+    for test in wide:
+        np.testing.assert_allclose(table[test], wide[test], rtol=1e-11)
+    print(f"| {rows:,} | {path.stat().st_size / 1e6:.0f} | {min(times):.2f} |", flush=True)
+    return min(times)
+
+
+def long_growth(rows: int, repeats: int) -> int:
+    print("| rows | MB | costfa, s |\n|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        small, large = (
+            long_seconds(Path(folder, "long.csv"), n, repeats) for n in (rows, 10 * rows)
+        )
+    print(f"\nTen times the rows take {large / small:.1f} times as long.")
+    return int(large / small > LONG_TARGET)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rows", type=int, default=100_000)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--files", default=",".join(FILES))
     parser.add_argument("--baseline")
+    parser.add_argument("--long", action="store_true")
     given = parser.parse_args()
     print(
         f"Python {platform.python_version()}, pyarrow {pa.__version__}, pandas {pd.__version__}\n"
     )
+    if given.long:
+        return long_growth(given.rows, given.repeats)
     print("| file | MB | costfa, s | pandas, s | baseline, s | ratio to baseline |")
     print("|---|---|---|---|---|---|")
     versions, worst = [None, given.baseline] if given.baseline else [None], 0.0

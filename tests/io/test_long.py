@@ -44,6 +44,7 @@ def written(write):
 
 SAVED = {
     "csv": lambda frame: frame.to_csv(index=False),
+    "with a total": lambda frame: frame.to_csv(index=False) + "Total,9000,,1234.5,\n",
     "gzip": lambda frame: gzip.compress(frame.to_csv(index=False).encode()),
     "decimal commas": lambda frame: with_commas(frame).to_csv(index=False, sep=";"),
     "utf-16 under a title": lambda frame: (
@@ -199,6 +200,6 @@ def test_a_column_about_results_does_not_become_one_about_cases(save):
 
 
 def test_rows_of_no_case_are_counted_and_left_out(save, plain):
-    path = save("visit,test,value\na,tsh,1\n,tsh,2\na,na,140\nNA,tsh,3\n")
+    path = save("visit,test,value\na,tsh,1\n,tsh,2\na,na,140\nNA,alt,3\n")
     with pytest.warns(CostfaWarning, match="line 3: 2 rows"):
         assert plain(read_table(path, **LONG)) == {"visit": ["a"], "tsh": [1], "na": [140]}

@@ -9,7 +9,8 @@ import pyarrow as pa
 
 from costfa._base import limits
 from costfa._base.arrays import Indices
-from costfa._base.messages import listing, warn
+from costfa._base.messages import listing, nearest, warn
+from costfa._data.cells import is_blank
 from costfa._data.table import Table
 from costfa._io.columns import SheetReader
 from costfa._io.long_form import LongForm
@@ -24,6 +25,12 @@ _MOST_LISTED = 30  # tests in a warning: a laboratory has hundreds
 
 def read_long(sheet: Sheet, block: Block, request: Request, form: LongForm) -> Table:
     """Return a row for each case, with the cases' own columns and a column for each test."""
+    for name in form.columns:
+        if name not in sheet.positions:
+            hint = nearest(name, sheet.positions)
+            raise DataError(f"{sheet.origin} has no column {name!r}. {hint}")
+    if block.ends_in_total and is_blank(block.last_cell(sheet.positions[form.test])):
+        block = block[:-1]
     rows = LongRows(sheet, block, form, request.known)
     tests = _test_rows(sheet, rows, request, form)
     own = _case_rows(sheet, rows, request, form)
@@ -80,7 +87,7 @@ def _test_rows(
         )
     columns = {name: at for at, name in enumerate(read)}
     column = np.array([*(columns.get(name, BLANK) for name in names), BLANK])[rows.tests.codes]
-    used = np.flatnonzero((column != BLANK) & rows.cases.given)
+    used = np.flatnonzero(column != BLANK)
     for name in sheet.positions:
         if request.holds_units(name):
             rows.check_units(used, name)

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from costfa._base.arrays import Indices, Mask
-from costfa._base.messages import nearest, warn
+from costfa._base.messages import warn
 from costfa._data.cells import BLANK_WORDS
 from costfa._data.names import name_key
 from costfa._data.times import read_times
@@ -69,6 +69,7 @@ class LongRows:
     Attributes
     ----------
     cases, tests : Keys
+        A row of no case has no test.
     values : array
         Each row's raw cell, from the first column of values in which it is not blank.
     has_value : ndarray of bool
@@ -76,13 +77,11 @@ class LongRows:
 
     def __init__(self, sheet: Sheet, block: Block, form: LongForm, known: Collection[str]) -> None:
         self._sheet, self._block, self._form = sheet, block, form
-        for name in form.columns:
-            if name not in sheet.positions:
-                hint = nearest(name, sheet.positions)
-                raise DataError(f"{sheet.origin} has no column {name!r}. {hint}")
         self.cases = self.keys(form.id)
-        # NA is sodium.
-        self.tests = Keys.of(self.cells(form.test), form.test, blanks=()).spelt_as(known)
+        tests = Keys.of(self.cells(form.test), form.test, blanks=())  # NA is sodium.
+        self.tests = Keys(tests.texts, np.where(self.cases.given, tests.codes, BLANK)).spelt_as(
+            known
+        )
         self.values = self.cells(form.values[0])
         self.has_value = _is_filled(self.values, form.values[0])
         for name in form.values[1:]:

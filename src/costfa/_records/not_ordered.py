@@ -147,8 +147,8 @@ def warn_of_scarcity(
         warn(
             f"The records cannot show what {listing(np.array(names)[scarce.any(axis=0)])} says of "
             f"every class: only {counts[label, j]:,} of the {sizes[label]:,} cases of "
-            f"{classes[label]!r} had {names[j]!r}. A policy that buys it gets no estimate and no "
-            "certificate. Order it for a random sample of cases, or leave it out."
+            f"{classes[label]!r} had a value of {names[j]!r}. A policy that buys it gets no "
+            "estimate and no certificate. Order it for a random sample of cases, or leave it out."
         )
 
 
