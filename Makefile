@@ -18,7 +18,7 @@ Name another, as in: make $(or $(MAKECMDGOALS),demo) PYTHON=python3.12
 # process that a test starts compiles scikit-learn again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-sweep test-oldest test-everywhere lint format clean
+.PHONY: demo test test-sweep test-oldest test-recipes test-everywhere lint format clean
 
 demo: $(VENV)/.run
 	$(BIN)/costfa demo
@@ -37,6 +37,12 @@ test-oldest:
 	$(VENV)-oldest/bin/python .ci/lower_bounds.py > $(VENV)-oldest/bounds.txt
 	$(MAKE) test VENV=$(VENV)-oldest PINS="--constraint $(VENV)-oldest/bounds.txt"
 
+# Spark, Dask and MLflow are large, so they get an environment of their own. Spark needs Java 17.
+test-recipes:
+	$(MAKE) $(VENV)-recipes/.recipes VENV=$(VENV)-recipes
+	COSTFA_TEST_RECIPES=1 OMP_NUM_THREADS=1 $(VENV)-recipes/bin/python -m pytest -q \
+		--confcutdir tests/recipes tests/recipes $(TESTS)
+
 test-everywhere:
 	COSTFA_TEST_SEEDS=$(SEEDS) bash .ci/run --all-tests
 
@@ -54,6 +60,7 @@ clean:
 	rm -rf build dist .*_cache .hypothesis
 	if [ -f $(VENV)/.made ]; then rm -rf $(VENV); fi
 	if [ -f $(VENV)-oldest/.made ]; then rm -rf $(VENV)-oldest; fi
+	if [ -f $(VENV)-recipes/.made ]; then rm -rf $(VENV)-recipes; fi
 
 # --clear empties the folder, so it is given only for one that this rule made.
 $(VENV)/.made: pyproject.toml
@@ -64,6 +71,10 @@ $(VENV)/.made: pyproject.toml
 
 $(VENV)/.run: $(VENV)/.made
 	$(INSTALL) --editable .
+	@touch $@
+
+$(VENV)/.recipes: $(VENV)/.made tests/recipes/requirements.txt
+	$(INSTALL) --editable '.[test]' --requirement tests/recipes/requirements.txt
 	@touch $@
 
 $(VENV)/.dev: $(VENV)/.made

@@ -7,9 +7,7 @@ Each page starts in a folder that holds the data, the config and the model of `c
 import re
 import shutil
 import sys
-import textwrap
 import types
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -17,17 +15,9 @@ import pytest
 
 import costfa
 from costfa._cli.demo_files import TARGET, write_demo_files
+from manual import ROOT, blocks
 from repeats import usually
 from shell import relay_script, run_script
-
-ROOT = Path(__file__).resolve().parent.parent
-
-
-def blocks(page, language):
-    """Yield each block, padded so that a traceback gives its line in the page."""
-    text = page.read_text("utf-8")
-    for found in re.finditer(rf"(?m)^( *)```{language}\n((?:.*\n)*?)\1```", text):
-        yield "\n" * text.count("\n", 0, found.start(2)) + textwrap.dedent(found[2])
 
 
 def prose(page):
