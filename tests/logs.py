@@ -1,9 +1,37 @@
-"""A client of the service that needs no server."""
+"""Logs to test on, and a client of the service that needs no server."""
 
 import asyncio
 import json
 
+import numpy as np
 import pandas as pd
+
+import costfa
+from worlds import auto
+
+PRICES = {"age": 0, "main": 2, "newcomer": 2}
+BEFORE = {"age": 0.5, "main": 2.5, "newcomer": 0}
+AFTER = {"age": 0.5, "main": 0, "newcomer": 2.5}
+
+
+def vendors(**settings):
+    return auto(PRICES, **{"error_cost": 40, "learner": "naive-bayes", **settings})
+
+
+def saved(model, folder):
+    """Save a model, which gives it the fingerprint that its log names."""
+    costfa.save(model, folder / "model.costfa")
+    return model
+
+
+def logged(model, X, path, audit, first_id=0):
+    model.decide(X, ids=first_id + np.arange(len(X)), audit=audit, log=path)
+    return costfa.read_log(path)
+
+
+def total_cost(model, X, y):
+    decided = model.decide(X)
+    return np.mean(decided.cost + 40 * (decided.label != y))
 
 
 def post(app, request, route="/step"):

@@ -227,7 +227,12 @@ class HoldOut:
                 inverse, unsupported = self._selective.weights(rows, bought)
                 real = Proportion.of(succeeds & ~unsupported, counted * inverse, groups)
                 lower = float(np.fmin(found.value, real.value))
-                found = Proportion(lower, min(found.n_cases, real.n_cases))
+                n_cases = min(found.n_cases, real.n_cases)
+                if self._selective.draw is not None and real.n_cases:
+                    # The audited cases are those on which two policies differ, so they may hold
+                    # most of the errors. Every case is therefore counted at their weight.
+                    n_cases = min(n_cases, float(counted @ inverse / (counted * inverse).max()))
+                found = Proportion(lower, n_cases)
             if self._readings is not None:
                 own = self._with_blanks(given, self._readings)
                 counted = weights * each.among(truth, own)

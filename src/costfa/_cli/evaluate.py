@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import Option
 
 from costfa._cli.inputs import (
-    Data,
     Groups,
     IdColumn,
     ModelFile,
@@ -15,6 +14,7 @@ from costfa._cli.inputs import (
     Weights,
     read_for,
 )
+from costfa._cli.logs import DataOrLogs, are_logs, read_logs
 from costfa._cli.outputs import check_folder
 from costfa._cli.settings import SchemaFlags, with_flags
 from costfa._cli.terminal import progress, say
@@ -23,7 +23,7 @@ from costfa._settings.flag_text import listed
 
 def evaluate(
     model: ModelFile,
-    data: Data,
+    data: DataOrLogs,
     *,
     out: Annotated[
         Path, Option(metavar="DIR", help="The folder for report.html and metrics.json.")
@@ -47,21 +47,33 @@ def evaluate(
     flags: SchemaFlags,
     layout: TableFlags,
 ) -> None:
-    """Report how a saved model does on new cases."""
+    """Report how a saved model does on new cases, or on those of some logs."""
     import warnings
 
     from costfa._evaluate import evaluation
     from costfa._storage.model_file import load
     from costfa.errors import CostfaWarning
 
-    check_folder(out, ("metrics.json", "report.html"), model, data, outcomes)
+    check_folder(out, ("metrics.json", "report.html"), model, *data, outcomes)
     classifier, columns = load(model), [name for each in by or () for name in listed(each)]
     others = [*columns, *filter(None, [groups, weights, practice])]
     classifier._trained = trained = with_flags(classifier._fitted(), flags, others)
-    with progress(f"Reading {data}"):
-        cases = read_for(
-            trained, data, layout, id_column, target, others, with_ids=True, outcomes=outcomes
-        )
+    with progress(f"Reading {data[0]}"):
+        if are_logs(data):
+            wanted = [*others, *trained.sampling.columns]
+            reading = outcomes, target, wanted, id_column, layout, trained.schema
+            cases = read_logs(data, *reading, are_classes=True)
+        else:
+            cases = read_for(
+                trained,
+                data[0],
+                layout,
+                id_column,
+                target,
+                others,
+                with_ids=True,
+                outcomes=outcomes,
+            )
         are_the_ids = groups is None and trained.sampling.groups == (id_column,)
         with warnings.catch_warnings(action="ignore", category=CostfaWarning):  # printed below
             found = evaluation.evaluate(

@@ -18,6 +18,7 @@ from costfa._estimators.labelled import LabelledCases
 from costfa._estimators.training import set_up
 from costfa._goals.goals import parse_goal
 from costfa._records.grouping import Groups
+from costfa._records.log import refuse_log
 from costfa._records.not_ordered import ASSUMPTION
 from costfa._records.sampling import case_weights, ignoring
 from costfa._runtime.features import price_list
@@ -62,6 +63,7 @@ def prepare_problem(
     shared = {key: settings.get(key) for key in SHARED} | {"schema": schema.export() or None}
     own = {"random_state": settings["random_state"], "error_cost": error_cost}
     given = as_table(X)
+    refuse_log(given, "compare")
     weights = case_weights(by_case["sample_weight"], given)
     if weights is not None and not weights.all():
         raise DataError(

@@ -3,6 +3,7 @@
 A case counts only if its record holds all that the policy buys for it, with an inverse probability
 weight: 1 over the share of its class whose records hold those values. This is semi-offline policy
 evaluation (von Kleist et al., arXiv 2312.03619), with propensities that depend on the class alone.
+A log's propensities are known, and take their place.
 """
 
 import math
@@ -13,6 +14,7 @@ import numpy as np
 
 from costfa._base.arrays import Floats, Indices, Mask
 from costfa._buying.masks import patterns
+from costfa._stats.audits import AuditDraw
 
 _LEAST_PROPENSITY = 0.02
 """Rarer records are too few to stand for their cases. Lower allows larger, noisier weights."""
@@ -66,6 +68,10 @@ class Recorded:
         If some blanks are not known to be tests that nobody ordered.
     untested : ndarray of shape (cases, features) or None
         Marks the tests that cases of this kind next to never had, once that has been looked for.
+    draw : AuditDraw or None
+        If the cases are a log's, whose chances are known.
+    by_audit : ndarray of shape (cases, features) or None
+        Then marks the real values that only an audit bought.
     """
 
     mask: Mask
@@ -73,6 +79,8 @@ class Recorded:
     folds: Indices | None = None
     readings: Readings | None = None
     untested: Mask | None = None
+    draw: AuditDraw | None = None
+    by_audit: Mask | None = None
 
     @property
     def is_selective(self) -> bool:
@@ -85,11 +93,13 @@ class Recorded:
     def take(self, rows: Indices) -> "Recorded":
         """Return the record of some cases, without the readings."""
         folds = None if self.folds is None else self.folds[rows]
-        return Recorded(self.mask[rows], self.labels[rows], folds)
+        by_audit = None if self.by_audit is None else self.by_audit[rows]
+        draw = self.draw and self.draw.take(rows)
+        return Recorded(self.mask[rows], self.labels[rows], folds, draw=draw, by_audit=by_audit)
 
     def kept(self) -> "Recorded":
         """Return what a trained model keeps."""
-        return Recorded(self.mask, self.labels)
+        return Recorded(self.mask, self.labels, draw=self.draw, by_audit=self.by_audit)
 
     def counts(self) -> tuple[Indices, Indices]:
         """Return each class's size, and its recorded values as classes by features."""
@@ -109,6 +119,8 @@ class Recorded:
         """
         from sklearn.tree import DecisionTreeClassifier
 
+        if self.draw is not None:
+            return self
         ranks = np.column_stack([np.unique(each, return_inverse=True)[1] for each in values.T])
         some = np.random.default_rng(0).permutation(len(values))[:_MOST_SEARCHED]
         untested, (first, kinds) = np.zeros_like(self.mask), patterns(self.mask.T)
@@ -123,6 +135,11 @@ class Recorded:
 
     def weights(self, rows: Indices, bought: Mask) -> tuple[Floats, Mask]:
         """Return some cases' weights, and mark those for which no record can stand."""
+        if self.draw is not None and self.by_audit is not None:
+            is_lacking = (bought & ~self.mask[rows]).any(axis=1)
+            needs_audit = np.asarray(is_lacking | (bought & self.by_audit[rows]).any(axis=1))
+            weights, unsupported = self.draw.take(rows).weights(needs_audit, self.labels[rows])
+            return weights, unsupported | is_lacking & (weights > 0)
         gaps = np.flatnonzero(~self.mask.all(axis=0))
         lacking, bought, labels = ~self.mask[:, gaps], bought[:, gaps], self.labels[rows]
         (kinds, kind), (sets, own) = patterns(lacking), patterns(bought)

@@ -23,9 +23,11 @@ from costfa._estimators.readings import corrected, within_budget
 from costfa._estimators.repricing import repriced
 from costfa._estimators.settings import snapshot, warn_of_changes
 from costfa._estimators.shared_goal import check_shared_goal, with_shared_goal
-from costfa._estimators.summary import describe, summary
+from costfa._estimators.summary import describe, summary, warn_if_unjudged
 from costfa._estimators.training import Setup, as_trained, run_training, train_policy
 from costfa._goals.amounts import check_free
+from costfa._records.log import Log
+from costfa._records.log_training import TrainingLog
 from costfa._records.sampling import FEWEST_GROUPS, are_enough
 from costfa._runtime import batch
 from costfa._runtime.decisions import Decision, Decisions, Need
@@ -181,6 +183,7 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         X : frame or array
             Without a source, the complete table: each value read is billed as if it were bought.
             With one, what is on file: its blanks and the priced columns it lacks can be bought.
+            Or what :func:`read_log` returns, in which a case with a blank y has no outcome yet.
         y : array, optional
             The labels. With a reference there are none.
         source : callable, optional
@@ -206,7 +209,12 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         CostfaError
             Its ``purchases``, like those of any exception that ends the run, hold what was bought.
         """
-        settings = self.get_params(deep=False)
+        settings, period = self.get_params(deep=False), None
+        if isinstance(X, Log):
+            kinds = {"has_reference": self.reference is not None, "live": source is not None}
+            own = TrainingLog.of(X, y, sample_weight, groups, **kinds)
+            X, y, period = own.table, own.y, own.period
+            sample_weight, groups = own.sample_weight, own.groups
 
         def check(setup: Setup) -> None:
             method = resolve("method", self.method)
@@ -223,8 +231,11 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 warn(f"This model will work only in memory, and cannot be saved. {fault}")
 
         def finish(setup: Setup, policy: Fitted[Policy]) -> None:
-            self._set_fitted(corrected(as_trained(settings, setup, policy), setup), setup.bill())
+            trained = attrs.evolve(as_trained(settings, setup, policy), period=period)
+            self._set_fitted(corrected(trained, setup), setup.bill())
             self._warn_of_shortfall()
+            if period is not None:
+                warn_if_unjudged(self._trained)
 
         sampling = {"sample_weight": sample_weight, "groups": groups}
         run_training(train_policy, finish, settings, X, y, source, ids, resume, check, **sampling)

@@ -14,6 +14,7 @@ from costfa._data.schema import Schema
 from costfa._data.table import as_table
 from costfa._estimators.labelled import LabelledCases
 from costfa._goals.error_costs import ErrorCosts, cost_columns
+from costfa._records.log import refuse_log
 from costfa._records.sampling import case_weights
 from costfa._stats.metrics import METRICS
 from costfa.errors import SettingError
@@ -38,6 +39,7 @@ class TotalCostScorer:
                     f"{type(estimator).__name__} has no bill. Pass it as that classifier's learner."
                 )
         table = as_table(X)
+        refuse_log(table, "The scorer")
         labels = table.without_total(as_array(y).ravel())
         classes = np.union1d(estimator.classes_, labels)
         cases = LabelledCases(

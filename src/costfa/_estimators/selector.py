@@ -22,6 +22,7 @@ from costfa._estimators.readings import worse_accuracy
 from costfa._estimators.settings import snapshot, warn_of_changes
 from costfa._estimators.training import Setup, run_training
 from costfa._records.grouping import HIDDEN_COPIES
+from costfa._records.log import refuse_log
 from costfa._stats.estimates import Estimate
 from costfa._stats.metrics import stated_accuracy
 from costfa._stats.optimism import Selection
@@ -119,6 +120,7 @@ class CostAwareSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         -------
         self
         """
+        refuse_log(X, "The selector")
         settings = self.get_params(deep=False)
         arguments = settings, X, y, source, ids, resume, _check_terms
         run_training(_search, self._set_fitted, *arguments, groups=groups)

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from costfa._base.blame import Blame
-from costfa._base.messages import listing, money
+from costfa._base.messages import listing, money, warn
 from costfa._buying.records import Bill
 from costfa._buying.tariff import Tariff
 from costfa._contracts.policy import PolicyContext
@@ -18,7 +18,7 @@ from costfa._estimators.rule_data import rules_data
 from costfa._estimators.rule_text import rules_text
 from costfa._goals.combining import given_goals
 from costfa._prices.terms import RULES
-from costfa._records import not_ordered
+from costfa._records import log_training, not_ordered
 from costfa._records.blanks import BOTH_READINGS
 from costfa._runtime.fitted_model import FittedModel
 from costfa._runtime.kinds import rule_sentences
@@ -123,6 +123,20 @@ def describe(trained: FittedModel, bill: Bill) -> str:
     return "\n".join(lines)
 
 
+def warn_if_unjudged(trained: FittedModel) -> None:
+    """Name what a policy from a log buys for cases that the log cannot judge it on."""
+    recorded, outcomes = trained.recorded, own_outcomes(trained)
+    if recorded is None or outcomes is None or outcomes.rows is None:
+        return
+    if log_training.restated(outcomes, recorded) is None:
+        unseen = (outcomes.bought & ~recorded.mask[outcomes.rows]).any(axis=0)
+        warn(
+            f"The policy buys {listing(np.compress(unseen, trained.names))} for kinds of case that "
+            "never had that in the log, so it has no estimates, and may do worse than it seems. "
+            "Run the model in service with audits, or with more of them."
+        )
+
+
 def _common(trained: FittedModel, bill: Bill, book: Rulebook | None) -> dict[str, Any]:
     tariff, context = trained.tariff, trained.context()
     goal, classes = context.goal, context.classes
@@ -165,7 +179,9 @@ def _caveats(trained: FittedModel) -> list[str]:
     caveats = [trained.sampling.finding()] if trained.sampling.were_found else []
     if trained.unclear:
         caveats.append(BOTH_READINGS.format(listing(trained.names[j] for j in trained.unclear)))
-    if trained.recorded is not None and (trained.schema.not_ordered or not trained.unclear):
+    if trained.recorded is not None and trained.recorded.draw is not None:
+        caveats.append(log_training.CAVEAT)
+    elif trained.recorded is not None and (trained.schema.not_ordered or not trained.unclear):
         caveats.append(not_ordered.ASSUMPTION)
     if trained.cost_columns and (costs := trained.goal.error_cost) is not None:
         caveats.append(
@@ -226,5 +242,7 @@ def _restated(trained: FittedModel, outcomes: Outcomes) -> Outcomes | None:
         return None
     if trained.recorded is None:
         return outcomes
+    if trained.recorded.draw is not None:
+        return log_training.restated(outcomes, trained.recorded)
     undeclared = trained.unclear if trained.schema.not_ordered is None else ()
     return not_ordered.restated(outcomes, trained.recorded, undeclared)

@@ -42,6 +42,7 @@ from costfa._records.blank_words import blank_words, refuse_on_file, with_missin
 from costfa._records.blanks import Filled, Gaps, check_blanks, filled, may_be_unordered
 from costfa._records.digest import Digest, secret_shuffle
 from costfa._records.grouping import Groups, Sampling
+from costfa._records.log import Log
 from costfa._records.not_ordered import filled_gate, with_unordered
 from costfa._records.repeated_ids import id_groups
 from costfa._records.sampling import (
@@ -187,7 +188,7 @@ def set_up(
         are_blanks_declared = schema.not_ordered is not None
         schema = attrs.evolve(schema, not_ordered=())  # The reference answered on the blanks.
     tariff = make_tariff(prices, settings)
-    if answers is None:
+    if answers is None and not isinstance(table, Log):
         schema = with_unordered(schema, table, tariff)
     words = blank_words(table, schema, [names[j] for j in may_be_unordered(schema, tariff)])
     if not live:

@@ -12,9 +12,11 @@ from costfa._data.table import column_name
 from costfa._estimators.classifier import CostAwareClassifier
 from costfa._estimators.summary import rulebook
 from costfa._evaluate import baselines
+from costfa._evaluate.challenge import Challenge, in_service
 from costfa._evaluate.characteristics import characteristics
 from costfa._evaluate.inputs import is_training_table, read_inputs, yearly_cases
 from costfa._evaluate.lacking import find_lacking
+from costfa._evaluate.logged import draw_sample
 from costfa._evaluate.promises import TRAINING, Promises
 from costfa._evaluate.provenance import provenance
 from costfa._evaluate.result import Evaluation
@@ -24,6 +26,7 @@ from costfa._evaluate.stated import Stated
 from costfa._evaluate.subgroups import split, subgroups
 from costfa._evaluate.trial import Trial
 from costfa._evaluate.worth import worth_of_items
+from costfa._records.log import Log
 from costfa._runtime.fitted_model import FittedModel
 from costfa._runtime.input_warnings import InputWarnings
 from costfa.errors import SettingError
@@ -46,7 +49,9 @@ def evaluate(
     ----------
     clf : CostAwareClassifier
     X : frame or array
-        The cases' values, each billed if the policy reads it.
+        The cases' values, each billed if the policy reads it. Or what :func:`read_log` returns:
+        a blank y is then an outcome that has not come, and any model but the log's own is judged
+        through the audits, and beside that one.
     y : array, optional
         Without it, only spending and drift are reported. A model with a reference needs none, and
         is judged by its agreement: X then has a column of the answers, or the object is called on
@@ -76,6 +81,14 @@ def evaluate(
     cases_per_year = yearly_cases(cases_per_year)
     trained, stated = clf._fitted(), Stated(clf.summary())
     book, positive = rulebook(trained), _positive(trained)
+    sample = None
+    if isinstance(X, Log):
+        if practice is not None:
+            raise SettingError("A log shows what was decided, so leave practice out.")
+        if trained.reference is not None:  # Only the answers that it really gave can count.
+            trained = attrs.evolve(trained, reference=attrs.evolve(trained.reference, model=None))
+        sample = draw_sample(trained, clf._file and clf._file[1], X, y, groups, sample_weight)
+        X, y, groups, sample_weight = sample.log, sample.y, sample.groups, sample.weights
     given = read_inputs(
         trained, X, y, groups=groups, sample_weight=sample_weight, practice=practice
     )
@@ -84,15 +97,17 @@ def evaluate(
     splits = {name: split(name, table, trained) for name in columns}
 
     trial, noted = Trial.of(trained, given.cases), InputWarnings(trained)
-    decisions = trial.decide(warnings=noted)
+    decisions = trial.with_columns(sample.filled if sample else {}).decide(warnings=noted)
     outcomes = trial.outcomes(decisions)
     trial = trial.without_unreadable()
     is_tree = book is not None and book.kind == "tree"
     asks_reference = trained.reference is not None and outcomes.is_labelled
-    lacking = find_lacking(trial, follows_blanks=is_tree or asks_reference)
+    follows_blanks = is_tree or asks_reference
+    lacking = sample.lacking if sample else find_lacking(trial, follows_blanks=follows_blanks)
     noted.unordered.clear()  # The warning about lacking values says more.
     warnings = lacking.warning(outcomes, has_reference=trained.goal.has_reference)
     warnings += noted.sentences(table.origin or "The data")
+    warnings += sample.notes if sample else []
     if warnings:
         warn(" ".join(warnings))
 
@@ -100,17 +115,25 @@ def evaluate(
     promises = Promises(trained, stated, without_buying).judged(
         outcomes, lacking.extremes(trial, outcomes)
     )
-    was_trained_on = is_training_table(trained, given.cases)
+    was_trained_on = sample.is_training_log if sample else is_training_table(trained, given.cases)
     if was_trained_on:
         promises = [attrs.evolve(each, status=TRAINING) for each in promises]
     compared = {
         "nothing": baselines.Baseline.of(without_buying),
         "everything": baselines.buying_everything(trial, outcomes),
     }
-    if today := baselines.practice(trial, given.practice):
-        compared["practice"] = today
+    bounds = sample.bounds(trial, outcomes) if sample else []
+    challenge = None
+    if sample is None:
+        if today := baselines.practice(trial, given.practice):
+            compared["practice"] = today
+    elif not sample.is_in_service:
+        compared["in_service"] = today = in_service(trial, sample, outcomes)
+        if today.outcomes is not None and outcomes.is_labelled and not was_trained_on:
+            challenge = Challenge.of(trial, sample, today.outcomes, outcomes, bounds)
     orders = {item: outcomes.share(cases).value for item, cases in decisions._orders.items()}
     drift = ValueDrift.of(trained, decisions, noted)
+    complete = sample.audits(trial) if sample else None
     review = Review(
         trained=trained,
         outcomes=outcomes,
@@ -121,7 +144,10 @@ def evaluate(
         promises=promises,
         baselines=compared,
         cases_per_year=cases_per_year,
-        worth=worth_of_items(trial, decisions, stated, positive),
+        worth=worth_of_items(trial, decisions, stated, positive, complete),
+        log=sample,
+        bounds=bounds,
+        challenge=challenge,
         orders=dict(sorted(orders.items(), key=lambda each: -each[1])),
         subgroups=subgroups(splits, outcomes, positive, trained),
         changed_classes=changed_classes(trained, outcomes, stated.n_cases),

@@ -57,7 +57,7 @@ def read_inputs(
             notes.append(f"The cases are weighted by {sample_weight!r}, as in training.")
     truth = np.full(len(table), UNKNOWN)
     if y is not None:
-        truth = _positions(given_labels(y, table).tolist(), table, trained, "the label")
+        truth = class_positions(given_labels(y, table).tolist(), table, trained, "the label")
     labels, is_labelled = None, y is not None
     if trained.reference is not None:
         if practice is not None:
@@ -66,7 +66,7 @@ def read_inputs(
         name, truth = trained.reference.name, np.full(len(table), UNKNOWN)
         table, is_labelled = with_answers(trained, table)
         if is_labelled:
-            truth = _positions(table[name].tolist(), table, trained, "the reference's answer")
+            truth = class_positions(table[name].tolist(), table, trained, "the reference's answer")
     cases = LabelledCases(
         table=table,
         schema=trained.schema,
@@ -118,7 +118,7 @@ def _practice(given: Any, table: Table, trained: FittedModel) -> Indices:
             f"{table.place(blank[0])} has no decision of {what}, which is blank for {len(blank):,} "
             "in all. Give each case the class that it was taken for, or leave those cases out."
         )
-    return _positions(labels, table, trained, f"in {what} the label")
+    return class_positions(labels, table, trained, f"in {what} the label")
 
 
 def _with_default_groups(
@@ -145,7 +145,7 @@ def _with_default_groups(
     )
 
 
-def _positions(labels: list[Any], table: Table, trained: FittedModel, what: str) -> Indices:
+def class_positions(labels: list[Any], table: Table, trained: FittedModel, what: str) -> Indices:
     """Find each label among the model's classes. A file gives them as text."""
     positions = {label: _position(label, trained) for label in dict.fromkeys(labels)}
     for label in (label for label, at in positions.items() if at is None):

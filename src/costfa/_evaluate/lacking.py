@@ -81,12 +81,7 @@ def find_lacking(trial: Trial, *, follows_blanks: bool) -> Lacking:
     gaps = _gaps(trial, follows_blanks=follows_blanks)
     if not gaps:
         return Lacking(np.zeros(len(table), bool))
-    rng = np.random.default_rng(0)
-    filled = {
-        trained.names[j]: _filled(table[trained.names[j]], gap, trained.columns[j], rng)
-        for j, gap in gaps.items()
-    }
-    whole = attrs.evolve(trial.with_columns(filled), absent=[])
+    whole = attrs.evolve(trial.with_columns(filled_in(trial, gaps)), absent=[])
     outcomes = whole.outcomes(whole.decide())
     reached = {j: gap & outcomes.bought[:, j] for j, gap in gaps.items()}
     features = [j for j, cases in reached.items() if cases.any()]
@@ -95,6 +90,15 @@ def find_lacking(trial: Trial, *, follows_blanks: bool) -> Lacking:
         price = outcomes.mean(outcomes.price).mean
     cases = np.any(list(reached.values()), axis=0)
     return Lacking(cases, [trained.names[j] for j in features], price)
+
+
+def filled_in(trial: Trial, gaps: dict[int, Mask]) -> dict[str, Cells]:
+    """Return the columns of some features, with another case's value in each gap."""
+    trained, table, rng = trial.trained, trial.cases.table, np.random.default_rng(0)
+    return {
+        trained.names[j]: _filled(table[trained.names[j]], gap, trained.columns[j], rng)
+        for j, gap in gaps.items()
+    }
 
 
 def _gaps(trial: Trial, *, follows_blanks: bool) -> dict[int, Mask]:

@@ -1,7 +1,7 @@
 """All that an evaluation found, and that as the data of ``metrics.json``."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -10,7 +10,9 @@ import attrs
 from costfa._base.arrays import Indices
 from costfa._evaluate import verdict
 from costfa._evaluate.baselines import Baseline, a_year
+from costfa._evaluate.challenge import Challenge
 from costfa._evaluate.lacking import Lacking
+from costfa._evaluate.logged import LogSample
 from costfa._evaluate.promises import Promise
 from costfa._evaluate.reference import SideBySide, as_agreement, side_by_side
 from costfa._evaluate.shifts import ValueDrift
@@ -38,6 +40,7 @@ class Review:
     """The results of each part of an evaluation. ``positive`` is the class that matters most.
 
     With a reference, its answers are the outcomes' classes, and any ``true_labels`` stand apart.
+    On a ``log``, each interval also covers those of the ``bounds``.
     """
 
     trained: FittedModel
@@ -57,6 +60,9 @@ class Review:
     lacking: Lacking
     features: dict[str, dict[str, Any]]
     warnings: list[str]
+    log: LogSample | None
+    bounds: list[Outcomes]
+    challenge: Challenge | None
 
     @property
     def positive_class(self) -> str:
@@ -69,9 +75,18 @@ class Review:
     def _named(self, figures: dict[str, T]) -> dict[str, T]:
         return as_agreement(figures) if self.has_reference else figures
 
+    def _covering(self, figures: Callable[[Outcomes], dict[str, Estimate]]) -> dict[str, Estimate]:
+        found = figures(self.outcomes)
+        for others in map(figures, self.bounds):
+            found = {key: each.covering(others[key]) for key, each in found.items()}
+        return found
+
+    def _class_rates(self, label: int) -> dict[str, Estimate]:
+        return self._covering(lambda outcomes: _rates(outcomes, label))
+
     @cached_property
     def overall(self) -> dict[str, Estimate]:
-        return self._named(measure(self.outcomes))
+        return self._named(self._covering(measure))
 
     @cached_property
     def with_labels(self) -> dict[str | None, SideBySide]:
@@ -93,7 +108,7 @@ class Review:
         if not self.outcomes.is_labelled:
             return {}
         names = self.trained.class_names
-        rates = {name: _rates(self.outcomes, label) for label, name in enumerate(names)}
+        rates = {name: self._class_rates(label) for label, name in enumerate(names)}
         if self.has_reference:
             return {name: {"agreement": own["sensitivity"]} for name, own in rates.items()}
         return rates
@@ -127,7 +142,9 @@ class Review:
     @property
     def replaces(self) -> str:
         """The baseline that savings are counted from."""
-        return "practice" if "practice" in self.baselines else "everything"
+        return next(
+            key for key in ("in_service", "practice", "everything") if key in self.baselines
+        )
 
     @property
     def shortfalls(self) -> list[str]:
@@ -139,6 +156,8 @@ class Review:
         if self.is_training_table:
             return verdict.on_training_table(self.outcomes)
         sentences = [verdict.headline(self.promises, self.outcomes, self.trained, self.positive)]
+        if self.challenge is not None:
+            sentences.append(self.challenge.sentences())
         if self.shortfalls:
             sentences.append("Some cases do clearly worse than the others.")
         if self.changed_classes:
@@ -166,7 +185,7 @@ class Review:
             "cases": len(outcomes),
             "independent_cases": outcomes.n_independent,
             **_as_data(
-                self.overall | self._named(_rates(outcomes, self.positive)) | self.calibration
+                self.overall | self._named(self._class_rates(self.positive)) | self.calibration
             ),
             "missed": self.compared["policy"].get("missed"),
             "false_alarms": self.compared["policy"].get("false_alarms"),
@@ -176,6 +195,8 @@ class Review:
             "confusion": confusion,
             "with_labels": self._with_labels_data(),
             "baselines": {key: self.compared[key] for key in self.baselines},
+            "log": self.log and self.log.counts,
+            "challenge": self.challenge and self.challenge.data(),
             "yearly": yearly,
             "yearly_saving": saving,
             "orders": self.orders,

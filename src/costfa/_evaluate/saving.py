@@ -5,7 +5,11 @@ from collections.abc import Mapping
 from costfa._base.messages import money
 from costfa._evaluate.review import Review
 
-_BASELINES = {"practice": "today's practice", "everything": "buying everything"}
+_BASELINES = {
+    "in_service": "the model in service",
+    "practice": "today's practice",
+    "everything": "buying everything",
+}
 
 
 def saving(review: Review) -> list[str]:
@@ -32,6 +36,8 @@ def saving(review: Review) -> list[str]:
     if "missed" in policy:
         mistakes = _mistakes(policy, ways["nothing"], review.positive_class)
         sentences.append(f"Against buying nothing, it {mistakes} {cases}.")
+    if review.log is not None:
+        sentences.append(review.log.summary())
     return [*sentences, *(note for each in review.baselines.values() for note in each.notes)]
 
 

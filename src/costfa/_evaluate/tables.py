@@ -15,6 +15,7 @@ _WHOLE, _PERCENT = "{:,.0f}".format, "{:.1%}".format
 _WAYS = {
     "policy": "This policy",
     "policy_in_use": "The same, with the orders that the records lack",
+    "in_service": "The model in service",
     "practice": "Today's practice",
     "nothing": "Buying nothing",
     "everything": "Buying everything",

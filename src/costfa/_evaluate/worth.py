@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 from costfa._evaluate.pairing import rise_in_total_cost
+from costfa._evaluate.promises import FEWEST_CASES
 from costfa._evaluate.stated import Stated
 from costfa._evaluate.trial import Trial
 from costfa._prices.items import Item
@@ -46,9 +47,12 @@ class Worth:
 
 
 def worth_of_items(
-    trial: Trial, decisions: Decisions, stated: Stated, positive: int
+    trial: Trial, decisions: Decisions, stated: Stated, positive: int, complete: Trial | None = None
 ) -> dict[str, Worth]:
-    """Return each priced item's worth, by falling share of spending."""
+    """Return each priced item's worth, by falling share of spending.
+
+    Of a log, only the ``complete`` cases show what the policy would do without an item.
+    """
     trained, outcomes = trial.trained, trial.outcomes(decisions)
     items = [item for item in trained.tariff.items if item.price > 0]
     shares = {name: outcomes.share(cases).value for name, cases in decisions._orders.items()}
@@ -59,8 +63,12 @@ def worth_of_items(
     roles = _roles(trained, shares)
     # An item that no case ordered, and that is in no plan, cannot be missed.
     in_use = [item.name for item in items if roles[item.name] == "by plan" or item.name in shares]
-    sample = _sampled(trial, max(_MOST_DECISIONS // max(len(in_use), 1), _FEWEST_CASES))
-    before = outcomes if sample is trial else sample.outcomes(sample.decide())
+    most = max(_MOST_DECISIONS // max(len(in_use), 1), _FEWEST_CASES)
+    sample = _sampled(complete or trial, most)
+    can_tell = outcomes.is_labelled and (
+        complete is None or len(sample.cases.truth) >= FEWEST_CASES
+    )
+    before = sample.outcomes(sample.decide()) if can_tell and sample is not trial else outcomes
     found = {}
     for item in sorted(items, key=lambda item: -spending[item.name]):
         worth = Worth(
@@ -69,7 +77,7 @@ def worth_of_items(
             share_of_spending=spending[item.name] / (sum(spending.values()) or 1),
         )
         is_absent = all(trained.names[j] in trial.absent for j in item.features)
-        if outcomes.is_labelled and not is_absent and trained.reference is None:
+        if can_tell and not is_absent and trained.reference is None:
             after = sample.outcomes(sample.decide([item.name])) if item.name in in_use else before
             worth = attrs.evolve(
                 worth,

@@ -99,7 +99,8 @@ def read_cases(
     if outcomes is not None:
         assert ids is not None
         names = str(id_column), str(target)
-        labels = read_labels(outcomes, ids, *names, schema, are_classes=are_classes)
+        known = read_outcomes(outcomes, *names, (), schema, are_classes=are_classes)
+        labels = np.append(known[names[1]], np.array([None]))[outcome_rows(ids, known, names[0])]
         if fold(names[1]) in map(fold, features.names):
             raise DataError(
                 f"Both {table.origin} and {outcomes} have the column {target!r}. Leave out "
@@ -118,17 +119,21 @@ def read_cases(
     return CaseFile(features, labels, ids)
 
 
-def read_labels(
-    path: FilePath, ids: Cells, id_column: str, target: str, schema: Schema, *, are_classes: bool
-) -> Cells:
-    """Return each case's label from a file of outcomes, or None where it has none or a blank."""
+def read_outcomes(
+    path: FilePath,
+    id_column: str,
+    target: str,
+    others: Iterable[str],
+    schema: Schema,
+    *,
+    are_classes: bool,
+) -> Table:
+    """Read a file of outcomes, without its rows whose label is still blank."""
     both = id_column, target
-    table = read_whole(path, Request(text=both, only=both))
+    table = read_whole(path, Request(text=both, only=(*both, *others)))
     table = table[is_given(table[target])]
     labels = _checked_labels(table, target, schema, are_classes=are_classes)
-    table = attrs.evolve(table, columns={**table.columns, target: labels})
-    rows = outcome_rows(ids, table, id_column)
-    return np.append(labels, np.array([None]))[rows]
+    return attrs.evolve(table, columns={**table.columns, target: labels})
 
 
 def _checked_labels(table: Table, target: str, schema: Schema, *, are_classes: bool) -> Cells:

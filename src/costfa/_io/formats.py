@@ -20,6 +20,7 @@ _FOREIGN = {
     rb"BZh[1-9]1AY&SY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a": "a compressed archive",
     rb"SQLite format 3\x00": "a database",
     rb"(?i)\s*<(\?xml|!doctype|html|table)\b": "HTML or XML",
+    rb'\{"time": "[^"]*", "model"': "a log of decisions, for fit, evaluate or read_log. It is JSON",
     rb"\s*(\[\s*)?\{\s*\"[^\"\n]*\"\s*:": "JSON",
 }
 

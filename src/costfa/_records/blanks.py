@@ -22,6 +22,7 @@ from costfa._data.table import Table
 from costfa._records import not_ordered
 from costfa._records.blank_words import counted_words
 from costfa._records.imputation import donors
+from costfa._records.log import BY_AUDIT, UNAVAILABLE, Log
 from costfa._records.selective_blanks import finding
 from costfa.errors import DataError
 
@@ -76,6 +77,8 @@ class Gaps:
     @classmethod
     def find(cls, table: Table, schema: Schema, tariff: ExactTariff, barred: Mask) -> "Gaps | None":
         """Return the gaps, or None if every blank is a real result."""
+        if isinstance(table, Log):
+            return cls._of_log(table, schema, tariff, barred)
         features = may_be_unordered(schema, tariff)
         if not features:
             return None
@@ -90,6 +93,14 @@ class Gaps:
         unclear = blank & ~unordered & ~barred
         return cls(table, coders, values, unordered & ~barred, unclear, blank & barred)
 
+    @classmethod
+    def _of_log(cls, log: Log, schema: Schema, tariff: ExactTariff, barred: Mask) -> "Gaps":
+        """A log says what was ordered, so every other blank is a real result."""
+        coders = open_coders(list(tariff.prices), log, schema)
+        values = np.column_stack([each.encode(log[each.name], log.place) for each in coders])
+        lacking = log.unseen(tariff) | log.marked(list(tariff.prices), UNAVAILABLE)
+        return cls(log, coders, values, lacking & ~barred, np.zeros_like(lacking), lacking & barred)
+
     @property
     def mask(self) -> Mask:
         """Marks the gaps of both kinds."""
@@ -98,8 +109,11 @@ class Gaps:
     def donors(self, labels: Indices, folds: Indices, seed: int) -> Indices:
         """Return, for each cell, the case of its own fold whose value it takes."""
         categorical = np.array([bool(coder.categorical) for coder in self.coders])
-        scarce = Recorded(~self.mask, labels).scarce()
         lacking = self.mask | self.barred & self.mask.any(axis=0)  # Those have nothing to lend.
+        recorded = Recorded(~self.mask, labels)
+        scarce = recorded.scarce()
+        if isinstance(self.table, Log):  # Audits are a fair sample, however small their share.
+            scarce = recorded.counts()[1] < not_ordered.N_FOLDS
         return donors(self.values, lacking, labels, folds, categorical, scarce, seed, quick=True)
 
     def imputed(self, taken: Indices) -> Table:
@@ -126,6 +140,10 @@ def filled(gaps: Gaps, labels: Indices, groups: Indices | None, seed: int) -> Fi
     folds = stratified_folds(labels, not_ordered.N_FOLDS, seed, groups)
     taken = gaps.donors(labels, folds, seed)
     complete, mask = gaps.imputed(taken), ~gaps.mask
+    if isinstance(gaps.table, Log):
+        by_audit = gaps.table.marked([coder.name for coder in gaps.coders], BY_AUDIT)
+        recorded = Recorded(mask, labels, folds, draw=gaps.table.draw, by_audit=by_audit)
+        return Filled(gaps, complete, complete, recorded)
     if not gaps.unclear.any():
         return Filled(gaps, complete, complete, Recorded(mask, labels, folds))
     blank = _at_random(gaps.unclear, labels * not_ordered.N_FOLDS + folds, seed)
@@ -155,6 +173,8 @@ def check_blanks(found: Filled, schema: Schema, classes: Sequence[str]) -> None:
             f"{listing(never)} was ordered for no case, so nothing can be learnt of it. Buy it "
             f"from a source, or leave it out with schema={{'ignore': [{never[0]!r}]}}."
         )
+    if isinstance(gaps.table, Log):
+        return
     not_ordered.warn_of_scarcity(found.recorded, declared, names, classes)
     readings = found.recorded.readings
     if readings is not None and readings.finding and schema.not_ordered is None:

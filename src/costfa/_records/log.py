@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from costfa._base.arrays import Indices, Mask
 from costfa._buying.tariff import Tariff
 from costfa._data.table import Table
+from costfa._stats.audits import AuditDraw
 from costfa.errors import DataError
 
 FORMAT = 2
@@ -33,6 +34,11 @@ class Log(Table):
     decisions: Table
     states: Mapping[str, NDArray[Any]]
 
+    @property
+    def draw(self) -> AuditDraw:
+        """Each case's chance of an audit, and whether it had one."""
+        return AuditDraw(self.decisions["audit_chance"], self.decisions["audited"])
+
     def never_ordered(self, name: str) -> Mask:
         """Mark the cases that have no result for a feature. An empty result is a result."""
         self._require(name)
@@ -50,6 +56,12 @@ class Log(Table):
         names = list(tariff.prices)
         is_priced = tariff.list_prices > 0
         return self.marked(names, NOT_ORDERED) | self.marked(names, BLANK_ON_FILE) & is_priced
+
+    def with_unordered(self, names: Sequence[str]) -> "Log":
+        """Return the log with further features, which no case ordered."""
+        blanks = {name: np.full(len(self), np.nan) for name in names}
+        tests = frozenset(names).union(self.not_ordered or ())
+        return attrs.evolve(self, columns={**self.columns, **blanks}, not_ordered=tests)
 
     def take(self, rows: Indices) -> "Log":
         """Return the cases at some positions."""
@@ -71,7 +83,7 @@ class Log(Table):
         return f"{self.origin}, the case {'of ' + time if case is None else repr(case)}"
 
 
-def refuse_log(table: Table, user: str) -> None:
+def refuse_log(table: object, user: str) -> None:
     """Refuse a log where its gaps would be taken for chance."""
     if isinstance(table, Log):
         raise DataError(

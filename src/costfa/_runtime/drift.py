@@ -171,16 +171,22 @@ class Histogram:
 
 def histograms(training: Training, outcomes: Outcomes | None) -> Iterator[Histogram | None]:
     """Sum up each feature's known training values. One with too few has None."""
-    gate = training.gate
+    gate, recorded = training.gate, training.recorded
     everyone = gate.rows
     if len(everyone) > _MOST_CASES:
         everyone = np.sort(np.random.default_rng(0).permutation(everyone)[:_MOST_CASES])
     for j, column in enumerate(gate.columns(range(len(gate.names)))):
         rows = everyone[gate.known(everyone, [j])[:, 0]]
+        is_fair = len(rows) == len(everyone)
+        if recorded is not None and recorded.draw is not None and not recorded.mask[rows, j].all():
+            rows = rows[recorded.mask[rows, j]]  # A log's imputed values repeat a few real ones.
+            audited = rows[recorded.draw.drawn[rows]]
+            is_fair = len(audited) >= _FEWEST_APART
+            rows = audited if is_fair else rows
         if len(rows) < 2 * _FEWEST_BEYOND:
             yield None
             continue
-        tolerance = _TOLERANCE if len(rows) == len(everyone) else _IF_SELECTED
+        tolerance = _TOLERANCE if is_fair else _IF_SELECTED
         found = _with_rest(training, rows, j, column, tolerance)
         if outcomes is not None and outcomes.rows is not None:
             share = float(np.average(outcomes.bought[:, j], weights=outcomes.weights))

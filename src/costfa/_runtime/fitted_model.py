@@ -31,6 +31,7 @@ from costfa._goals.error_costs import ErrorCosts, cost_columns
 from costfa._goals.goals import Goal, parse_goal
 from costfa._records.digest import Digest
 from costfa._records.grouping import HIDDEN_COPIES, Sampling
+from costfa._records.log_training import Period
 from costfa._runtime.drift import Histogram
 from costfa._runtime.kinds import SharedGoal, TrainingTerms, able_to_buy
 from costfa._runtime.ranges import Range
@@ -80,6 +81,8 @@ class FittedModel:
     terms : TrainingTerms
     shared : SharedGoal or None
         What each kind of case is solved for, if the goal is about all the kinds together.
+    period : Period or None
+        Of the log that it was fitted on.
     """
 
     settings: Mapping[str, Any]
@@ -107,6 +110,7 @@ class FittedModel:
     reference: Reference | None = None
     terms: TrainingTerms = attrs.Factory(TrainingTerms)
     shared: SharedGoal | None = None
+    period: Period | None = None
 
     def shuffled(self, shuffle: Shuffle) -> "FittedModel":
         """Take all that the model keeps of each training case out of row order."""

@@ -34,7 +34,7 @@ def _from_2(manifest: dict[str, Any]) -> None:
     manifest["sampling"] = None
     manifest["digest"] = None
     manifest.update(terms=None, shared=None)
-    manifest["reference"] = None
+    manifest.update(reference=None, period=None)
     # In version 2 these keys were optional.
     manifest.setdefault("amounts", {})
     for key in ("recorded", "histograms", "first_prices", "lapse"):

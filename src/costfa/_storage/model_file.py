@@ -39,12 +39,14 @@ from costfa._estimators.training import make_tariff
 from costfa._prices.price_list import PriceList
 from costfa._records.digest import Digest
 from costfa._records.grouping import Sampling
+from costfa._records.log_training import Period
 from costfa._runtime.drift import Histogram
 from costfa._runtime.fitted_model import FittedModel
 from costfa._runtime.kinds import SharedGoal, TrainingTerms
 from costfa._runtime.ranges import Range
 from costfa._runtime.reference import Reference
 from costfa._runtime.stepping import CaseRun
+from costfa._stats.audits import AuditDraw
 from costfa._stats.correction import Correction
 from costfa._storage.archive import Reader, Writer
 from costfa._storage.migrations import FORMAT_VERSION, migrate
@@ -252,11 +254,8 @@ class _Saver:
                 "bought": _sorted_rows(np.packbits(bill.bought, axis=1)),
             },
             "policy": trained.policy,
-            "recorded": trained.recorded
-            and {
-                "mask": np.packbits(trained.recorded.mask, axis=1),
-                "labels": trained.recorded.labels.astype(np.int16),
-            },
+            "recorded": trained.recorded and _recorded_state(trained.recorded),
+            "period": trained.period and trained.period.export(),
             "unclear": trained.unclear,
             "correction": trained.correction and trained.correction.export(),
             "amounts": dict(trained.amounts),
@@ -349,6 +348,7 @@ class _Loader:
             may_be_empty=saved.mask("may_be_empty", [n_features]),
             policy=policy,
             recorded=_recorded(saved.nested("recorded")) if saved.has("recorded") else None,
+            period=Period.restore(saved.nested("period")) if saved.has("period") else None,
             unclear=tuple(saved.indices("unclear", [None], n_features).tolist()),
             correction=_correction(saved),
             amounts={name: amounts.floats(name, [None]) for name in amounts.state},
@@ -407,12 +407,25 @@ def _reference(saved: Saved, names: list[str]) -> Reference | None:
     return Reference.restore(saved.nested("reference"), names) if saved.has("reference") else None
 
 
+def _recorded_state(recorded: Recorded) -> dict[str, Any]:
+    state = {"mask": np.packbits(recorded.mask, axis=1), "labels": recorded.labels.astype(np.int16)}
+    if recorded.draw is None or recorded.by_audit is None:
+        return state
+    by_audit = np.packbits(recorded.by_audit, axis=1)
+    return {**state, "by_audit": by_audit, **attrs.asdict(recorded.draw)}
+
+
 def _recorded(saved: Saved) -> Recorded:
     labels = saved.indices("labels", [None], saved.n_classes)
     mask = _unpacked(saved, "mask", saved.n_features)
     agree = len(mask) == len(labels) and bool(np.bincount(labels).all())
     saved.require(agree, "'recorded' does not match its labels")
-    return Recorded(mask, labels)
+    if "by_audit" not in saved.state:
+        return Recorded(mask, labels)
+    by_audit = _unpacked(saved, "by_audit", saved.n_features)
+    draw = AuditDraw(saved.floats("chance", [len(mask)]), saved.mask("drawn", [len(mask)]))
+    saved.require(len(by_audit) == len(mask), "'by_audit' does not match its labels")
+    return Recorded(mask, labels, draw=draw, by_audit=by_audit)
 
 
 def _histograms(saved: Saved, columns: tuple[Column, ...]) -> tuple[Histogram | None, ...]:

@@ -24,6 +24,7 @@ from costfa._estimators.training import reference_answers, set_up
 from costfa._goals.amounts import read_amounts
 from costfa._goals.error_costs import cost_columns
 from costfa._records.grouping import Groups
+from costfa._records.log import refuse_log
 from costfa._records.not_ordered import partly_on_file
 from costfa._runtime.features import matched, named
 from costfa._runtime.fitted_model import FittedModel
@@ -60,6 +61,7 @@ def create_to_train(
     groups: Any,
 ) -> None:
     """Create a study that trains a model."""
+    refuse_log(X, "A study")
     settings = DEFAULTS | {"method": DEFAULT_METHOD}
     for key in given.keys() - settings.keys():
         raise SettingError(f"A study has no setting {key!r}. {nearest(key, settings)}")

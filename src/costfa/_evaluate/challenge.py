@@ -1,0 +1,198 @@
+"""A challenger beside the model in service, case by case on that model's log."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+from costfa._base.arrays import Floats
+from costfa._base.messages import money
+from costfa._evaluate.baselines import Baseline
+from costfa._evaluate.inputs import class_positions
+from costfa._evaluate.lacking import Lacking
+from costfa._evaluate.logged import LogSample
+from costfa._evaluate.pairing import rise_in_total_cost
+from costfa._evaluate.promises import FEWEST_CASES
+from costfa._evaluate.trial import Trial
+from costfa._goals.loss import REFERRED
+from costfa._records.log import BOUGHT, ON_FILE
+from costfa._report.text import amount, points
+from costfa._stats.differences import TOLERANCE, mean_change
+from costfa._stats.estimates import Z_95, Estimate
+from costfa._stats.intervals import bonett_price
+from costfa._stats.outcomes import Outcomes
+from costfa._stats.rare_classes import rare_classes
+
+BETTER, WORSE, ALIKE, TRADE = "better", "worse", "alike", "a trade-off"
+FEW_AUDITS, FEW_CASES = "too few audits to tell", "too few cases to tell"
+UNKNOWABLE = "audits cannot tell"
+_ALIKE = TOLERANCE / 2
+"""A part of the loss in service. An interval within this of 0 leaves nothing that matters."""
+_Z_FOR_POWER = 2.8
+"""Standard errors in a difference that a 95% interval shows four times in five."""
+_OTHER_PRICES = 0.01
+"""The change in the mean bill from which the log's prices are taken not to be the model's."""
+_OPENINGS = {
+    BETTER: "It is better than the model in service.",
+    WORSE: "It is worse than the model in service.",
+    ALIKE: "It does about as well as the model in service.",
+    TRADE: "Against the model in service it trades mistakes for money, and it has no error cost.",
+    FEW_AUDITS: "There are too few audits to tell it from the model in service.",
+    FEW_CASES: "There are too few cases to tell it from the model in service.",
+    UNKNOWABLE: "The audits lack too many of its values to tell it from the model in service.",
+}
+
+
+def in_service(trial: Trial, sample: LogSample, outcomes: Outcomes) -> Baseline:
+    """Score what the log's policy decided before any audit, at the challenger's costs."""
+    trained, decisions, notes = trial.trained, sample.log.decisions, []
+    labels = decisions["policy_label"].tolist()
+    actions = class_positions(labels, sample.log, trained, "from the model in service the label")
+    referred = np.asarray(decisions["policy_reason"] == "referred")
+    if trained.goal.refer_cost is not None:
+        actions = np.where(referred, REFERRED, actions)
+    elif referred.any():
+        notes.append("This model has no refer_cost, so referred cases count by their best guess.")
+    logged = attrs.evolve(outcomes, price=decisions["cost"] - decisions["audit_cost"])
+    billed = attrs.evolve(outcomes, price=_at_own_prices(trial, sample, logged.price))
+    then, now = (each.mean(each.price).mean for each in (logged, billed))
+    if abs(now - then) > _OTHER_PRICES * then:
+        logged = billed
+        notes.append(
+            f"The values that the model in service bought are billed by this model's price list, "
+            f"at {money(now)} a case. The log has {money(then)}."
+        )
+    if outcomes.is_labelled:
+        logged = trial.cases.relabelled(logged, actions)
+    return attrs.evolve(Baseline.of(logged), notes=tuple(notes))
+
+
+def _at_own_prices(trial: Trial, sample: LogSample, logged: Floats) -> Floats:
+    """Bill each case's values again, unless one is not in the challenger's price list."""
+    log, names = sample.log, trial.trained.names
+    had = log.marked(names, ON_FILE, BOUGHT)
+    columns = {name: np.where(had[:, j], log[name], np.nan) for j, name in enumerate(names)}
+    for name in trial.trained.on_file_columns:
+        columns.pop(name, None)
+    coded = dict(zip(names, had.T, strict=True))
+    table = attrs.evolve(log, columns={**log.columns, **columns}, coded=coded)
+    own = attrs.evolve(trial, cases=attrs.evolve(trial.cases, table=table))
+    has_others = log.marked([name for name in log.states if name not in names], BOUGHT).any(axis=1)
+    return np.where(has_others, logged, own.decide(buy_all=True).cost)
+
+
+@attrs.frozen
+class Challenge:
+    """The challenger's loss and price, less those in service. Under 0 is better."""
+
+    verdict: str
+    measure: str
+    change: Estimate
+    price_change: Estimate
+    more_audits: int | None
+
+    @classmethod
+    def of(
+        cls,
+        trial: Trial,
+        sample: LogSample,
+        before: Outcomes,
+        after: Outcomes,
+        bounds: Sequence[Outcomes],
+    ) -> "Challenge":
+        """Pair the cases. Each interval covers those of the ``bounds``."""
+        measure, losses = _measure(trial, after)
+
+        def paired(own: Outcomes) -> Estimate:
+            if own.error_costs is not None:
+                return rise_in_total_cost(before, own, trial.trained.goal)
+            found = mean_change(before, losses(own) - losses(before))
+            return bonett_price(found, found.n_cases)
+
+        change, price = paired(after), mean_change(before, after.price - before.price)
+        for each in bounds:
+            change = change.covering(paired(each))
+            price = price.covering(mean_change(before, each.price - before.price))
+        in_use = before.mean(losses(before))
+        verdict = _verdict(change, None if after.error_costs is not None else price, in_use.mean)
+        if verdict and len(after) >= FEWEST_CASES:
+            return cls(verdict, measure, change, price, None)
+        lacking, drawn = sample.lacking.cases, sample.log.draw.drawn
+        hidden = [paired(each).mean for each in Lacking(lacking & drawn).extremes(trial, after)]
+        if hidden and hidden[0] < 0 < hidden[1] and drawn.sum() >= FEWEST_CASES:
+            return cls(UNKNOWABLE, measure, change, price, None)
+        if not bounds:
+            return cls(FEW_CASES, measure, change, price, None)
+        n_audits = int(drawn.sum())
+        if n_audits < FEWEST_CASES or (lacking & ~drawn).any():
+            # Nothing shows the challenger's errors yet, so they are taken to vary as these do.
+            spread = math.sqrt(
+                2 * np.average((losses(before) - in_use.mean) ** 2, weights=before.weights)
+            )
+            gap = TOLERANCE * in_use.mean
+        else:
+            spread = (change.high - change.low) / (2 * Z_95) * math.sqrt(n_audits)
+            gap = max(abs(change.mean), _ALIKE * in_use.mean)
+        needed = (_Z_FOR_POWER * spread / gap) ** 2 if gap else 0
+        more = float(f"{max(needed - n_audits, FEWEST_CASES):.2g}")
+        return cls(FEW_AUDITS, measure, change, price, int(more))
+
+    def sentences(self) -> str:
+        """Return the verdict, with the figures behind it."""
+        change = self.change
+        if self.measure == "total cost":
+            text = f"The change in total cost is {amount(change)} a case."
+        else:
+            low, high = points(change.low), points(change.high)
+            text = (
+                f"The change in {self.measure} is {points(change.mean)} points ({low} to {high}), "
+                f"and in price {amount(self.price_change)} a case."
+            )
+        if self.more_audits is not None:
+            text += f" About {self.more_audits:,} more audits with an outcome should do."
+        return f"{_OPENINGS[self.verdict]} {text}"
+
+    def data(self) -> dict[str, Any]:
+        """Return what ``metrics.json`` holds."""
+        return {
+            "verdict": self.verdict,
+            "measure": self.measure,
+            "change": _as_data(self.change),
+            "price_change": _as_data(self.price_change),
+            "more_audits": self.more_audits,
+        }
+
+
+def _as_data(found: Estimate) -> dict[str, float | None]:
+    ends = {"value": found.mean, "low": found.low, "high": found.high}
+    return {key: None if math.isnan(value) else value for key, value in ends.items()}
+
+
+def _measure(trial: Trial, outcomes: Outcomes) -> tuple[str, Callable[[Outcomes], Floats]]:
+    """Return the name of the loss to compare by, and what gives each case's."""
+    if outcomes.error_costs is not None:
+        return "total cost", lambda own: own.price + np.asarray(own.error_costs)
+    if trial.trained.reference is not None:
+        return "disagreement with the reference", lambda own: (~own.right).astype(float)
+    if not rare_classes(trial.trained.prior):
+        return "error rate", lambda own: (~own.right).astype(float)
+    sizes = np.bincount(outcomes.truth, outcomes.weights)
+    balancing = sizes.sum() / (np.count_nonzero(sizes) * sizes[outcomes.truth])
+    return "balanced error rate", lambda own: np.where(own.right, 0, balancing)
+
+
+def _verdict(change: Estimate, price: Estimate | None, in_use: float) -> str | None:
+    """``price`` is given where the loss leaves it out."""
+    is_cheaper = price is not None and price.high < 0
+    is_costlier = price is not None and price.low > 0
+    if change.high < 0:
+        return TRADE if is_costlier else BETTER
+    if change.low > 0:
+        return TRADE if is_cheaper else WORSE
+    if not max(-change.low, change.high) <= _ALIKE * in_use:
+        return None
+    if is_cheaper:
+        return BETTER
+    return WORSE if is_costlier else ALIKE

@@ -1,0 +1,255 @@
+"""The cases of a log that can judge a model, with the weights that make them stand for all."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+
+from costfa._base.arrays import Cells, Floats, Indices, Mask
+from costfa._base.messages import listing, money
+from costfa._data.cells import as_text
+from costfa._estimators.labelled import LabelledCases
+from costfa._evaluate.lacking import Lacking, filled_in
+from costfa._evaluate.trial import Trial
+from costfa._records.log import BY_AUDIT, UNAVAILABLE, Log
+from costfa._records.log_outcomes import ADVICE, Labelled, at_rows, labels_at
+from costfa._records.sampling import case_weights
+from costfa._runtime.features import named
+from costfa._runtime.fitted_model import FittedModel
+from costfa._stats.outcomes import UNKNOWN, Outcomes
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class LogSample:
+    """Some of a log's cases. Every array has a value for each.
+
+    Attributes
+    ----------
+    log : Log
+        With a column for each of the model's features.
+    y, groups, weights : ndarray or None
+        The arguments of ``evaluate`` for these cases.
+    filled : dict of str to ndarray
+        Columns with a stand-in in each gap that the policy does not reach. Without one, it would
+        plan around the gap as around an outage.
+    lacking : Lacking
+        The cases that reach a gap, and for which no audit stands.
+    by_audit : ndarray
+        Marks the cases that count only because they were audited.
+    chance_weights : ndarray
+        The weights that the caller gave, over each case's chance of an audit; or 0 if it had none.
+    is_in_service, is_training_log : bool
+        Whether the model wrote the log, and whether it was fitted on all of it.
+    counts : dict
+        Of the whole log, for ``metrics.json``.
+    notes : list of str
+    """
+
+    log: Log
+    y: Cells | None
+    groups: Any
+    weights: Floats | None
+    filled: dict[str, Cells]
+    lacking: Lacking
+    by_audit: Mask
+    chance_weights: Floats
+    is_in_service: bool
+    is_training_log: bool
+    counts: dict[str, Any]
+    notes: list[str]
+
+    def bounds(self, trial: Trial, outcomes: Outcomes) -> list[Outcomes]:
+        """Return the best and the worst that the outcomes may hide, for intervals to cover.
+
+        Few audits may miss a costly mistake altogether, so one of them is changed each way too.
+        """
+        if not (self.by_audit.any() or self.lacking.cases.any()):
+            return []
+        if not outcomes.is_labelled:
+            outcomes = attrs.evolve(outcomes, truth=outcomes.proba.argmax(axis=1))
+        free = self.by_audit & ~self.lacking.cases
+        found = []
+        for side, extreme in enumerate(Lacking(np.ones(len(free), bool)).extremes(trial, outcomes)):
+            changed = self.lacking.cases.copy()
+            if free.any():
+                change = np.abs(_losses(extreme) - _losses(outcomes)) * outcomes.weights
+                changed[np.where(free, change, -1).argmax()] = True
+            found.append(Lacking(changed).extremes(trial, outcomes)[side])
+        return found
+
+    def audits(self, trial: Trial) -> Trial:
+        """Return the trial on the audited cases, in which any item can stand in for another."""
+        cases = attrs.evolve(trial.cases, weights=self.chance_weights)
+        return attrs.evolve(trial, cases=cases.take(np.flatnonzero(self.chance_weights)))
+
+    def summary(self) -> str:
+        """Say what the log holds."""
+        counts = self.counts
+        text = f"The log has {counts['cases']:,} cases, for which {money(counts['spending'])} "
+        if not counts["audited"]:
+            return text + "was spent. It has no audits."
+        text += (
+            f"was spent, and {money(counts['audit_spending'])} more on {counts['audited']:,} "
+            "audits. The figures leave out what audits added."
+        )
+        if self.by_audit.any():
+            text += (
+                f" {self.by_audit.sum():,} audited cases stand for those whose records lack what "
+                "this model would buy."
+            )
+        return text
+
+
+def _losses(outcomes: Outcomes) -> Floats:
+    return np.asarray(
+        ~outcomes.right if outcomes.error_costs is None else outcomes.error_costs, float
+    )
+
+
+def draw_sample(
+    trained: FittedModel, fingerprint: str | None, whole: Log, y: Any, groups: Any, weights: Any
+) -> LogSample:
+    """Choose the cases, and weigh them. The last three arguments are those of ``evaluate``."""
+    notes: list[str] = []
+    whole = _with_features(trained, whole, notes)
+    weights = trained.sampling.weights_column(whole) if weights is None else weights
+    rows, counts = np.arange(len(whole)), _counts(whole)
+    if y is not None:
+        found = Labelled.find(whole, y, weights)
+        counts |= {"without_outcome": found.n_without, "is_selective": bool(found.selection)}
+        notes += found.notes
+        if found.selection:
+            notes.append(f"{found.selection} So no outcome is used. {ADVICE}")
+            y, weights = None, None if weights is None else np.ones(len(whole))
+        else:
+            rows = found.rows
+    rows = _of_latest_model(whole, rows, notes)
+    is_training_log = False
+    if trained.period is not None:
+        was_fitted = trained.period.holds(whole.decisions["time"][rows])
+        is_training_log = bool(was_fitted.all())
+        if was_fitted.any() and not is_training_log:
+            notes.append(
+                f"{was_fitted.sum():,} cases are left out, since the model was fitted on that part "
+                "of the log."
+            )
+            rows = rows[~was_fitted]
+    log = whole.take(rows)
+    given = case_weights(at_rows(weights, whole, rows, "sample_weight"), log)
+    labels = None if y is None else labels_at(y, whole, rows)
+    is_in_service = fingerprint is not None and log.decisions["model"][0] == fingerprint
+
+    filled, reached, needs_audit = _replayed(trained, log)
+    if is_in_service:  # Any gap is one that it really met, as at a deadline.
+        reached, needs_audit = np.zeros_like(reached), np.zeros_like(needs_audit)
+    classes = np.zeros(len(log), np.intp)
+    if trained.reference is not None:  # Its answers are the labels.
+        name = trained.reference.name
+        needs_audit |= log.never_ordered(name) | log.marked([name], BY_AUDIT)[:, 0]
+    elif labels is not None:
+        classes = np.unique(list(map(as_text, labels)), return_inverse=True)[1]
+    inverse, unsupported = log.draw.weights(needs_audit, classes)
+    if (no_chance := int((inverse[log.draw.chance == 0] == 0).sum())) > 0:
+        notes.append(f"{no_chance:,} cases are left out, since they had no chance of an audit.")
+    own = np.ones(len(log)) if given is None else given
+    kept = np.flatnonzero(own * inverse)
+    reached = reached[kept]
+    features = np.compress(reached.any(axis=0), trained.names).tolist()
+    lacking = Lacking(np.asarray(reached.any(axis=1)), features)
+    sample = log.take(kept)
+    notes += _why_lacking(sample, lacking)
+    return LogSample(
+        log=sample,
+        y=None if labels is None else labels[kept],
+        groups=at_rows(groups, whole, rows[kept], "groups"),
+        weights=(own * inverse)[kept] if given is not None or needs_audit.any() else None,
+        filled={name: cells[kept] for name, cells in filled.items()},
+        lacking=lacking,
+        by_audit=(needs_audit & ~unsupported)[kept],
+        chance_weights=(own * log.draw.drawn / log.draw.chance.clip(1e-12))[kept],
+        is_in_service=is_in_service,
+        is_training_log=is_training_log,
+        counts=counts,
+        notes=notes,
+    )
+
+
+def _counts(log: Log) -> dict[str, Any]:
+    decisions = log.decisions
+    on_audits = float(decisions["audit_cost"].sum())
+    return {
+        "cases": len(log),
+        "without_outcome": len(log),
+        "is_selective": False,
+        "audited": int(decisions["audited"].sum()),
+        "spending": float(decisions["cost"].sum()) - on_audits,
+        "audit_spending": on_audits,
+    }
+
+
+def _trial(trained: FittedModel, log: Log) -> Trial:
+    truth = np.full(len(log), UNKNOWN)
+    cases = LabelledCases(table=log, schema=trained.schema, classes=trained.classes, truth=truth)
+    return Trial.of(trained, cases)
+
+
+def _with_features(trained: FittedModel, log: Log, notes: list[str]) -> Log:
+    """Give the log the model's names, and a column for each feature that it lacks."""
+    table = named(log, trained.names, trained.given_columns)
+    assert isinstance(table, Log)
+    absent = _trial(trained, table).absent
+    if needed := [name for name in absent if name in trained.needed]:
+        notes.append(
+            f"The log has no value of {listing(needed)}, which this model buys. It may be the log "
+            f"of a model with other features: it has {listing(table.states)}."
+        )
+    return table.with_unordered(absent)
+
+
+def _of_latest_model(log: Log, rows: Indices, notes: list[str]) -> Indices:
+    models = log.decisions["model"][rows]
+    is_latest = np.asarray(models == models[-1])
+    if not is_latest.all():
+        notes.append(
+            f"Several models wrote the log. The latest ({str(models[-1])[:12]}) is taken to be in "
+            f"service, and the {(~is_latest).sum():,} cases of the others are left out."
+        )
+    return np.asarray(rows[is_latest])
+
+
+def _replayed(trained: FittedModel, log: Log) -> tuple[dict[str, Cells], Mask, Mask]:
+    """Return the columns to run on, the gaps that the policy reaches, and who needs an audit.
+
+    The value in a gap cannot matter until the policy buys it, so any stand-in shows that.
+    """
+    trial, is_read = _trial(trained, log), np.isin(trained.names, trained.readable)
+
+    def run(gaps: Mask) -> tuple[dict[str, Cells], Mask]:
+        columns = filled_in(trial, {int(j): gaps[:, j] for j in np.flatnonzero(gaps.any(axis=0))})
+        return columns, trial.with_columns(columns).decide().bought & is_read
+
+    unseen, down = log.unseen(trained.tariff), log.marked(trained.names, UNAVAILABLE)
+    filled, bought = run(unseen)
+    reached = bought & unseen
+    is_lacking = reached.any(axis=1)
+    if down.any():  # An outage, too, may have shown only because an audit asked.
+        bought = run(unseen | down)[1]
+    not_own = unseen | down | log.marked(trained.names, BY_AUDIT)
+    filled = {name: np.where(is_lacking, log[name], cells) for name, cells in filled.items()}
+    return filled, reached, np.asarray(is_lacking | (bought & not_own).any(axis=1))
+
+
+def _why_lacking(log: Log, lacking: Lacking) -> list[str]:
+    audited, notes = log.draw.drawn, []
+    if (lacking.cases & audited).any():
+        notes.append(
+            f"{(lacking.cases & audited).sum():,} audited cases lack a value that this model would "
+            "buy. An audit keeps to the rules, hard limits and deadlines of the model in service, "
+            "so more audits will not show those values."
+        )
+    if (lacking.cases & ~audited).any():
+        notes.append(
+            f"No audit stands for {(lacking.cases & ~audited).sum():,} cases. Run the model in "
+            "service with audits (--audit), or for longer."
+        )
+    return notes

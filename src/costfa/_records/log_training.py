@@ -1,0 +1,126 @@
+"""Choosing the cases and columns of a log to train on, and saying what they cannot show."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+
+from costfa._base.arrays import Cells
+from costfa._base.messages import listing, warn
+from costfa._base.state import Saved, State
+from costfa._contracts.recorded import Recorded
+from costfa._data.table import Table
+from costfa._records.log import ID, Log
+from costfa._records.log_outcomes import ADVICE, Labelled, at_rows, labels_at
+from costfa._stats.outcomes import Outcomes
+from costfa.errors import DataError, SettingError
+
+_MOST_IMPUTED = 0.05
+"""Of a class's cases, in an estimate. More allow more estimates, which imputing may then bias."""
+CAVEAT = (
+    "It was fitted on a log. Values that were not ordered were imputed to train it, but its "
+    "estimates and any certificate count only real ones, with each audited case standing for those "
+    "like it. It has none if it often buys what no audit shows."
+)
+
+
+@attrs.frozen
+class Period:
+    """The times of the first and the last logged case that a model was fitted on."""
+
+    first: str
+    last: str
+
+    def holds(self, times: Cells) -> Cells:
+        """Mark the times that lie in it."""
+        return np.asarray((times >= self.first) & (times <= self.last))
+
+    def export(self) -> State:
+        """Return the state that :meth:`restore` reads."""
+        return attrs.asdict(self)
+
+    @classmethod
+    def restore(cls, saved: Saved) -> "Period":
+        """Rebuild the period from a model file."""
+        return cls(saved.get("first", str), saved.get("last", str))
+
+
+@attrs.frozen(eq=False)
+class TrainingLog:
+    """The arguments of ``fit``, for the part of a log that can be trained on."""
+
+    table: Table
+    y: Cells | None
+    sample_weight: Any
+    groups: Any
+    period: Period
+
+    @classmethod
+    def of(
+        cls, log: Log, y: Any, sample_weight: Any, groups: Any, *, has_reference: bool, live: bool
+    ) -> "TrainingLog":
+        """Keep the cases that have an outcome, and the features that some of them have."""
+        if live:
+            raise SettingError("A fit on a log does not support a source. Leave source out.")
+        if has_reference:
+            rows, labels = _audited_rows(log), y
+        else:
+            rows = _labelled_rows(log, y, sample_weight)
+            labels = labels_at(y, log, rows)
+        own = log.take(rows)
+        named = [each for each in (sample_weight, groups) if isinstance(each, str)]
+        never = [name for name in own.states if own.never_ordered(name).all()]
+        if never:
+            warn(
+                f"No case of the log has {listing(never)}, so that could not be judged, and is "
+                "left out. To judge it, run the model in service with audits."
+            )
+        others = [name for name in own if name not in (*own.states, *named)]  # Ids and outcomes.
+        times = own.decisions["time"]
+        table: Table = own.drop(*never, *others)
+        if has_reference:
+            table = Table(**{f.name: getattr(table, f.name) for f in attrs.fields(Table)})
+        return cls(
+            table,
+            labels,
+            at_rows(sample_weight, log, rows, "sample_weight"),
+            at_rows(groups, log, rows, "groups"),
+            Period(times.min(), times.max()),
+        )
+
+
+def restated(outcomes: Outcomes, recorded: Recorded) -> Outcomes | None:
+    """Count only real values, by the audits' weights; or return None, where those cannot tell."""
+    if outcomes.rows is None:
+        return None
+    weights, unsupported = recorded.weights(outcomes.rows, outcomes.bought)
+    real = attrs.evolve(outcomes, weights=outcomes.weights * weights)
+    for label in np.unique(outcomes.truth):
+        if not real.share(unsupported, real.truth == label).value <= _MOST_IMPUTED:
+            return None
+    return real.take(weights > 0)
+
+
+def _labelled_rows(log: Log, y: Any, sample_weight: Any) -> Any:
+    if y is None:
+        raise DataError(
+            f"A fit on a log needs outcomes. Give --outcomes, a file with {ID!r} and the target; "
+            "or y, a column of read_log(path, outcomes=...)."
+        )
+    found = Labelled.find(log, y, sample_weight)
+    if found.selection:
+        raise DataError(f"{found.selection} A model would learn that selection. {ADVICE}")
+    for note in found.notes:
+        warn(note)
+    return found.rows
+
+
+def _audited_rows(log: Log) -> Any:
+    """A reference answered the audited cases, and the doubtful ones, which are no fair sample."""
+    rows = np.flatnonzero(log.decisions["audited"])
+    if not len(rows):
+        raise DataError(
+            f"With a reference, a fit takes a log's audited cases, and {log.origin} has none. Run "
+            "the model in service with audits."
+        )
+    return rows
