@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from costfa._cli.inputs import LayoutFlags, read_training
+from costfa._cli.inputs import TableFlags, read_training
 from costfa.errors import DataError
 
 
@@ -12,7 +12,7 @@ from costfa.errors import DataError
 def read(save):
     def both(data, prices, schema=None, **flags):
         settings = {"prices": str(save(prices, "prices.csv")), "schema": schema}
-        cases = read_training(save(data), "y", None, settings, LayoutFlags(**flags))
+        cases = read_training(save(data), "y", None, settings, TableFlags(**flags))
         return cases.table, settings["prices"]
 
     return both
