@@ -191,6 +191,12 @@ def test_tests_that_were_not_asked_for_are_listed_and_not_checked(save):
         assert read_table(path, **LONG, only=["tsh"]).names == ("tsh", "visit")
 
 
+@pytest.mark.filterwarnings("ignore:.*are left out")
+def test_a_column_that_has_none_of_the_tests_is_refused(save):
+    with pytest.raises(DataError, match=r"none of '50993'.*'tsh'"):
+        read_table(save(HEADER + "a,tsh,1,,\n"), **LONG, only=["50993"])
+
+
 def test_a_column_about_results_does_not_become_one_about_cases(save):
     path = save("visit,test,value,flag,label\na,tsh,9,high,sick\na,na,140,,\nb,na,139,,well\n")
     with pytest.warns(CostfaWarning, match="left out: 'flag'"):

@@ -37,6 +37,12 @@ def read_long(sheet: Sheet, block: Block, request: Request, form: LongForm) -> T
     for name in own.keys() & tests.keys():
         raise DataError(f"{sheet.origin}: {name!r} is both a column and a test. Rename one.")
     sources = own | tests
+    sought = [name for name in request.only or () if name not in request.text]
+    if sought and rows.tests.texts and not sources.keys() & sought:
+        raise DataError(
+            f"{sheet.origin} has none of {listing(sought)}. Its tests, in {form.test!r}, are "
+            f"{listing(rows.tests.texts)}. Name the column that holds those names or codes."
+        )
     # In the caller's order, so that the order of the rows cannot change a model.
     names = [name for name in dict.fromkeys([*(request.only or ()), *sources]) if name in sources]
     columns, lines = {}, {}
