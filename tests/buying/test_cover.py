@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import LinearConstraint, milp
 
 from costfa import PriceList
-from costfa._estimators.training import make_tariff
+from costfa._estimators.preparation import make_tariff
 from vendor import draw_wares, least_price
 
 

@@ -10,7 +10,7 @@ import pytest
 
 import costfa
 from clinic import Lab, cfa, patients
-from costfa._estimators.training import set_up
+from costfa._estimators.preparation import set_up
 from costfa.errors import BudgetError, DataError, PluginError, SettingError, SourceError
 
 X, Y = patients(40)

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pytest
 
 from clinic import Lab, assert_same_decisions, cfa, patients
-from costfa._estimators.training import set_up
+from costfa._estimators.preparation import set_up
 from costfa.errors import SourceError
 
 N = 40

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import costfa
-from costfa._estimators.training import make_tariff
+from costfa._estimators.preparation import make_tariff
 from costfa.errors import DataError
 
 LAB = "feature,cost,panel,requires\nna,12,BMP,\nk,12,BMP,\ntsh,17,,\nfree_t4,9,,tsh\n"

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import costfa
-from costfa._estimators.training import make_tariff
+from costfa._estimators.preparation import make_tariff
 from costfa.errors import DataError
 
 LIST = """feature,cost,group,discounted_cost,requires

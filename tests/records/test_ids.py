@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import costfa
-from costfa._estimators.training import set_up
+from costfa._estimators.preparation import set_up
 from costfa._settings.settings import DEFAULTS
 from costfa.errors import CostfaWarning, DataError
 from studying import serve

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import costfa
-from costfa._estimators.training import set_up
+from costfa._estimators.preparation import set_up
 from costfa._settings.settings import DEFAULTS
 from costfa.errors import DataError
 from visits import independent

@@ -15,7 +15,7 @@ from costfa._data.codebook import open_coders
 from costfa._data.schema import Schema
 from costfa._data.table import as_table
 from costfa._estimators.labelled import LabelledCases
-from costfa._estimators.training import set_up
+from costfa._estimators.preparation import set_up
 from costfa._goals.goals import parse_goal
 from costfa._records.grouping import Groups
 from costfa._records.log import refuse_log

@@ -19,12 +19,13 @@ from costfa._compose.config import read_config
 from costfa._compose.parts import check_honoured, check_uses_weights, resolve
 from costfa._contracts.policy import Policy
 from costfa._data.labels import label_fault
+from costfa._estimators.preparation import Setup
 from costfa._estimators.readings import corrected, within_budget
 from costfa._estimators.repricing import repriced
 from costfa._estimators.settings import snapshot, warn_of_changes
 from costfa._estimators.shared_goal import check_shared_goal, with_shared_goal
 from costfa._estimators.summary import describe, summary, warn_if_unjudged
-from costfa._estimators.training import Setup, as_trained, run_training, train_policy
+from costfa._estimators.training import as_trained, run_training, train_policy
 from costfa._goals.amounts import check_free
 from costfa._records.log import Log
 from costfa._records.log_training import TrainingLog

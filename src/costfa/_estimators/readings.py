@@ -23,8 +23,9 @@ from costfa._contracts.learning import BaseLearner
 from costfa._contracts.policy import TrainContext
 from costfa._contracts.recorded import Recorded
 from costfa._estimators.labelled import LabelledCases
+from costfa._estimators.preparation import Setup
 from costfa._estimators.shared_goal import with_shared_goal
-from costfa._estimators.training import Setup, train_policy
+from costfa._estimators.training import train_policy
 from costfa._goals.goals import Goal
 from costfa._records.blanks import Filled, blanked
 from costfa._runtime.batch import decide

@@ -9,10 +9,10 @@ from costfa._base.blame import Blame
 from costfa._base.messages import listing, near_miss, warn
 from costfa._buying.exact_tariff import ExactTariff
 from costfa._buying.tariff import Tariff
+from costfa._estimators.preparation import make_tariff
 from costfa._estimators.rule_data import arrivals
 from costfa._estimators.shared_goal import with_shared_goal
 from costfa._estimators.summary import rulebook
-from costfa._estimators.training import make_tariff
 from costfa._goals.amounts import check_free
 from costfa._goals.goals import Goal
 from costfa._prices.new_prices import updated

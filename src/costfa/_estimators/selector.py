@@ -18,9 +18,10 @@ from costfa._cascade.subset import SubsetMethod
 from costfa._contracts.policy import TrainContext
 from costfa._data.names import match_names
 from costfa._data.table import Table, as_table
+from costfa._estimators.preparation import Setup
 from costfa._estimators.readings import worse_accuracy
 from costfa._estimators.settings import snapshot, warn_of_changes
-from costfa._estimators.training import Setup, run_training
+from costfa._estimators.training import run_training
 from costfa._records.grouping import HIDDEN_COPIES
 from costfa._records.log import refuse_log
 from costfa._stats.estimates import Estimate

@@ -34,8 +34,8 @@ from costfa._data.codebook import Column, DeclaredColumn
 from costfa._data.labels import LABEL_KINDS, label_fault
 from costfa._data.schema import Schema
 from costfa._estimators.classifier import CostAwareClassifier
+from costfa._estimators.preparation import make_tariff
 from costfa._estimators.settings import snapshot
-from costfa._estimators.training import make_tariff
 from costfa._prices.price_list import PriceList
 from costfa._records.digest import Digest
 from costfa._records.grouping import Sampling

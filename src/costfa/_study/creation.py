@@ -20,7 +20,7 @@ from costfa._data.labels import case_ids, label_fault
 from costfa._data.schema import EVERY_COLUMN, Schema
 from costfa._data.table import Table, as_table
 from costfa._estimators.classifier import CostAwareClassifier
-from costfa._estimators.training import reference_answers, set_up
+from costfa._estimators.preparation import reference_answers, set_up
 from costfa._goals.amounts import read_amounts
 from costfa._goals.error_costs import cost_columns
 from costfa._records.grouping import Groups

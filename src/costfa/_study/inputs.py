@@ -91,7 +91,7 @@ class Inputs:
 
     @cached_property
     def tariff(self) -> "ExactTariff":
-        from costfa._estimators.training import make_tariff
+        from costfa._estimators.preparation import make_tariff
 
         return make_tariff(self.prices, self.settings)
 

@@ -10,7 +10,7 @@ from costfa._base.blame import Blame
 from costfa._buying.tariff import PriceContext
 from costfa._contracts.ordering import OrderContext, order_context, ordered
 from costfa._contracts.selecting import SelectContext, selected
-from costfa._estimators.training import set_up
+from costfa._estimators.preparation import set_up
 from costfa._runtime.features import price_list
 from costfa._testing.rig import NAMES, Rig, SpySource, require, same
 

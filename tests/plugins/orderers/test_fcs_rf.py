@@ -8,7 +8,7 @@ from scipy.stats import chisquare
 from sklearn.ensemble import RandomForestClassifier
 
 import costfa
-from costfa._estimators.training import set_up
+from costfa._estimators.preparation import set_up
 from costfa.errors import CostfaWarning, SettingError
 from costfa.plugin import Column, LearnContext, order_context
 from costfa_plugins.orderers._forest import grow
