@@ -98,7 +98,7 @@ def test_the_examples_run(page, files, command, tmp_path, monkeypatch):
     if page.name == "studies.md":  # study/test_manual.py runs its commands, and checks the results
         return
     script = "".join(blocks(page, "sh"))
-    in_own_processes = usually("costfa serve" in script, sweep=True)
+    in_own_processes = usually(False, sweep=True)
     if in_own_processes:
         run_script(script)
     else:

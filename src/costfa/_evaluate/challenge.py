@@ -117,6 +117,9 @@ class Challenge:
             price = price.covering(mean_change(before, each.price - before.price))
         in_use = before.mean(losses(before))
         verdict = _verdict(change, None if after.error_costs is not None else price, in_use.mean)
+        is_same = np.array_equal(before.actions, after.actions) and not bounds
+        if is_same and np.allclose(before.price, after.price):
+            verdict = ALIKE  # As for the model in service itself, if it was never saved.
         if verdict and len(after) >= FEWEST_CASES:
             return cls(verdict, measure, change, price, None)
         lacking, drawn = sample.lacking.cases, sample.log.draw.drawn
