@@ -16,7 +16,11 @@ _LARGEST = 10**15
 
 @attrs.frozen
 class PerFeature:
-    """Always the list price."""
+    """Always the list price.
+
+    Panels and groups are ignored. Under any other cost model, a panel costs the most that the model
+    asks for one of its features.
+    """
 
     columns: ClassVar[Collection[str]] = ()
     uses_own_cost: ClassVar[bool] = True

@@ -51,6 +51,10 @@ def checks(
 ) -> Iterator[Check]:
     """Yield the checks that a part must pass. They make their own small data.
 
+    Every part must be seeded, leave its input unchanged and survive the model file. A method must
+    also keep the rules about money, and support the goals that it lists. A part is tried under
+    ``cfa``, or under ``auto`` if it is a stop rule that ``cfa`` refuses.
+
     Parameters
     ----------
     kind : str

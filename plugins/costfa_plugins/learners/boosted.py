@@ -56,6 +56,9 @@ class XGBoostPredictor:
 class XGBoost:
     """Boosted trees, which split on categories and missing values natively.
 
+    If a feature had no missing values in training, one is read as its median or most common
+    category. Each model uses one thread, so that ``n_jobs`` cannot change a split.
+
     Parameters
     ----------
     n_estimators : int, default 100

@@ -45,7 +45,11 @@ class CatBoostPredictor:
 
 
 class CatBoost(Wrapped):
-    """Takes the parameters of ``CatBoostClassifier``, and encodes categories natively."""
+    """Takes the parameters of ``CatBoostClassifier``, and encodes categories natively.
+
+    It uses one thread and 200 rounds by default. The model file holds the library's own format, so
+    an option that is a function cannot be saved.
+    """
 
     state_version: ClassVar[int] = 2
     state_migrations: ClassVar = migrations.CATBOOST

@@ -39,7 +39,11 @@ class LightGBMPredictor:
 
 
 class LightGBM(Wrapped):
-    """Takes the parameters of ``LGBMClassifier``, and splits on categories and blanks natively."""
+    """Takes the parameters of ``LGBMClassifier``, and splits on categories and blanks natively.
+
+    It uses one thread by default. The model file holds the library's own format, so an option that
+    is a function cannot be saved.
+    """
 
     state_version: ClassVar[int] = 2
     state_migrations: ClassVar = migrations.LIGHTGBM

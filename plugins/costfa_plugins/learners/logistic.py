@@ -44,6 +44,10 @@ class LogisticPredictor:
 class Logistic:
     """Multinomial logistic regression.
 
+    Numbers are standardised, and each feature's 256 most common categories are one-hot encoded. A
+    missing value takes the mean, and sets a flag if training had any. Very wide gaps between a
+    column's values, as from a code or an outlier, are narrowed first.
+
     Parameters
     ----------
     C : float, default 1

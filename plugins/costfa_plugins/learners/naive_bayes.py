@@ -124,7 +124,12 @@ class NaiveBayesPredictor:
 
 @attrs.frozen
 class NaiveBayes:
-    """Gaussian for numbers; Laplace-smoothed counts for categories and two-valued flags."""
+    """Gaussian for numbers; Laplace-smoothed counts for categories and two-valued flags.
+
+    Missing values and constant columns are skipped, and correlated features count twice. Unlike in
+    Weka, the class prior is not smoothed. To avoid false certainty, a class's spread is never less
+    than the step between the column's values, nor than if it had one more case of the usual spread.
+    """
 
     state_version: ClassVar[int] = 2
     state_migrations: ClassVar = migrations.NAIVE_BAYES

@@ -80,6 +80,11 @@ class SVMPredictor:
 class SVM:
     """A support vector machine on standardised features.
 
+    Features are encoded as for ``logistic``. Each pair of classes has a machine, with a sigmoid
+    fitted to held-out margins. The pairs are joined by the second method of Wu, Lin and Weng, which
+    understates confidence with many classes. The linear kernel uses the squared hinge loss. An RBF
+    model's time grows at least with the square of the number of cases.
+
     Parameters
     ----------
     kernel : {"rbf", "linear"}, default "rbf"

@@ -35,6 +35,14 @@ class FCSRF:
     The forest needs values, so a random pilot of cases is bought in full, in one round. Cases
     that are already complete are used as well.
 
+    If the budget covers fewer than 10 cases, it warns and orders the cheapest first.
+
+    The paper gives the draw by inverse price and the ranking by importance. The rest is our choice:
+    the options, the pilot, and drawing without replacement. List prices are used, and a free
+    feature counts as half the lowest. A tie between splits goes to the cheaper feature. The error
+    is half the Brier score. XGBoost grows the trees, unpruned, on bootstrap samples and binned
+    numbers.
+
     Parameters
     ----------
     strength : float, default 1

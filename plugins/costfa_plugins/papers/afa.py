@@ -24,6 +24,15 @@ from costfa_plugins.papers.cascades import SingleAll
 class AFA:
     """One model on imputed data. Training completes the unsure cases, and new ones buy everything.
 
+    1. Every case gets the free features, or else the cheapest one.
+    2. One model is fitted on all cases, with unknown values imputed.
+    3. A batch of the incomplete cases below the threshold is completed: first the misclassified
+       ones, at random, and then those with the smallest margin.
+    4. Steps 2 and 3 repeat until no incomplete case is below the threshold.
+
+    The threshold acts in training, so there is no ``with_goal``. Raise ``batch_size`` on large
+    tables.
+
     Parameters
     ----------
     batch_size : int

@@ -15,7 +15,15 @@ _OWN_SELECTOR = CascadeMethod.honours - {"selector"}
 
 @attrs.frozen(kw_only=True)
 class CFA(CascadeMethod):
-    """Confidence-based Feature Acquisition: Algorithms 1 and 2."""
+    """Confidence-based Feature Acquisition: Algorithms 1 and 2.
+
+    Its options, which the other cascades share:
+
+    - ``combine``: ``"last"``, or ``"vote"`` for the mean of the stages reached, weighted by their
+      confidence.
+    - ``out_of_fold``: whether to select training cases on five-fold held-out probabilities.
+    - ``min_cases``: a stage with fewer cases is not bought.
+    """
 
 
 @attrs.frozen(kw_only=True)
@@ -37,6 +45,8 @@ class DiscCFA(CascadeMethod):
 @attrs.frozen(kw_only=True)
 class RFA(CascadeMethod):
     """CFA's number and sizes of stages, on random cases.
+
+    If a draw holds one class, its last case is swapped for one of another class.
 
     Parameters
     ----------

@@ -180,6 +180,11 @@ class _MyopicPolicy(Policy):
 class CSNB:
     """Discrete naive Bayes on complete training data. Each new case picks its own features.
 
+    The next feature is the one with the largest expected drop in error cost, less its price. Under
+    ``error_cost``, a case stops when no drop exceeds the price. It looks only one purchase ahead,
+    so it never buys a feature that cannot change the label alone. Under ``confidence``, a case buys
+    until it reaches the threshold.
+
     Parameters
     ----------
     ranking_cost : float, optional

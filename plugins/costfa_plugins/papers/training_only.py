@@ -67,6 +67,9 @@ class GODA(_TrainingOnly):
 
     It imputes, trains, and completes the misclassified cases, in one pass. The model is trained on
     the complete cases.
+
+    Like ``avid`` and ``afa-utility``, it first completes random cases with a fifth of
+    ``train_budget``.
     """
 
     def _acquire(self, context: TrainContext, features: list[int]) -> Indices:

@@ -55,6 +55,11 @@ class Fitted(Generic[T_co]):
 class Saved:
     """State read from a model file. Take values through the methods, which check them.
 
+    What a learner, calibrator, stop rule or method fits has ``export()``, and the part's class has
+    a static ``restore(saved)``. Other parts are saved as their name and options. The class's
+    ``state_version`` is 1 by default, and ``state_migrations`` maps a version to a function that
+    returns the next version's state. A state without a migration reaches ``restore`` unchanged.
+
     Attributes
     ----------
     state : mapping

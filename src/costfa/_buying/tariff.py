@@ -42,7 +42,16 @@ class PriceContext:
 
 @runtime_checkable
 class CostModel(Protocol):
-    """Prices a feature, given what each case already has."""
+    """Prices a feature, given what each case already has.
+
+    It may also have these attributes:
+
+    - ``columns``: the further columns of the price list that it reads. Each line has ``cost``,
+      ``group``, ``discounted_cost`` and ``delayed``, and the others as text in ``extra``.
+    - ``on_file``, such as ``{"tokens": 500}``: numeric columns of the cases, with their usual
+      values. No price may fall as they rise.
+    - ``uses_own_cost = True``, if it applies ``context.own_cost``.
+    """
 
     def price(self, context: PriceContext, /) -> float | Floats:
         """Return one price for all the cases, or one for each."""

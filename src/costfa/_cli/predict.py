@@ -29,7 +29,11 @@ def predict(
     flags: SchemaFlags,
     layout: TableFlags,
 ) -> None:
-    """Decide the cases in a table. It writes CSV: id,label,confidence,cost,bought,reason."""
+    """Decide the cases in a table. It writes CSV: id,label,confidence,cost,bought,reason.
+
+    Without --id, the id is the row's position from 0, and a row of empty cells between two cases is
+    a case with no values. --proba adds a column proba_CLASS for each class.
+    """
     from costfa._io import Request, read_chunks
     from costfa._io.cases import IdChecker
     from costfa._records.sampling import ignoring

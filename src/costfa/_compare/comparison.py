@@ -60,11 +60,35 @@ class Comparison:
         -------
         frame
             A row for each setting and fold, in X's own dataframe library.
+
+        Notes
+        -----
+        ``method``, ``setting``, ``fold``, ``repeat``
+            Folds count from 1, and continue through the repeats.
+        ``accuracy``, ``balanced_accuracy``, ``recall_<class>``
+            On the held-out cases that are not referred. ``low_<metric>`` and ``high_<metric>`` are
+            Wilson's interval for that fold.
+        ``auroc``, ``brier``, ``referred``, and each class's ``specificity``, ``ppv`` and ``npv``
+            As in :func:`evaluate`.
+        ``alert_rate_<class>``, ``accuracy_with_referred``
+            Only under a goal that names the class, and with a ``refer_cost``.
+        ``train_cost``, ``test_cost``, ``total_cost``
+            The fold's totals, for ``n_train`` and ``n_test`` cases.
+        ``cost_per_case``, ``rounds_per_case``
+            Means over the held-out cases.
+        ``error_cost_per_case``, ``cost_with_errors``
+            Only under an error cost: the mean cost of mistakes, and that plus ``cost_per_case``.
+        ``goal_met``, ``error``
+            The model's ``goal_met_``, and why the fold failed, if it did.
         """
         return self._frame(self._fold_rows())
 
     def summary(self) -> Any:
         """Summarise each setting over the folds.
+
+        An interval for a share is never narrower than Wilson's. One for a difference of shares, or
+        for a cost that counts mistakes, is never narrower than Bonett and Price's. ``on_frontier``
+        marks the settings on the frontier of price and accuracy.
 
         Returns
         -------
@@ -225,6 +249,18 @@ def compare(
     ------
     costfa.errors.CostfaError
         If the input is bad, or every fold fails. Otherwise a failure is a warning.
+
+    Notes
+    -----
+    The default sweep is of ``error_cost``, from 0.1 to 300 times the full price: 16 values if one
+    fit serves every goal, or else 6. A method without that goal gets a ``confidence`` of 0.6, 0.7,
+    0.8, 0.9, 0.95 and 0.99, or else up to 13 values of ``budget``.
+
+    A config file among the methods keeps its own parts, limits and goal. Its ``prices``, ``schema``
+    and ``cost_model`` apply to the whole comparison, so two files must agree on them.
+
+    A setting that failed in a fold cannot be picked, unless buying everything failed there too.
+    With several error costs, each setting labels by its own, and the pick goes by accuracy.
     """
     valid = sorted(SETTINGS.keys() - {"method"})
     for key in settings.keys() - valid:

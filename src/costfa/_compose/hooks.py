@@ -13,6 +13,10 @@ hookimpl = pluggy.HookimplMarker("costfa")
 class Part:
     """One part that a plugin offers.
 
+    A hook, marked with ``hookimpl``, returns a list of these. The options are checked against the
+    factory's signature, and a ``ValueError`` from it becomes a ``SettingError``. A plugin that
+    fails to load stops no other.
+
     Parameters
     ----------
     name : str

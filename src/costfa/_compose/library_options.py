@@ -39,6 +39,33 @@ class LibraryOptions:
     ----------
     categorical : set of str
         The features that the options call categorical.
+
+    Notes
+    -----
+    Features are given by name, or by position in ``feature_names_in_``. These options are followed,
+    also after a scaler or an imputer, and inside a search, a calibrator or a vote:
+
+    - LightGBM, with their aliases: ``monotone_constraints``, ``interaction_constraints``,
+      ``categorical_feature``, ``feature_contri``, ``max_bin_by_feature``,
+      ``cegb_penalty_feature_lazy``, ``cegb_penalty_feature_coupled``, ``class_weight``,
+      ``num_class``.
+    - CatBoost: ``monotone_constraints``, ``cat_features``, ``ignored_features``,
+      ``feature_weights``, ``first_feature_use_penalties``, ``per_object_feature_penalties``,
+      ``class_weights``, ``class_names``, ``classes_count``.
+    - XGBoost: ``monotone_constraints``, ``interaction_constraints``, ``feature_types``,
+      ``feature_weights``, ``num_class``.
+    - scikit-learn: ``monotonic_cst``, ``interaction_cst``, ``categorical_features``, an encoder's
+      ``categories``, ``drop`` and ``n_bins``, a ``ColumnTransformer``'s names, ``class_weight``,
+      ``priors``, ``class_prior``, and a scorer's ``pos_label``.
+
+    These are errors:
+
+    - An ambiguous position: after an ignored column, or where X and the price list differ in order.
+    - An option for columns after a step that changes them, such as PCA, or in a search's grid.
+    - Forced splits, ``per_float_feature_quantization``, and early stopping on a validation set.
+    - A monotone constraint on categories. With over two classes, any monotone constraint or
+      ``scale_pos_weight``.
+    - A ``FrozenEstimator``, or a classifier with its own threshold.
     """
 
     def __init__(

@@ -77,6 +77,8 @@ class Cases(ABC):
 
         A policy that would go on from these values in the same way if they were on file may buy
         them at once, to answer sooner.
+
+        If a run leaves some of them unasked, the core runs it again with all of them known.
         """
         return None
 

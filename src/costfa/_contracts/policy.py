@@ -249,6 +249,10 @@ class Method(Protocol):
     The core refuses any other, and itself holds the hard limits.
     With ``trains_for_every_goal = True`` it says that ``with_goal`` gives what a new fit would,
     and with ``uses_weights = True`` that it takes ``context.weights`` into account.
+
+    ``honours`` may also hold ``"error_cost_column"``, for which the policy needs only
+    ``with_goal``; ``"kinds"``, for :meth:`Policy.for_kind`; and ``"reference"``. Every split of the
+    cases must keep ``context.groups`` together.
     """
 
     def train(self, context: TrainContext, /) -> Policy:

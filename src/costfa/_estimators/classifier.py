@@ -209,6 +209,42 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         ------
         CostfaError
             Its ``purchases``, like those of any exception that ends the run, hold what was bought.
+
+        Notes
+        -----
+        **Ids.** A feature that looks like an id is an error, unless ``schema`` gives its type. That
+        is a column with a name such as ``patient_id``; text with 20 or more values that mostly
+        belong to one or two cases; or a record number that follows the labels.
+
+        **Groups.** Without ``groups``, a repeating column of text or whole numbers gives them if
+        its name is that of a person's id, such as ``MRN``; if its name is that of another id, with
+        at least 20 values and at most 20 rows a value; or if it has at least 20 values, and rows
+        that share one are much more alike than others. A row with a blank id is its own group.
+        Several ids are joined. If that links most rows, the id whose rows are most alike is used,
+        or an error asks you to choose.
+
+        **Labels.** Numbers with fractions are refused, and so are over 20 whole numbers that do not
+        look like class codes. Text and a categorical dtype are always classes.
+
+        **Totals.** A last row of sums, marked ``Total``, is left out, here and in :meth:`decide`.
+
+        **A source's answer** may be a pandas, polars or Arrow frame, a dict of columns, a list of
+        records or tuples, a 2-D array, a cursor, a Series, ``{id: value}``,
+        ``{id: {feature: value}}`` or ``{feature: {id: value}}``. Ids may be in a column, the index
+        or the keys. In an array, tuples or a cursor they come first.
+
+        - A cursor without ids is refused. A function that seems to query a database, as by
+          ``fetchall`` or ``read_sql``, is asked for one case at a time until an answer has ids. A
+          query inside an installed package, or over two calls deep, is not detected.
+        - An answer that lacks a case or a feature, repeats an id or has an unknown one raises
+          ``SourceError``. The usable part is kept and billed.
+        - An answer with no ids and the wrong number of rows raises it too, and nothing is kept.
+        - A short answer with an unnamed index 0, 1, 2... is kept as if those were ids. ``resume``
+          asks for it again if the missing cases' values show that they were row numbers.
+        - An unreadable value is billed once, and ``resume`` asks for it again.
+
+        **A reference object** is called once a batch, with the columns in X's order, names and
+        types. If it fails, or returns a wrong shape or a new label, the error is a ``SourceError``.
         """
         settings, period = self.get_params(deep=False), None
         if isinstance(X, Log):
@@ -337,6 +373,9 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     ) -> Explanation:
         """Say, step by step, why one case buys what it does, or stops.
 
+        Each step has ``known``, ``risk``, ``items``, ``price``, ``saving``, ``rule`` and ``buys``.
+        A method that estimates no saving shows only its rule. The result also has ``notes``.
+
         Parameters
         ----------
         bought, on_file, unavailable, ordered, stop
@@ -402,6 +441,18 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         -----
         CostfaWarning
             If a new fit is likely to do better, or if a certificate is dropped.
+
+        Notes
+        -----
+        Whatever the new list does not mention is kept: panels, groups, prerequisites and other
+        columns. Rules cannot change.
+
+        - A feature's old ``cost``, or its figure in ``summary()["prices"]``, changes nothing. Any
+          other number is its new ``cost``, without prerequisites.
+        - The new prices of a panel's features must agree. A price of 0 makes that one feature free.
+        - A group's fee is kept, unless every price changes by the same factor.
+        - A ``panel``, ``group`` or ``requires`` replaces the old one, and a blank or None removes
+          it.
         """
         trained = repriced(self._fitted(exempt=["prices"]), prices)
         return self._copy(trained, {"prices": trained.tariff.prices})
@@ -418,7 +469,48 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return describe(self._fitted(), self.training_bill_)
 
     def summary(self) -> dict[str, Any]:
-        """Return what :meth:`describe` says, as data that JSON can hold."""
+        """Return what :meth:`describe` says, as data that JSON can hold.
+
+        An accuracy or a recall is ``{value, low, high, cases}``, with a 95% interval. A method may
+        add keys.
+
+        ``method``, ``classes``, ``prices``, ``items``, ``full_price``, ``may_buy``
+            The model, and the features that it may ask for.
+        ``goal``, ``shortfall``, ``max_cost``, ``max_rounds``, ``max_wait``, ``caveats``
+            The goal, why it is not met, the hard limits, and what the estimates assume.
+        ``groups``, ``reference``, ``sought_class``, ``class_weights``
+            The columns of groups; the reference's feature; the one class that the goal names; and
+            the classes' weights, if a rare one is weighted.
+        ``training``
+            The bill's ``total``, ``mean`` and ``cases``.
+        ``estimates``
+            ``cases``, ``mean_price``, ``mean_rounds``, ``mean_wait``, ``accuracy`` and its lower
+            end ``plan_on``, ``brier``, ``total_cost``, ``referred``, and each class's ``recall``,
+            ``precision`` and ``alert_rate``. None if nothing can be estimated.
+        ``frontier``
+            Other policies' ``mean_price`` and ``accuracy``, and any ``error_cost``. With a
+            ``sought_class``, also its ``recall``, ``precision`` and ``alert_rate``.
+        ``certificate``
+            Its ``statement`` and the ``tests`` that passed, or None.
+        ``buys``, ``recovery``
+            Under ``adaptive``, each feature's share of cases. Under ``auto``, what it
+            ``may_also_buy`` off the plan. ``replaces_stages`` is true only for some models of
+            0.2.0.
+        ``rule_columns``, ``price_columns``, ``kinds``
+            The columns that must be on file, and each common kind of case's ``heading`` and
+            ``stages``.
+        ``tree``, ``rules``
+            A tree's nodes and leaves.
+        ``stages``
+            Each stage's ``number``, the features it is ``knowing``, the shares that ``reach`` it,
+            ``stop`` and are ``referred`` there, its ``moves`` to later stages, and its ``rules``.
+
+        A stage's rule applies to the cases whose ``feature`` ``is`` as stated, and whose label is
+        among its ``answers``. They take its first step whose test holds: ``confidence_below``,
+        ``expected_cost_over``, ``expected_brier_over``, a stop rule's own ``if``, or none. A step
+        has the features to ``get``, the items to ``order`` in each round, their ``price``, the next
+        ``stage`` (None to stop), and whether it ``refers`` the case.
+        """
         return summary(self._fitted(), self.training_bill_)
 
     def __sklearn_clone__(self) -> Self:

@@ -72,6 +72,17 @@ def evaluate(
     Returns
     -------
     Evaluation
+
+    Notes
+    -----
+    In ``by``, a numeric column with over 20 values is cut into ranges, except that up to 40 whole
+    numbers that are not a feature count as codes. A subgroup under 30 cases is marked as small.
+
+    If the model was fitted with groups and X shows none, the cases are assumed to come in groups of
+    the same size.
+
+    The training table is recognised in any order of rows and columns. A part of it, a table with
+    further cases, and a table of which ``train_budget`` left every feature incomplete are not.
     """
     if not isinstance(clf, CostAwareClassifier):
         raise SettingError(

@@ -30,6 +30,56 @@ class Evaluation:
         What ``metrics.json`` holds.
     warnings : list of str
         Drift, values that the data lacks, and whatever could not be checked.
+
+    Notes
+    -----
+    The keys of ``metrics``:
+
+    ``passed``, ``verdict``, ``promises``, ``findings``, ``warnings``
+        As in the report. ``passed`` is None where the data cannot tell.
+    ``is_training_table``, ``cases``, ``independent_cases``, ``lacking``
+        Whether the model was fitted on these cases; and the counts of cases, of groups, and of
+        cases that lacked a value.
+    ``accuracy``, ``balanced_accuracy``, ``accuracy_with_referred``
+        The last counts referred cases as right. The others leave them out.
+    ``sensitivity``, ``specificity``, ``ppv``, ``npv``, ``missed``, ``false_alarms``
+        Of the ``positive_class``: the one that the goal names or prices highest, or else the
+        rarest. ``classes`` has the rates for each, with its ``share`` and ``share_in_training``.
+    ``auroc``, ``brier``, ``calibration_slope``, ``calibration_intercept``
+        With many classes, the first two are means of each class against the rest. The others are of
+        the positive class, and the intercept is for a slope of 1.
+    ``mean_price``, ``mean_rounds``, ``referred``, ``total_cost``, ``mean_price_in_use``
+        Means over the cases. The last adds the orders that the records lack.
+    ``intervals``
+        The 95% interval of each rate, score and mean.
+    ``baselines``
+        ``nothing``, ``everything``, ``practice``, and for a challenger ``in_service``. Each has
+        ``mean_price``, and where known ``accuracy``, ``sensitivity``, ``missed``, ``false_alarms``,
+        ``referred`` and ``total_cost``.
+    ``yearly``, ``yearly_saving``
+        Those for a year; and the fall in spending from ``practice``, or else from ``everything``.
+    ``worth``, ``worth_is_outage_cost``
+        For each priced item: ``value``, ``low``, ``high``, how it is ``ordered``,
+        ``share_of_cases``, ``share_of_spending``, ``price_change``, ``accuracy_change`` and
+        ``sensitivity_change``. A large table is sampled: 200,000 cases among the items, and at
+        least 2,000 for each.
+    ``confusion``, ``orders``, ``by``
+        Counts by true class and label, scaled to the number of cases if weighted; each item's share
+        of cases; and the subgroups, each ``flagged`` or not.
+    ``drift``, ``drift_checked``, ``features``
+        The features that drifted; those that could be checked; and each one's ``missing`` share,
+        with its ``quartiles`` or ``categories``.
+    ``agreement``, ``with_labels``
+        With a reference: the agreement, which ``classes`` also has for each answer. Given labels,
+        the ``accuracy`` and ``recall`` of the ``model``, the ``reference`` and their
+        ``difference``.
+    ``log``
+        For a log: ``cases``, ``without_outcome``, ``is_selective``, ``audited``, ``spending`` and
+        ``audit_spending``.
+    ``challenge``
+        For a challenger: the ``verdict``; the ``change`` in its ``measure`` and the
+        ``price_change``, each with ``value``, ``low`` and ``high``; and roughly how many
+        ``more_audits`` would decide. The measure is the total cost, or else an error rate.
     """
 
     def __init__(self, review: Review, provenance: Mapping[str, str], description: str) -> None:

@@ -61,6 +61,39 @@ def read_prices(
     ------
     costfa.errors.DataError
         If the file cannot be read. The message names the line, the cause and the fix.
+
+    Notes
+    -----
+    In a UCI folder, prices come from ``NAME.expense``, or else ``NAME.cost``. Groups come from
+    ``NAME.group``, and delays from ``NAME.delay``.
+
+    A line may omit its last cells, and a last line ``Total`` is skipped. A panel's ``cost`` may be
+    on one line, with a blank or 0 on the others. A group whose ``discounted_cost`` is always 0 is a
+    panel. Names under ``requires`` are joined by ``+``, ``;``, ``&``, ``and`` or a quoted comma,
+    and all are needed. A rule's column holds true or false, yes or no, or 1 or 0, and is a feature
+    only if it has its own line.
+
+    A header that seems to affect orders is either read or refused:
+
+    - ``Price`` and ``Cost (EUR)`` are read as ``cost``.
+    - ``panel_name``, ``profile``, ``bundle``, ``package`` and ``order_set`` are read as ``panel``.
+    - ``test_group`` and ``fee_group`` are read as ``group``.
+    - ``prerequisites`` and ``depends_on`` are read as ``requires``.
+    - Other headers that resemble a standard one, such as ``mandatory`` or ``wait_minutes``, are
+      errors, unless the column is empty or the cost model uses it.
+    - Descriptions and codes, such as ``vendor``, ``cpt`` or any header with the word ``note``, are
+      kept as text.
+
+    These are errors, because the bill would be ambiguous or a rule could not be enforced:
+
+    - A panel with different costs on its lines, or two panels in one cell.
+    - A feature that is sold alone twice, or that is in both a panel and a group with a shared fee.
+    - A ``group`` of several features without ``discounted_cost``, or with ``cost_if_empty``.
+    - An entry of ``requires`` that names nothing, offers a choice (``tsh or t3``), or forms a
+      cycle.
+    - At ``fit``: a prerequisite or an ``always`` feature that is ignored, or is not in the table.
+    - ``mri,1,200``, where the 200 could belong to the next column. If that column has a number on
+      every line, the cost is read as 1, unless the 200 is over 20 times its small numbers.
     """
     return read_prices_of((), path, Layout(delimiter, decimal, encoding, sheet, header_line))
 

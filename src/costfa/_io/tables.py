@@ -87,6 +87,62 @@ def read_table(
     ------
     costfa.errors.DataError
         If the file cannot be read. The message names the line, the cause and the fix.
+
+    Notes
+    -----
+    **Formats** are detected from the content, and not from the file's name.
+
+    - CSV and TSV: cells are separated by a comma, semicolon, tab or bar. A quoted cell may span
+      lines. The file may be a pipe.
+    - xlsx: the sheet with the most expected column names is read, or else the only one with a
+      table. A formula gives its saved result, and each merged cell gives the merged value. A number
+      formatted as ``00000`` keeps its zeros as an id.
+    - ARFF: dense or sparse. The declared types hold, and a value that ``@attribute`` does not list
+      is an error. Weights and relational attributes are refused.
+    - Parquet: dictionary columns are declared categories, and a named pandas index is a column.
+      "Line" in a message means the row, from 1.
+
+    **Encodings.** UTF-8, UTF-16 and UTF-32 are detected. Otherwise one of cp1252, cp1251, cp1253,
+    cp932 and gb18030 is guessed, with a warning. Any other needs ``encoding``.
+
+    **Layout.** These are skipped: a ``sep=;`` line, titles and notes above the header, empty and
+    ruled lines, ``# comments``, repeated headers, empty unnamed columns, an unnamed index, and a
+    last line with ``Total`` whose numbers are mostly the sums of their columns. If a line could be
+    either a title or the header, the error asks for ``header_line``. A repeated header name, values
+    under no header, and a line with the wrong number of cells are errors.
+
+    **Numbers.** A column is numeric if it has more numbers than words, and either few words (one,
+    or one for every 20 numbers) or over 10 different numbers. It is also numeric if it has over 10
+    different numbers and at most 10 different words. Each word is then an error. Zero-padded whole
+    numbers, such as ``007``, stay text. ``<0.01`` and ``>=500`` are numbers 0.01% beyond the limit,
+    unless they name bands, as in ``<40``, ``40-60`` and ``>60``.
+
+    **The decimal mark** of ``1,234`` or ``1.234`` is decided by the first of these: ``decimal``;
+    the column's other numbers; the other columns; the delimiter. Between commas the mark is a
+    point. In other files ``1.234`` has a decimal point, unless the delimiter is a semicolon. No
+    evidence, or conflicting evidence, is an error. ``costfa predict`` reads 50,000 cases at a time,
+    and uses only those read so far.
+
+    **Blanks** are an empty cell, ``NA``, ``N/A``, ``#N/A``, ``<NA>``, ``NaN`` and ``?``, and among
+    numbers also ``NULL``. In a declared categorical column, ``NA`` among words is a category,
+    unless ``missing`` lists it. So it is in a free column of a frame, or of a Parquet or ARFF file,
+    because those have their own blank. A numeric ``missing`` code for all columns does not apply to
+    the target.
+
+    **Categories** that differ only in letter case, spaces or a last period take the most common
+    spelling, with a warning, and ``2.0`` is ``2``. Genotypes such as ``AA`` and ``Aa`` stay apart.
+    So do the categories that ``schema``, an ARFF header, a Parquet dictionary or a categorical
+    dtype declares.
+
+    **Long tables** are read whole. Times are numbers, ISO dates, or a form such as
+    ``31/03/2024 14:05`` if the column shows which part is the day. A column that no option names is
+    left out if a case's rows differ in it, or if the price list lacks it. ``only`` leaves tests out
+    before their values are checked.
+
+    **Limits.** 8 GB unpacked, except that ``costfa predict`` streams a wide table of any length; 1
+    GB for an unpacked workbook; 1,000,000,000 values for Parquet; 500 times the packed size for a
+    gzip file over 100 MB; 20,000 columns; 10,000,000 characters in a line and 131,072 in a CSV
+    cell. Training takes at most 10,000 categories in a feature, and 1,000 classes.
     """
     layout = Layout(delimiter, decimal, encoding, sheet, header_line)
     form = LongForm.parse(long, id or "id", time, keep, unit)

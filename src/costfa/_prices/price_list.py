@@ -32,6 +32,12 @@ class PriceList(Mapping[str, Price]):
         ``discounted_cost``, ``delayed``, ``requires``, ``cost_from``, ``cost_if_empty``,
         ``wait``, ``always``, ``never`` and further columns. A feature that is sold in several ways
         has a list of those; looking it up gives the first.
+
+    Examples
+    --------
+    >>> cmp = {"cost": 15, "panel": "CMP"}
+    >>> scan = {"cost": 90, "requires": "CMP"}
+    >>> prices = PriceList({"sodium": cmp, "alt": [cmp, {"cost": 4}], "scan": scan})
     """
 
     _lines: dict[str, tuple[Price, ...]]

@@ -64,6 +64,16 @@ def read_log(path: FilePath | Iterable[FilePath], *, outcomes: Any = None) -> Lo
         As from :func:`read_table`, with ``id`` and a column for each feature. ``fit`` and
         ``evaluate`` take it. ``never_ordered(name)`` marks the blanks that are no results, and
         ``decisions`` is a table of what was answered.
+
+    Notes
+    -----
+    A line of JSON has the ``time``, the ``model``'s fingerprint, the request with its ``id``, the
+    billed ``orders``, the ``audit`` and the ``decision``. Batches without ``ids`` go by row number,
+    and one that was decided twice counts once.
+
+    ``decisions`` has each case's ``id``, ``time``, ``model``, ``label``, ``confidence``, ``cost``,
+    ``reason``, ``orders``, ``audit_chance``, ``audited`` and ``audit_cost``, and the
+    ``policy_label`` and ``policy_reason`` from before any audit.
     """
     files, lines = _files(path), _Lines()
     for file in files:

@@ -35,6 +35,14 @@ class Decision:
         rely on the label.
     wait : float
         The time that its orders took, by the price list's ``wait``.
+
+    Notes
+    -----
+    A number is far outside the range if it is beyond an end by three times that end's distance from
+    the middle, or more for a heavy tail; under a third of the lowest value, where values stay well
+    above zero; negative, where zero is common and is the lowest; or a code such as -999, well below
+    the range. A feature with under 20 training values has no range, nor has a model of 0.2 or
+    earlier.
     """
 
     label: Any

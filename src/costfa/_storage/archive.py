@@ -1,4 +1,51 @@
-"""The model file's container: a zip of a JSON manifest and the arrays that it points to."""
+"""The model file's container: a zip of a JSON manifest and the arrays that it points to.
+
+``manifest.json`` has these keys in format 3. Every version has the first two, so that any release
+can tell a newer file from a damaged one.
+
+``format``, ``format_version``, ``costfa``
+    ``"costfa-model"``, the format's number, and the release that wrote the file.
+``parts``
+    Each part's ``kind``, ``name``, ``distribution`` and ``state_version``.
+``features``, ``given_columns``, ``may_be_empty``
+    Each feature's ``name``, its ``categories``, and whether those were ``declared``; the training
+    table's columns; and the features that came back empty in training.
+``classes``, ``class_type``, ``prior``
+    The labels, their NumPy type and their shares.
+``prices``, ``first_prices``, ``lapse``
+    The price list, with amounts as decimal text; the prices before ``with_prices``; and why that
+    dropped a certificate.
+``settings``, ``policy``
+    The estimator's other parameters; and the method's state, with that of its parts.
+``bill``
+    The training bill: ``total``, ``by_feature``, and ``bought`` as sorted rows of packed bits.
+``recorded``, ``unclear``, ``correction``
+    Which training values were real or came from audits; the features with undeclared blanks; and
+    the change in the estimates under each meaning of a blank.
+``terms``, ``amounts``, ``shared``
+    The training cases' rules, rounded prices and empty results; their ``error_cost`` columns; and
+    the goal that all kinds of case share.
+``histograms``, ``ranges``
+    Each feature's histogram and rounded range.
+``sampling``, ``digest``, ``period``
+    The columns of groups and weights; the training table's digest; and the first and last time of a
+    training log.
+``reference``
+    The reference's feature, with the training table's column names and types.
+``by_item``, ``unseen_is_blank``, ``is_in_row_order``
+    How an older model behaves. The first two are false for a model of 0.1, which reads a panel as a
+    discount, and stops no case at a new category. The last is true if an older plugin's policy
+    cannot shuffle its cases.
+``checksum``
+    The digest of the other keys, in order, as ``json.dumps`` writes them.
+
+A value that JSON cannot hold is an object with one key: ``$array`` names a ``.npy`` member,
+``$bytes`` a ``.bin`` member, ``$part`` holds a fitted part's ``kind``, ``name`` and ``state``,
+``$float`` is ``inf``, ``-inf`` or ``nan``, and ``$pairs`` is a dict whose keys are not text. A
+digest is the first 32 hexadecimal digits of a SHA-256, and each member is named by its digest.
+
+The limits are 2 GiB unpacked, 256 MiB for the manifest, and 500,000 members.
+"""
 
 import hashlib
 import io

@@ -23,6 +23,12 @@ decide   warnings                                         decided, with the deci
 A seal is the SHA-256 of ``json.dumps([previous_seal, number, time, action, detail, lines])``, where
 a line is ``[change, id, feature, value, price, item]`` and the first previous seal is ``""``. Every
 command checks them all; in a rolling study it checks the rows that it reads, and ``export`` all.
+
+This is format 2, which ``PRAGMA user_version`` gives. ``PRAGMA application_id`` is ``0x63736661``.
+A ledger restored from a text dump has lost both, and is recognised by its tables. Format 1 has no
+``item``: the first command that may change the study adds it, and seals the events again.
+``ANALYZE``, ``VACUUM`` and a user's own indexes and views are harmless. A new table or trigger
+counts as damage.
 """
 
 import datetime

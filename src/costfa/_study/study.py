@@ -124,6 +124,9 @@ class Study:
 
         A case that the study already has is ignored, unless its values differ.
 
+        ``decisions.csv`` follows the ledger. If it is lost, it is written again. If it was edited,
+        the edited file is first kept as ``decisions.1.csv``.
+
         Parameters
         ----------
         X : frame or array
@@ -195,6 +198,19 @@ class Study:
         -------
         record
             The counts ``delivered``, ``empty``, ``repeated`` and ``pending``.
+
+        Notes
+        -----
+        Ids are text, so ``00012`` is not ``12``. An order puts an apostrophe before an id that a
+        spreadsheet would run as a formula, and it is accepted with or without that.
+
+        Rules for reading text go into the model. The ledger keeps the text, so a rule can be
+        replaced, unless that would change a value on file.
+
+        A feature's type comes from ``schema``, the model or the values on file. Otherwise it is
+        numeric once a number arrives. It becomes categorical, with a warning, if its first file has
+        at least five results, all of them words or bands and none a usual failure code. Anything
+        else must be declared.
         """
         if blanks not in (None, "empty", "pending"):
             raise SettingError(f"blanks is {blanks!r}. Give 'empty' or 'pending'.")
@@ -253,6 +269,9 @@ class Study:
     ) -> int:
         """Give up on pending values. They cost nothing, and are not ordered again.
 
+        A panel's price or a group's fee moves to the case's next value, and is freed only when none
+        is left. A new case that needs the value is decided without it, as ``unavailable``.
+
         Parameters
         ----------
         values : path, frame, or iterable of (id, feature)
@@ -299,6 +318,9 @@ class Study:
     def status(self) -> Status:
         """Say where the study stands.
 
+        ``costfa study status --json`` has the same keys, and ``next``. A model that misses its goal
+        never replaces one that met it, and is then written as ``model.unmet.costfa``.
+
         Returns
         -------
         record
@@ -316,6 +338,11 @@ class Study:
 
     def export(self, table: Literal["values", "ledger", "cases"] = "values") -> str:
         """Write one of the study's tables.
+
+        - ``values`` has ``id,feature,value,as_written,state,price,order,item``.
+        - ``ledger`` has ``event,time,action,change,id,feature,value,amount,note``. Its amounts add
+          up to what is spent and committed.
+        - ``cases`` has what is on file, what was bought and the label. It can start another study.
 
         Parameters
         ----------

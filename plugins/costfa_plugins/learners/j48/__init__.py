@@ -18,6 +18,10 @@ __all__ = ["J48", "J48Predictor"]
 class J48:
     """A C4.5 tree: gain ratio, a branch a category, fractional cases and pessimistic pruning.
 
+    The options are Weka's ``-C``, ``-M``, ``-U``, ``-S`` and ``-A``. A missing value takes every
+    branch. In ``describe()``, the leaf ``well (40/1)`` has 40 training cases, of which one is
+    wrong. A pure leaf has a confidence of 1, so use ``laplace`` or a calibrator in a cascade.
+
     Parameters
     ----------
     confidence_factor : float, default 0.25
