@@ -192,7 +192,9 @@ class FittedModel:
         """Every column that it may read from a table of new cases."""
         if self.on_file_columns or self.tariff.terms.need_kinds:
             return list(dict.fromkeys([*self.names, *self.on_file_columns]))
-        return [*self.needed, *self.fallbacks]
+        # Whether an item came back empty depends on all of its values, read by the policy or not.
+        priced = [self.names[j] for item in self.tariff.if_empty for j in item.features]
+        return list(dict.fromkeys([*self.needed, *self.fallbacks, *priced]))
 
     @cached_property
     def names(self) -> tuple[str, ...]:
