@@ -144,7 +144,7 @@ def describe(summary: Data, context: PolicyContext, source: str) -> str:
     if summary["estimates"] and goal.sought_class is not None:
         estimated = _class_lines(summary["estimates"], source, context)
     elif goal.has_reference:
-        estimated = _agreement_lines(summary["estimates"], source)
+        estimated = agreement_lines(summary["estimates"], source)
     if "mean_wait" in (summary["estimates"] or ()):
         estimated += (
             f"\nA case's waits add up to a mean of {summary['estimates']['mean_wait']:.4g}."
@@ -217,7 +217,8 @@ def _class_lines(estimates: Data, source: str, context: PolicyContext) -> str:
     return "\n".join(lines)
 
 
-def _agreement_lines(estimates: Data | None, source: str) -> str:
+def agreement_lines(estimates: Data | None, source: str) -> str:
+    """Do as :func:`estimate_lines`, where the labels are a reference's answers."""
     if estimates is None:
         return estimate_lines(None, source)
     each = (f"{name} {Proportion.from_dict(r)}" for name, r in estimates["recall"].items())

@@ -183,8 +183,16 @@ def _add_levels_and_class_order(state: State) -> State:
     return {**_add_levels(state), "order": np.arange(len(state["prior"]))}
 
 
+def _add_counts(state: State) -> State:
+    def uncounted(node: State) -> State:
+        return {**node, "cases": None, "children": list(map(uncounted, node["children"]))}
+
+    return {**state, "root": uncounted(state["root"])}
+
+
 STAGED = {1: _add_groups_and_flags, 2: _add_staged_tuning}
 ADAPTIVE = {1: _add_adaptive_tuning}
+TREE = {1: _add_counts}
 LEARNED = {1: _add_stopping_tuning, 2: _add_referral_and_floors}
 STACK = {1: _add_gap_maps_to_stack, 2: _rank_the_stack_trees}
 XGBOOST = {1: _unchanged, 2: _rank_the_booster}

@@ -1,6 +1,6 @@
 """The method ``tree``: a protocol that fits on one page."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, ClassVar, TypeAlias
 
@@ -19,14 +19,18 @@ from costfa.plugin import (
     balancing_costs,
     order_context,
     relative_costs,
+    stratified_folds,
 )
+from costfa_plugins import migrations
 from costfa_plugins._checks import COUNT, FLAG
 from costfa_plugins.subsets.complete import buy_complete
+from costfa_plugins.subsets.subset_cv import Sample
 from costfa_plugins.tree import tuning
-from costfa_plugins.tree.nodes import Node
+from costfa_plugins.tree.examples import Examples, distilled
+from costfa_plugins.tree.nodes import BARRED, Node
 from costfa_plugins.tree.policy import TreePolicy, node_prices
 from costfa_plugins.tree.search import Problem
-from costfa_plugins.tree.training import fit_tree
+from costfa_plugins.tree.training import Fold, fit_tree
 
 _Fit: TypeAlias = tuple[Node, Outcomes]
 
@@ -46,35 +50,36 @@ class Tree:
         Whether to fit the default method too, on the same values, and say what the tree gives up.
     """
 
-    honours: ClassVar[frozenset[str]] = frozenset({"error_cost", "refer_cost"})
+    honours: ClassVar[frozenset[str]] = frozenset({"error_cost", "refer_cost", "reference"})
     uses_weights: ClassVar[bool] = True
+    state_version: ClassVar[int] = 2
+    state_migrations: ClassVar = migrations.TREE
 
     max_leaves: int = attrs.field(default=12, validator=[COUNT, attrs.validators.le(64)])
     compare: bool = attrs.field(default=False, validator=FLAG)
 
     def train(self, context: TrainContext, /) -> Policy:
         gate, choice, k = context.gate, order_context(context), len(context.classes)
-        sample = buy_complete(context, frozenset(choice.free), list(choice.features), _MOST_CASES)[
-            0
-        ]
+        sample, _, _ = buy_complete(
+            context, frozenset(choice.free), list(choice.features), _MOST_CASES
+        )
         loss, error_cost = Loss.of(context.goal, k)
         if context.goal.error_cost is None:
             error_cost = tuning.USUAL_ERROR_COST * (gate.tariff.full_price or 1)
-        every = range(len(gate.names))
-        values = gate.values(sample.rows, every)
-        values[:, [j for j in every if j not in sample.features]] = np.nan
-        labels, weights = context.labels[sample.rows], sample.weights / sample.weights.mean()
-        problem = Problem(
-            values, labels, weights, gate.columns(every), loss, error_cost, gate.tariff
-        )
-        folds = None if context.folds is None else context.folds[sample.rows]
-        groups = context.groups_of(sample.rows)
-
+        real, groups = _real_cases(context, sample), context.groups_of(sample.rows)
+        examples = _examples(context, sample, real, np.arange(len(real)))
+        columns = gate.columns(range(len(gate.names)))
+        problem = Problem(examples, columns, loss, error_cost, gate.tariff)
         fit = partial(
-            fit_tree, folds=folds, groups=groups, max_leaves=self.max_leaves, seed=context.seed
+            fit_tree,
+            real=real,
+            folds=list(_folds(context, sample, real)),
+            groups=groups,
+            max_leaves=self.max_leaves,
+            seed=context.seed,
         )
         if context.goal.weighs_rare_classes:
-            problem, (root, held_out) = _for_rare_classes(problem, fit)
+            problem, (root, held_out) = _for_rare_classes(problem, real, fit)
         else:
             root, held_out = fit(problem)
         loss, error_cost = problem.loss, problem.error_cost
@@ -93,7 +98,42 @@ class Tree:
         return TreePolicy.restore(saved)
 
 
-def _for_rare_classes(problem: Problem, fit: Callable[[Problem], _Fit]) -> tuple[Problem, _Fit]:
+def _real_cases(context: TrainContext, sample: Sample) -> Examples:
+    gate, rows, features = context.gate, sample.rows, sorted(sample.features)
+    values = np.full((len(rows), len(gate.names)), np.nan)
+    values[:, features] = np.where(gate.known(rows, features), gate.values(rows, features), BARRED)
+    proba = np.eye(len(context.classes))[context.labels[rows]]
+    recorded = values != BARRED
+    if context.recorded is not None:
+        recorded &= context.recorded.mask[rows]
+    weights = sample.weights / sample.weights.mean()
+    return Examples(values, proba, weights, np.ones(len(rows), bool), recorded)
+
+
+def _examples(context: TrainContext, sample: Sample, real: Examples, some: Indices) -> Examples:
+    """Fit the default learner on some of the real cases, and return what it makes of them."""
+    weights, features = np.ones(len(context.labels)), sorted(sample.features)
+    weights[sample.rows] = real.weights
+    context = attrs.evolve(context, folds=None, weights=weights if np.ptp(weights) else None)
+    teacher = context.fit(context.parts.find("learner", "auto"), sample.rows[some], features)
+    return distilled(real.take(some), teacher, context.seed)
+
+
+def _folds(context: TrainContext, sample: Sample, real: Examples) -> Iterator[Fold]:
+    rows = sample.rows
+    if context.folds is None:
+        groups = context.groups_of(rows)
+        folds = stratified_folds(context.labels[rows], tuning.N_FOLDS, context.seed, groups)
+    else:
+        folds = context.folds[rows]
+    for fold in np.unique(folds):
+        held_out, rest = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
+        yield Fold(held_out, _examples(context, sample, real, rest if len(rest) else held_out))
+
+
+def _for_rare_classes(
+    problem: Problem, real: Examples, fit: Callable[[Problem], _Fit]
+) -> tuple[Problem, _Fit]:
     """Fit a tree with the classes weighted, if that finds a rare class, and else without."""
     n_classes = len(problem.loss.costs)
     tried: dict[bytes, tuple[Problem, _Fit]] = {}
@@ -112,7 +152,7 @@ def _for_rare_classes(problem: Problem, fit: Callable[[Problem], _Fit]) -> tuple
         assert held_out.rows is not None
         return held_out.actions[np.argsort(held_out.rows)]
 
-    costs = balancing_costs(problem.labels, problem.weights, n_classes, labels_under)
+    costs = balancing_costs(real.proba.argmax(axis=1), real.weights, n_classes, labels_under)
     return under(problem.loss.costs if costs is None else costs)
 
 

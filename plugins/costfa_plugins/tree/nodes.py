@@ -9,6 +9,9 @@ import numpy as np
 from costfa.plugin import Column, Floats, Indices, Mask, Saved, State, ValueIn
 from costfa_plugins._checks import finite
 
+BARRED = np.inf
+"""Stands in training for a value that ``never`` keeps from a case, which then stops there."""
+
 
 @attrs.frozen(eq=False)
 class Split:
@@ -49,10 +52,19 @@ class Split:
 
 @attrs.frozen(eq=False)
 class Node:
-    """The classes' probabilities here, the share of cases that come, and any further split."""
+    """The classes' probabilities here, the training cases that come, and any further split.
+
+    Attributes
+    ----------
+    share : float
+        Of all the cases, by weight.
+    cases : int or None
+        A tree saved by 0.2 has no counts.
+    """
 
     proba: Floats
     share: float
+    cases: int | None
     split: Split | None = None
     children: tuple["Node", ...] = ()
 
@@ -65,24 +77,27 @@ class Node:
     def sides(self, values: Floats, rows: Indices) -> list[tuple["Node", Indices]]:
         """Part some cases among the children, given their values of the split's feature."""
         assert self.split is not None
-        passes = self.split.passes(values)
+        goes_on = values != BARRED
+        rows, passes = rows[goes_on], self.split.passes(values[goes_on])
         return [(self.children[0], rows[passes]), (self.children[1], rows[~passes])]
 
-    def leaves(
+    def ends(
         self, values: Floats, rows: Indices, path: tuple[int, ...] = ()
     ) -> Iterator[tuple["Node", Indices, tuple[int, ...]]]:
-        """Yield each leaf with its cases, and the features read on the way."""
+        """Yield each node with the cases that end there, and the features read on the way."""
         if self.split is None:
             yield self, rows, path
             return
-        for child, own in self.sides(values[rows, self.split.feature], rows):
-            yield from child.leaves(values, own, (*path, self.split.feature))
+        own = values[rows, self.split.feature]
+        yield self, rows[own == BARRED], path
+        for child, side in self.sides(own, rows):
+            yield from child.ends(values, side, (*path, self.split.feature))
 
     def export(self) -> State:
         """Return the state that :meth:`restore` reads."""
         split = self.split and attrs.asdict(self.split) | {"cut": np.array(self.split.cut)}
         children = [child.export() for child in self.children]
-        return {"proba": self.proba, "share": self.share, "split": split, "children": children}
+        return attrs.asdict(self, recurse=False) | {"split": split, "children": children}
 
     @classmethod
     def restore(cls, saved: Saved) -> "Node":
@@ -98,4 +113,4 @@ class Node:
                 own.mask("categories", [None]) if own.has("categories") else None,
                 own.get("blank_passes", bool),
             )
-        return cls(proba, saved.get("share", float), split, children)
+        return cls(proba, saved.get("share", float), saved.optional("cases", int), split, children)

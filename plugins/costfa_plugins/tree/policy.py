@@ -120,7 +120,7 @@ class TreePolicy(Policy):
         return summary(self.root, self.held_out, self.loss, self.error_cost, self.default, context)
 
     def describe(self, context: PolicyContext, /) -> str:
-        return describe(self.summary(context))
+        return describe(self.summary(context), context.goal)
 
     def export(self) -> State:
         held_out = attrs.asdict(self.held_out, recurse=False)

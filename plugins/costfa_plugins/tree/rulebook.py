@@ -49,6 +49,7 @@ def rulebook(
             reach=node.share,
             moves={place[child]: child.share for child in node.children},
             guess=guess,
+            training_cases=node.cases,
         )
         nodes.append(own)
         for child in node.children:
@@ -57,11 +58,14 @@ def rulebook(
     add(root, [])
     costs = decision_rule(loss, error_cost)["label_costs"]
     leaves = [node for node in root.walk() if not node.split]
-    notes = [f"The tree has {len(leaves)} leaves. Shares are of all the training cases."]
+    notes = [f"The tree has {len(leaves)} leaves. Shares and counts are of the training cases."]
     if context.goal.error_cost is None:
+        error = "a disagreement" if context.goal.has_reference else "a mistake"
         notes.append(
-            f"No error_cost was given, so a mistake is taken to cost {money(np.max(costs))}."
+            f"No error_cost was given, so {error} is taken to cost {money(np.max(costs))}."
         )
+    if context.goal.has_reference:
+        notes.append("An answer is right where the reference gives it too.")
     return Rulebook(
         kind="tree",
         start=enter(root, []),

@@ -1,41 +1,46 @@
-"""Choosing a tree's size by cross-validation, and placing its thresholds on the raw values."""
+"""Cross-validating a tree against buying nothing, and placing its thresholds on the raw values."""
 
 import logging
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import attrs
 import numpy as np
 
-from costfa.plugin import Floats, Indices, Outcomes, Tariff, stratified_folds
+from costfa.plugin import Floats, Indices, Mask, Outcomes, Tariff
 from costfa_plugins.tree import tuning
-from costfa_plugins.tree.nodes import Node
+from costfa_plugins.tree.examples import Examples
+from costfa_plugins.tree.nodes import Node, Split
 from costfa_plugins.tree.search import Problem, Search
 
 _log = logging.getLogger("costfa")
 
 
+@attrs.frozen(eq=False)
+class Fold:
+    """The positions of some real cases, and examples that were made without them."""
+
+    held_out: Indices
+    examples: Examples
+
+
 def fit_tree(
-    problem: Problem, folds: Indices | None, groups: Indices | None, max_leaves: int, seed: int
+    problem: Problem,
+    real: Examples,
+    folds: Sequence[Fold],
+    groups: Indices | None,
+    max_leaves: int,
+    seed: int,
 ) -> tuple[Node, Outcomes]:
-    """Return the tree, and what trees of its size did to the cases that they were not grown on."""
-    if folds is None:
-        folds = stratified_folds(problem.labels, tuning.N_FOLDS, seed, groups)
-    everyone = np.arange(len(folds))
-    by_size: list[list[Outcomes]] = [[] for _ in range(max_leaves)]
-    for fold in np.unique(folds):
-        _log.info("Growing the trees of fold %d", fold + 1)
-        train, test = everyone[folds != fold], everyone[folds == fold]
-        own = _normalised(problem.take(train if len(train) else test))
-        trees = _search(own, max_leaves, seed)
-        found = {tree: _outcomes(_placed(tree, own), problem, test, groups) for tree in set(trees)}
-        for parts, tree in zip(by_size, trees, strict=True):
-            parts.append(found[tree])
-    held_out = list(map(Outcomes.joined, by_size))
-    totals = np.array([_total(each, problem) for each in held_out])
-    # A fold has fewer cases than the final tree, and so supports fewer leaves.
-    size = int(np.flatnonzero(totals <= totals.min() * (1 + tuning.SIZE_TOLERANCE))[-1])
-    return _placed(_search(problem, max_leaves, seed)[size], problem), held_out[size]
+    """Return the tree, and what trees like it did to the cases that they were not grown on."""
+    by_fold = []
+    for number, fold in enumerate(folds, start=1):
+        _log.info("Growing the tree of fold %d", number)
+        trees = _candidates(attrs.evolve(problem, examples=fold.examples), max_leaves, seed)
+        by_fold.append([_outcomes(tree, problem, real, fold.held_out, groups) for tree in trees])
+    held_out = [Outcomes.joined(parts) for parts in zip(*by_fold, strict=True)]
+    best = int(np.argmin([_total(each, problem) for each in held_out]))
+    return _candidates(problem, max_leaves, seed)[best], held_out[best]
 
 
 def bill_of(path: Iterable[int], tariff: Tariff) -> tuple[float, int, frozenset[int]]:
@@ -47,13 +52,18 @@ def bill_of(path: Iterable[int], tariff: Tariff) -> tuple[float, int, frozenset[
     return float(f"{price:.13g}"), rounds, had
 
 
-def _normalised(problem: Problem) -> Problem:
-    return attrs.evolve(problem, weights=problem.weights / problem.weights.mean())
+def _candidates(problem: Problem, max_leaves: int, seed: int) -> list[Node]:
+    """Return one answer for all, the part of the best tree that is free, and that tree."""
+    rows = np.random.default_rng(seed).permutation(len(problem.examples))[: tuning.EXAMPLES]
+    tree = Search(attrs.evolve(problem, examples=problem.examples.take(rows)), max_leaves).tree()
+    trees = attrs.evolve(tree, split=None, children=()), _free_part(tree, problem.tariff), tree
+    return [_placed(each, problem) for each in trees]
 
 
-def _search(problem: Problem, max_leaves: int, seed: int) -> list[Node]:
-    rows = np.random.default_rng(seed).permutation(len(problem.labels))[: tuning.MOST_SEARCHED]
-    return Search(_normalised(problem.take(rows)), max_leaves).trees()
+def _free_part(node: Node, tariff: Tariff) -> Node:
+    if node.split is None or tariff.list_prices[node.split.feature]:
+        return attrs.evolve(node, split=None, children=())
+    return attrs.evolve(node, children=tuple(_free_part(each, tariff) for each in node.children))
 
 
 def _total(outcomes: Outcomes, problem: Problem) -> float:
@@ -61,17 +71,19 @@ def _total(outcomes: Outcomes, problem: Problem) -> float:
     return float(outcomes.weights @ (outcomes.price + errors))
 
 
-def _outcomes(tree: Node, problem: Problem, rows: Indices, groups: Indices | None) -> Outcomes:
-    values, n = problem.values[rows], len(rows)
+def _outcomes(
+    tree: Node, problem: Problem, real: Examples, rows: Indices, groups: Indices | None
+) -> Outcomes:
+    values, n = real.values[rows], len(rows)
     proba, (price, rounds) = np.empty((n, len(tree.proba))), np.empty((2, n))
     bought = np.zeros(values.shape, bool)
-    for leaf, own, path in tree.leaves(values, np.arange(n)):
+    for leaf, own, path in tree.ends(values, np.arange(n)):
         price[own], rounds[own], had = bill_of(path, problem.tariff)
         proba[own], bought[np.ix_(own, np.array(sorted(had), np.intp))] = leaf.proba, True
     return Outcomes(
         rows=rows,
-        truth=problem.labels[rows],
-        weights=problem.weights[rows],
+        truth=real.proba[rows].argmax(axis=1),
+        weights=real.weights[rows],
         groups=None if groups is None else groups[rows],
         proba=proba,
         actions=problem.loss.act(proba)[0],
@@ -87,40 +99,50 @@ def _placed(tree: Node, problem: Problem) -> Node:
     This is one sweep of tree alternating optimisation (Carreira-Perpiñán and Tavallali 2018).
     """
 
+    examples = problem.examples
+
     def costs(node: Node, rows: Indices, path: tuple[int, ...]) -> Floats:
-        found = np.empty(len(problem.labels))
-        for leaf, own, whole in node.leaves(problem.values, rows, path):
-            action = problem.loss.act(leaf.proba[None])[0].repeat(len(own))
-            errors = problem.error_cost * problem.loss.of_actions(action, problem.labels[own])
-            found[own] = bill_of(whole, problem.tariff)[0] + errors
-        return np.asarray(found[rows] * problem.weights[rows])
+        found = np.empty(len(examples))
+        for end, own, whole in node.ends(examples.values, rows, path):
+            bill = bill_of(whole, problem.tariff)[0]
+            found[own] = bill * examples.weights[own] + problem.stopping(end, own)
+        return np.asarray(found[rows])
 
     def placed(node: Node, rows: Indices, parent: Floats | None, path: tuple[int, ...]) -> Node:
-        leaf, split = problem.node(rows, parent)[0], node.split
+        leaf, split = problem.leaf(rows, parent), node.split
         if split is None:
             return leaf
-        values, path = problem.values[rows, split.feature], (*path, split.feature)
+        values, onward = examples.values[rows, split.feature], (*path, split.feature)
         if split.categories is None and np.isfinite(split.cut):
-            left, right = (costs(child, rows, path) for child in node.children)
-            node = attrs.evolve(
-                node, split=attrs.evolve(split, cut=_cut(values, left - right, split.cut))
-            )
-        children = tuple(placed(*side, leaf.proba, path) for side in node.sides(values, rows))
-        if not all(child.share for child in children):
-            return max(children, key=lambda child: child.share)
-        return attrs.evolve(leaf, split=node.split, children=children)
+            left, right = (costs(child, rows, onward) for child in node.children)
+            cut = _cut(values, left - right, examples.recorded[rows, split.feature], split)
+            node = attrs.evolve(node, split=attrs.evolve(split, cut=cut))
+        sides = node.sides(values, rows)
+        counts = [examples.recorded[own, split.feature].sum() for _, own in sides]
+        if min(counts) < tuning.LEAST_LEAF:  # A threshold above has moved.
+            return placed(node.children[np.argmax(counts)], rows, parent, path)
+        children = tuple(placed(*side, leaf.proba, onward) for side in sides)
+        tree = attrs.evolve(leaf, split=node.split, children=children)
+        actions = problem.loss.act(np.array([each.proba for each in tree.walk()]))[0]
+        return tree if np.ptp(actions) else leaf
 
-    return placed(tree, np.arange(len(problem.labels)), None, ())
+    return placed(tree, np.arange(len(examples)), None, ())
 
 
-def _cut(values: Floats, extra_if_left: Floats, cut: float) -> float:
-    """Return the best threshold near a given one, as a short number between two of the values."""
-    known = ~np.isnan(values)
+def _cut(values: Floats, extra_if_left: Floats, recorded: Mask, split: Split) -> float:
+    """Return the best threshold near a split's, as a short number between two of the values."""
+    known = np.isfinite(values)
     distinct, places = np.unique(values[known], return_inverse=True)
-    if not 0 <= (now := int(np.searchsorted(distinct, cut, "right")) - 1) < len(distinct) - 1:
-        return cut
+    now = int(np.searchsorted(distinct, split.cut, "right")) - 1
+    if not 0 <= now < len(distinct) - 1:
+        return split.cut
     shares = np.bincount(places).cumsum()[:-1] / known.sum()
     totals = np.bincount(places, extra_if_left[known]).cumsum()[:-1]
+    left = np.bincount(places, recorded[known]).cumsum()[:-1]
+    if split.blank_passes:
+        left += recorded[np.isnan(values)].sum()
+    right = recorded.sum() - left
+    totals[np.minimum(left, right) < tuning.LEAST_LEAF] = np.inf
     totals[np.abs(shares - shares[now]) > 1 / tuning.QUANTILES] = np.inf
     best = np.flatnonzero(totals <= totals.min() + 1e-9 * np.abs(extra_if_left).max())
     at = best[np.abs(best - now).argmin()]

@@ -40,8 +40,9 @@ class Arrival:
 
     @property
     def bill(self) -> float:
-        """What a case has paid before the node's own order, without floating-point noise."""
-        return float(f"{sum(order.price for order in self.orders[:-1]):.13g}")
+        """What a case has paid before the node's own feature, without floating-point noise."""
+        paid = self.orders[:-1] if self.orders[-1].features else self.orders
+        return float(f"{sum(order.price for order in paid):.13g}")
 
 
 def grouped(node: RuleNode) -> list[RuleGroup]:
@@ -146,6 +147,7 @@ def _tree(book: Rulebook) -> Data:
             "referred": isinstance(node.guess, Refer),
             "probability": node.guess.probability,
             "share": node.reach,
+            "cases": node.training_cases,
         }
         place = {"depth": len(way.tests), "if": str(way.tests[-1]) if way.tests else None}
         nodes.append(answer | place | {"bill": way.bill, "children": list(node.moves)})

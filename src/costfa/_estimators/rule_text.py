@@ -84,12 +84,18 @@ def _kind(node: RuleNode) -> str:
 def _tree(book: Rulebook) -> list[Paragraph]:
     found = []
     for node, path in zip(book.nodes, arrivals(book), strict=True):
-        heading = f"If {path.tests[-1]} ({node.reach:.1%}):" if path.tests else "First"
+        own, count = path.orders[-1], node.training_cases
+        size = f"{node.reach:.1%}" if count is None else f"{node.reach:.1%}, {count:,} cases"
+        heading = f"If {path.tests[-1]} ({size}):" if path.tests else f"First ({size}):"
+        if own.price:
+            heading += f" order {_items(own)} and"
         if node.moves:
-            order = f"order {_items(path.orders[-1])} and " if path.orders[-1].price else ""
-            heading += f" {order}look at {path.orders[-1].features[0]}."
+            heading += f" look at {own.features[0]}."
         else:
             heading += f" {_action(node.rules[0].action)}. The bill is {money(path.bill)}."
+        if node.moves and own.rounds and node.guess:
+            guess = attrs.evolve(node.guess, probability=None)
+            heading += f" If that cannot be had, {_action(guess)}."
         found.append(Paragraph(heading, (), list(node.moves), len(path.tests), _kind(node)))
     return found
 
@@ -121,6 +127,8 @@ def _action(action: Action) -> str:
     if action.label is None:
         return "give the answer" if isinstance(action, Answer) else "refer the case"
     verb = "answer" if isinstance(action, Answer) else "refer the case, with the guess"
+    if action.probability is None:
+        return f"{verb} {action.label}"
     return f"{verb} {action.label} (right for {action.probability:.0%})"
 
 

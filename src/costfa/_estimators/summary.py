@@ -101,10 +101,12 @@ def describe(trained: FittedModel, bill: Bill) -> str:
     ]
     if trained.reference is not None:
         alone = trained.tariff.price([trained.reference.feature])
+        use = "This model never orders it."
+        if trained.reference.name in said["may_buy"]:
+            use = "A case that orders it gets its answer."
         lines.append(
             f"The classes are the answers of the reference, {trained.reference.name!r}, which "
-            f"costs {money(alone)} a case with all that it requires. A case that orders it gets "
-            "its answer."
+            f"costs {money(alone)} a case with all that it requires. {use}"
         )
     if goal := [f"{name}={trained.settings[name]}" for name in said["goal"]]:
         lines.append(f"The goal is {', '.join(goal)}.")

@@ -56,7 +56,7 @@ def rules_csv(summary: Data) -> bytes:
         for name, test in tests.items()
         for key in (("in", "blank") if "in" in test else ("over", "at_most", "blank"))
     ]
-    plain = ("rule", "when", "order", "price", "label", "referred", "probability", "share")
+    plain = ("rule", "when", "order", "price", "label", "referred", "probability", "share", "cases")
 
     def cell(rule: Data, name: str, key: str) -> object:
         value = rule["conditions"].get(name, {}).get(key)

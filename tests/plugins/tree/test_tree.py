@@ -8,12 +8,14 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.tree import DecisionTreeClassifier
 
+import approved
 import costfa
 from clinic import PRICES, patients
 from costfa.errors import SettingError
-from repeats import some, usually
-from worlds import auto, world
+from repeats import seeds, some, usually
+from worlds import auto, heard, world
 
 BLOOD = {"cost": 3, "group": "blood", "discounted_cost": 0}
 PANELS = {"age": BLOOD, "ward": 1, "tsh": BLOOD, "scan": {"cost": 6, "requires": "ward"}}
@@ -78,6 +80,79 @@ def test_a_threshold_is_the_short_number_between_the_classes():
 def test_it_buys_nothing_that_is_not_worth_its_price():
     model = tree(error_cost=1).fit(*patients(300))
     assert model.decide(patients(100, 1)[0]).bill.total == 0
+
+
+def test_each_leaf_shows_its_cases_and_has_more_than_a_handful(command):
+    X, y = patients(150)
+    X.loc[:3, "tsh"], y[:4] = -50, "well"  # A leaf of these four would have no error.
+    model = tree(dict.fromkeys(X, 0.01), error_cost=1000).fit(X, y)
+    costfa.save(model, "m")
+    assert command("show", "m", "--rules", "rules.csv", "--flowchart", "f.svg").code == 0
+    rules = pd.read_csv("rules.csv", dtype=str, keep_default_na=False).to_dict("records")
+    counts = [sum(applies(rule, case) for case in X.to_dict("records")) for rule in rules]
+    assert len(counts) > 1
+    assert min(counts) >= 10
+    assert counts == [int(rule["cases"]) for rule in rules]
+    assert counts == [rule["cases"] for rule in model.summary()["rules"]]
+    for text in (model.describe(), " ".join(ElementTree.parse("f.svg").getroot().itertext())):
+        assert all(f"{count} cases" in text for count in counts)
+
+
+@pytest.mark.parametrize("seed", seeds(2))
+def test_it_does_no_worse_than_buying_nothing_where_tests_are_noise(seed):
+    gaps = dict.fromkeys("abcdefgh", 0)
+    model = tree(None, error_cost=1000).fit(*world(150, seed, gaps, sick=0.35))
+    X, y = world(20_000, 99, gaps, sick=0.35)
+    decided = model.decide(X)
+    total = decided.cost.mean() + 1000 * np.mean(decided.label != y)
+    assert total < 1.03 * 1000 * np.mean(y == "sick")
+
+
+def test_from_few_cases_it_errs_less_than_cart_with_as_many_leaves():
+    gaps = dict.fromkeys("abc", 1) | dict.fromkeys("defgh", 0)
+    (X, y), gains = world(20_000, 99, gaps), []
+    for seed in seeds(3):
+        training = world(200, seed, gaps)
+        model = tree(None, error_cost=1000).fit(*training)
+        cart = DecisionTreeClassifier(max_leaf_nodes=12, random_state=0).fit(*training)
+        gains.append(model.score(X, y) - cart.score(X, y))
+    assert np.mean(gains) > 0.01
+
+
+def test_it_imitates_a_reference_without_asking_for_it_and_states_the_agreement(tmp_path):
+    model = tree(approved.PRICES, reference=approved.approved).fit(approved.cases(400, 0))
+    costfa.save(model, tmp_path / "m")
+    decided = costfa.load(tmp_path / "m").decide(approved.NEW)  # with no object, and no column
+    assert "reference" not in {*model.summary()["may_buy"], *decided.reason}
+    stated = model.summary()["estimates"]["accuracy"]
+    assert 0.8 < stated["low"] < np.mean(decided.label == approved.ANSWERS) < stated["high"]
+    assert "agreement with the reference" in model.describe()
+
+
+@pytest.mark.parametrize("max_leaves", [1, 4])
+def test_its_stated_prices_include_what_is_forced(max_leaves):
+    X, y = patients(100)
+    prices = PRICES | {"tsh": {"cost": 2.5, "always": "yes"}}
+    model = tree(prices, max_leaves, error_cost=100).fit(X, y)
+    summary, paid = model.summary(), model.decide(X).cost
+    assert summary["estimates"]["mean_price"] == pytest.approx(paid.mean())
+    assert {rule["price"] for rule in summary["rules"]} == set(paid)
+
+
+def test_imputed_values_do_not_count_towards_a_leaf():
+    X, y = world(30, gaps={"scan": 5})
+    X.loc[19:, "scan"] = np.nan
+    model = tree(None, error_cost=100, schema={"not_ordered": "all"})
+    assert len(heard(model.fit, X, y)[0].summary()["rules"]) == 1
+
+
+def test_no_leaf_rests_on_cases_that_a_rule_stops_before_it():
+    X, y = patients(200)
+    X["pregnant"] = np.arange(200) < 60
+    prices = PRICES | {"scan": {"cost": 1, "never": "pregnant"}}
+    model = tree(prices, error_cost=100).fit(X, y)
+    reached = model.decide(X).reason != "unavailable"
+    assert sum(rule["cases"] for rule in model.summary()["rules"]) == reached.sum() < 200
 
 
 def test_it_says_what_it_gives_up_against_the_default_if_asked():
