@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from costfa._io import read_prices, read_table
     from costfa._prices.price_list import PriceList
     from costfa._records.log_reading import read_log
+    from costfa._report.sql import to_sql
     from costfa._runtime.decisions import Decision, Decisions, Need
     from costfa._storage.model_file import load, save
     from costfa._study.study import Study
@@ -41,6 +42,7 @@ __all__ = [
     "read_prices",
     "read_table",
     "save",
+    "to_sql",
     "total_cost_scorer",
 ]
 
@@ -65,6 +67,7 @@ _HOMES = {
     "read_prices": "_io",
     "read_table": "_io",
     "save": "_storage.model_file",
+    "to_sql": "_report.sql",
     "total_cost_scorer": "_estimators.scorer",
 }
 

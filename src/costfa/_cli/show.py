@@ -19,15 +19,28 @@ def show(
         Path | None, Option(metavar="FILE.svg", help="Draw all of its rules.")
     ] = None,
     rules: Annotated[Path | None, Option(metavar="FILE.csv", help="Write a tree's rules.")] = None,
+    sql: Annotated[Path | None, Option(metavar="FILE.sql", help="Write a tree as SQL.")] = None,
+    dialect: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Of the SQL: postgres (the default), tsql, spark, sqlite..."),
+    ] = None,
+    missing: Annotated[
+        list[str] | None,
+        Option(metavar="CODE", help="In the SQL, a code for an empty result. Repeat for more."),
+    ] = None,
 ) -> None:
-    """Describe a model's policy in words, as data or as a drawing."""
+    """Describe a model's policy in words, as data, as a drawing or as SQL."""
     from costfa._estimators.summary import rulebooks
     from costfa._report import protocol
+    from costfa._report.sql import DEFAULT_DIALECT, to_sql
     from costfa._storage.model_file import load
 
-    if flowchart is not None and flowchart == rules:
-        raise SettingError(f"--flowchart and --rules both name {rules}. Give each its own file.")
-    paths = [path for path in (flowchart, rules) if path is not None]
+    if sql is None and (dialect or missing):
+        raise SettingError("--dialect and --missing are for the SQL. Give --sql FILE too.")
+    paths = [path for path in (flowchart, rules, sql) if path is not None]
+    for path in paths:
+        if paths.count(path) > 1:
+            raise SettingError(f"Two options both name {path}. Give each its own file.")
     for path in paths:
         check_output(path, model)
     classifier = load(model)
@@ -40,6 +53,9 @@ def show(
         contents[flowchart] = protocol.flowchart(summary, rulebooks(classifier._fitted()))
     if rules is not None:
         contents[rules] = protocol.rules_csv(summary)
+    if sql is not None:
+        text = to_sql(classifier, dialect or DEFAULT_DIALECT, missing=missing or ())
+        contents[sql] = text.encode()
     for path, content in contents.items():
         with output(path) as file:
             file.write(content)
