@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from costfa._records.log_reading import read_log
     from costfa._report.sql import to_sql
     from costfa._runtime.decisions import Decision, Decisions, Need
-    from costfa._storage.model_file import load, save
+    from costfa._storage.loading import load
+    from costfa._storage.saving import save
     from costfa._study.study import Study
 
 __all__ = [
@@ -62,11 +63,11 @@ _HOMES = {
     "compare": "_compare.comparison",
     "evaluate": "_evaluate.evaluation",
     "from_config": "_estimators.classifier",
-    "load": "_storage.model_file",
+    "load": "_storage.loading",
     "read_log": "_records.log_reading",
     "read_prices": "_io",
     "read_table": "_io",
-    "save": "_storage.model_file",
+    "save": "_storage.saving",
     "to_sql": "_report.sql",
     "total_cost_scorer": "_estimators.scorer",
 }

@@ -21,7 +21,7 @@ def demo(
     from costfa._estimators.classifier import CostAwareClassifier, from_config
     from costfa._io import read_table
     from costfa._stats.estimates import Proportion
-    from costfa._storage.model_file import save
+    from costfa._storage.saving import save
 
     with progress("Training"):
         write_demo_files(out)

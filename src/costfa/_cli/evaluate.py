@@ -51,7 +51,7 @@ def evaluate(
     import warnings
 
     from costfa._evaluate import evaluation
-    from costfa._storage.model_file import load
+    from costfa._storage.loading import load
     from costfa.errors import CostfaWarning
 
     check_folder(out, ("metrics.json", "report.html"), model, *data, outcomes)

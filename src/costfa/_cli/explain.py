@@ -28,7 +28,7 @@ def explain(
     from costfa._runtime.batch import not_recorded
     from costfa._runtime.decisions import Need
     from costfa._runtime.stepping import CaseRun
-    from costfa._storage.model_file import load
+    from costfa._storage.loading import load
 
     trained = with_flags(load(model)._fitted(), flags)
     cases = read_for(trained, data, layout, id_column)

@@ -41,7 +41,7 @@ def fit(
     """
     from costfa._data.schema import Schema
     from costfa._estimators.classifier import CostAwareClassifier
-    from costfa._storage.model_file import check_savable
+    from costfa._storage.saving import check_savable
 
     settings = flags.settings()
     inputs = *data, outcomes, settings.get("prices"), flags.config

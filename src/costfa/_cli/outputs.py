@@ -64,7 +64,7 @@ def check_folder(out: Path, names: Iterable[str], *inputs: object) -> None:
 def write_model(classifier: "CostAwareClassifier", out: Path, *inputs: object) -> None:
     """Save a model. One that misses its goal goes beside ``out``, and ends the command."""
     from costfa._estimators.settings import meets_given_goal
-    from costfa._storage.model_file import save
+    from costfa._storage.saving import save
 
     if meets_given_goal(classifier) is not False:
         save(classifier, out)

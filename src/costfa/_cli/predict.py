@@ -40,7 +40,7 @@ def predict(
     from costfa._runtime.batch import decide
     from costfa._runtime.input_warnings import InputWarnings
     from costfa._runtime.outage import outage
-    from costfa._storage.model_file import load
+    from costfa._storage.loading import load
 
     check_output(out, model, data)
     check_output(log, model, data, out)

@@ -22,7 +22,7 @@ def reprice(
     If the copy loses its certificate or does not meet its goal, it exits with 3, and writes
     NAME.unmet.costfa in place of --out.
     """
-    from costfa._storage.model_file import load
+    from costfa._storage.loading import load
 
     check_output(out, model, prices)
     with progress(f"Reading {model}"):

@@ -34,7 +34,7 @@ def serve(
             f"costfa serve needs the package {error.name!r}. Install costfa with its extra, as in "
             "pip install '.[serve]'."
         ) from error
-    from costfa._storage.model_file import load
+    from costfa._storage.loading import load
 
     if audit and log is None:
         raise SettingError("--audit buys values that only a log would keep. Give --log too.")

@@ -33,7 +33,7 @@ def show(
     from costfa._estimators.summary import rulebooks
     from costfa._report import protocol
     from costfa._report.sql import DEFAULT_DIALECT, to_sql
-    from costfa._storage.model_file import load
+    from costfa._storage.loading import load
 
     if sql is None and (dialect or missing):
         raise SettingError("--dialect and --missing are for the SQL. Give --sql FILE too.")

@@ -7,8 +7,18 @@ on the JSON, before any part is restored. A part's own state is migrated by the 
 from collections.abc import Iterator
 from typing import Any
 
+from costfa._compose.abilities import Versioned
+from costfa._compose.registry import registry
+
+FORMAT = "costfa-model"
 FORMAT_VERSION = 3
 """Covers the manifest, and the states of Model, Cascade and SubsetPolicy, which plugins embed."""
+
+
+def state_version(kind: str, name: str) -> int:
+    """Return the version of the state that an installed part saves."""
+    factory = registry().find(kind, name).load()
+    return int(factory.state_version) if isinstance(factory, Versioned) else 1
 
 
 def migrate(manifest: dict[str, Any]) -> None:

@@ -30,7 +30,8 @@ from costfa._runtime.features import matched, named
 from costfa._runtime.fitted_model import FittedModel
 from costfa._settings.settings import DEFAULTS
 from costfa._storage.archive import Writer
-from costfa._storage.model_file import check_savable, load, save
+from costfa._storage.loading import load
+from costfa._storage.saving import check_savable, save
 from costfa._study.case_store import Case, CaseStore, Summary
 from costfa._study.inputs import FILES, GIVEN_MODEL, INPUTS, Inputs, refuse_part
 from costfa._study.ledger import LEDGER, digest, transaction

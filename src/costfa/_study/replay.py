@@ -22,7 +22,7 @@ from costfa._estimators.settings import meets_given_goal
 from costfa._io.csv_output import csv_bytes
 from costfa._runtime.batch import decide
 from costfa._runtime.decisions import Decisions
-from costfa._storage.model_file import save
+from costfa._storage.saving import save
 from costfa._study.inputs import Inputs, set_aside
 from costfa._study.ledger import digest
 from costfa._study.reading import Reading

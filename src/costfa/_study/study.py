@@ -454,7 +454,7 @@ class Study:
         return editor
 
     def _model(self) -> "CostAwareClassifier":
-        from costfa._storage.model_file import load
+        from costfa._storage.loading import load
 
         if self._given_model is None:
             check_files(self._place, self._files)

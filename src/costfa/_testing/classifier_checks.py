@@ -10,7 +10,8 @@ import numpy as np
 from costfa._estimators.classifier import CostAwareClassifier
 from costfa._runtime.decisions import Need
 from costfa._settings.settings import GOALS
-from costfa._storage.model_file import load, save
+from costfa._storage.loading import load
+from costfa._storage.saving import save
 from costfa._testing.rig import Rig, make_cases, require, require_alike, same
 from costfa.errors import SettingError
 

@@ -112,7 +112,7 @@ def _init_deciding(
     flags: SettingFlags,
     layout: TableFlags,
 ) -> int:
-    from costfa._storage.model_file import load
+    from costfa._storage.loading import load
     from costfa._study.creation import create_to_decide
 
     model = load(path)
