@@ -77,6 +77,27 @@ _VARIANTS |= {
     "method.auto.not-ordered": {"error_cost": 200, "schema": {"not_ordered": "all"}},
     "method.adaptive.precision": {"method": "adaptive", "min_precision": {"sick": 0.7}},
 }
+TERMS_PRICES = {
+    "age": 0,
+    "ward": {"cost": 0.125, "always": "urgent"},
+    "tsh": {"cost": 4, "panel": "blood", "wait": 45, "cost_if_empty": 0},
+    "t4": {"cost": 4, "panel": "blood", "wait": 45, "cost_if_empty": 0},
+    "scan": {"cost": 10, "wait": 120, "never": "pregnant", "cost_from": "scan_price"},
+}
+_FORMAT_3 = {
+    "method.auto": {"error_cost": 200},
+    "method.auto.certified": {"min_recall": {"sick": 0.7}, "max_cost": 12},
+    "method.auto.alert-limit": {"max_alert_rate": {"sick": 0.4}, "budget": 7},
+    "method.auto.not-ordered": {"error_cost": 200, "schema": {"not_ordered": "all"}},
+    "method.auto.reference": {"reference": "two", "min_accuracy": 0.8},
+    "method.auto.terms": {"prices": TERMS_PRICES, "error_cost": 200, "max_wait": 150},
+    "method.frugal": {"method": "frugal", "error_cost": 200, "train_budget": 1800},
+    "method.adaptive": {"method": "adaptive", "error_cost": 200},
+    "method.tree": {"method": "tree", "error_cost": 200, "refer_cost": 30},
+    "method.tree.reference": {"method": "tree", "reference": "two", "error_cost": 200},
+}
+_VARIANTS |= {f"{name}.format-3": settings for name, settings in _FORMAT_3.items()}
+ON_FILE = ["stake", "urgent", "pregnant", "scan_price"]
 NEW_PRICES = {"age": 0, "ward": 1, "tsh": 9, "t4": 2, "scan": 3}
 
 
@@ -89,7 +110,10 @@ def shipped():
 def cases():
     """Return the made-up patients: the features, and labels of two and of three classes."""
     table = pd.read_csv(HOME / "cases.csv", index_col="id")
-    return table.assign(stake=3.0 ** (np.arange(len(table)) % 7))
+    at = np.arange(len(table))
+    vote = np.where(at % 6, table["three"], at // 6 % 3).astype(str)
+    terms = {"urgent": at % 4 == 0, "pregnant": at % 3 == 0, "scan_price": 10 + 20 * (at % 2)}
+    return table.assign(stake=3.0 ** (at % 7), vote=vote, **terms)
 
 
 def result(table, line):
@@ -137,7 +161,7 @@ def uses(classifier, goals, repriced):
     # Each case has other features on file, from none of them to all.
     sets = np.array([0, 1, 3, 4, 8, 13, 16, 18, 27, 31])
     on_file = new[list(PRICES)].where(sets[:, None] >> np.arange(len(PRICES)) & 1 == 1)
-    on_file["stake"] = new["stake"]
+    on_file[ON_FILE] = new[ON_FILE]
     live = classifier.decide(on_file, source=lambda ids, features: new.loc[ids, features])
     lacking = [[], ["tsh"], [], ["scan"], []] * 2
     found = {
@@ -197,12 +221,17 @@ def _recipes():
             yield f"{kind}.{name}.three-classes", "three", settings | {"max_cost": 6}
     for name, settings in _VARIANTS.items():
         yield name, "two", settings
+    votes = {"prices": PRICES | {"vote": 1}, "schema": {"categorical": "vote"}, "error_cost": 50}
+    yield "learner.auto.votes", "three", votes
 
 
 def _add_model(path, table, target, settings):
-    X = table[[*PRICES, "stake"] if "stake" in str(settings) else list(PRICES)]
+    X = table[
+        [*PRICES, *(name for name in (*ON_FILE, "vote", "two") if repr(name) in str(settings))]
+    ]
+    y = None if "reference" in settings else table[target][:TRAINING]
     classifier = costfa.CostAwareClassifier(**{"prices": PRICES} | settings)
-    costfa.save(classifier.fit(X[:TRAINING], table[target][:TRAINING]), path)
+    costfa.save(classifier.fit(X[:TRAINING], y), path)
     path.with_suffix(".json").write_text(json.dumps(answers(classifier, X[TRAINING:])) + "\n")
 
 
