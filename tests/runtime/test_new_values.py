@@ -163,3 +163,15 @@ def test_a_saved_model_still_reads_an_unseen_category_as_a_blank(tmp_path):
     costfa.save(cfa([1]).fit(SMOKER, Y), tmp_path / "model")
     model = costfa.load(tmp_path / "model")
     assert once(model.step, {"smoker": "Y"}, match="'Y'").reason == "unavailable"
+
+
+def test_where_training_had_many_rare_categories_a_new_one_stays_on_the_plan():
+    rng = np.random.default_rng(0)
+    sick = rng.random(400) < 0.5
+    towns = [f"town {number}" for number in rng.zipf(1.7, 400)]
+    X = pd.DataFrame({"town": towns, "test": rng.normal(4 * sick)})
+    model = costfa.CostAwareClassifier({"town": 0, "test": 1}, error_cost=100).fit(X, sick)
+    usual = model.decide(X[:40].assign(town="town 1"))
+    new = once(model.decide, X[:40].assign(town="elsewhere"), match="'elsewhere' in 'town'")
+    assert new.reason.tolist() == usual.reason.tolist()
+    assert new.confidence.mean() == pytest.approx(usual.confidence.mean(), abs=0.02)

@@ -6,8 +6,10 @@ from typing import Any, TypeVar
 import attrs
 import numpy as np
 
+from costfa._base.arrays import Mask
 from costfa._base.blame import Blame
 from costfa._base.state import Fitted
+from costfa._buying.gatekeeper import Gatekeeper
 from costfa._buying.records import handing_back
 from costfa._contracts.policy import Policy, TrainContext
 from costfa._estimators.dry_run import dry_run
@@ -30,6 +32,8 @@ T = TypeVar("T")
 
 _MOST_KINDS_FOR_DRIFT = 8
 """Are solved in ``fit``, to learn who buys each feature. With more, drift is checked without."""
+_USUAL_SHARE = 0.005
+"""Of cases with a new category. Lower takes more misspellings and blanks for usual values."""
 
 
 def run_training(
@@ -108,7 +112,7 @@ def as_trained(settings: Mapping[str, Any], setup: Setup, policy: Fitted[Policy]
         terms=TrainingTerms.of(gate),
         classes=setup.classes,
         prior=context.prior,
-        may_be_empty=gate.came_empty | unclear,
+        may_be_empty=gate.came_empty | unclear | _has_open_categories(gate),
         policy=policy,
         sampling=setup.sampling,
         recorded=context.recorded and context.recorded.kept(),
@@ -133,6 +137,22 @@ def as_trained(settings: Mapping[str, Any], setup: Setup, policy: Fitted[Policy]
         digest=Digest.of(gate, context.labels, table, trained.coders),
     )
     return trained.shuffled(secret_shuffle(gate, context.labels, setup.amounts))
+
+
+def _has_open_categories(gate: Gatekeeper) -> Mask:
+    """Mark the features for which new categories are usual, so that one stops no case.
+
+    Their share is about that of the categories which training met once (Good 1953). The
+    estimates include such cases, since those categories were new when they were held out.
+    """
+    marked = np.zeros(len(gate.names), bool)
+    for j, column in enumerate(gate.columns(range(len(marked)))):
+        if column.categories is not None:
+            values = gate.values(gate.rows, [j])[:, 0]
+            counts = np.unique(values[~np.isnan(values)], return_counts=True)[1]
+            met_once = np.count_nonzero(counts == 1)
+            marked[j] = met_once > max(1, _USUAL_SHARE * counts.sum())
+    return marked
 
 
 def _histograms(setup: Setup, outcomes: Outcomes | None) -> Iterator[Histogram | None]:
