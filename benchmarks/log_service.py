@@ -101,7 +101,9 @@ def read(path: Path) -> tuple[int, float, float]:
 
 
 def reading(folder: Path) -> None:
-    fitted().decide(speed.cases(10_000, 1)[0], ids=range(10_000), audit=0.05, log=folder / "some")
+    fitted().decide(
+        speed.cases(10_000, seed=1)[0], ids=range(10_000), audit=0.05, log=folder / "some"
+    )
     lines = (folder / "some").read_text()
     for size in (10, 100):
         with (folder / "many").open("w") as file:

@@ -76,17 +76,16 @@ def challenger(folder: str, name: str, draws: int) -> list[dict[str, Any]]:
 
 
 def estimates(folder: str, name: str, draws: int) -> list[dict[str, Any]]:
-    """Retrain on many logs. The goal to certify is five points under the refit's accuracy."""
+    """Retrain on many draws of audits. The goal is seven points under one such model's accuracy."""
     old, X, y, *later = in_service(folder, name, 0)
     quick = clone(old).set_params(learner="logistic")
-    goal = round(clone(quick).fit(X, y).score(*later) - 0.05, 2)
+    goal = round(quick.fit(logged(old, X, "first"), y).score(*later) - 0.07, 2)
     certified, lines = clone(quick).set_params(error_cost=None, min_accuracy=goal), []
     for draw in range(draws):
-        rows = np.random.default_rng(draw).permutation(len(y))[:4000]
-        log = logged(old, X.iloc[rows], draw)
-        accuracy = quick.fit(log, y[rows]).score(*later)
+        log = logged(old, X, draw)
+        accuracy = quick.fit(log, y).score(*later)
         stated = quick.summary()["estimates"]["accuracy"]
-        is_met = certified.fit(log, y[rows]).goal_met_
+        is_met = certified.fit(log, y).goal_met_
         lines.append(
             {
                 "set": name,

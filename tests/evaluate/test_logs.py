@@ -132,6 +132,17 @@ def test_outcomes_for_alerts_alone_are_no_fair_sample(old, log):
     assert found.metrics["cases"] == audited.sum()
 
 
+def test_outcomes_for_referrals_or_for_the_tested_alone_are_no_fair_sample(tmp_path):
+    cases, y = world(1000, 3, BEFORE)
+    model = vendors(error_cost=10, refer_cost=3).fit(*world(1000, 0, BEFORE))
+    log = logged(model, cases, tmp_path / "log", 0)
+    for has_outcome in (log.decisions["reason"] == "referred", ~log.never_ordered("main")):
+        assert 0 < has_outcome.mean() < 0.9
+        found = costfa.evaluate(model, log, np.where(has_outcome, y, None)).metrics
+        assert found["log"]["is_selective"]
+    assert costfa.evaluate(model, log, y).metrics["challenge"]["verdict"] == "alike"  # Unsaved.
+
+
 def test_only_the_latest_models_cases_stand_for_the_one_in_service(old, new, tmp_path):
     logged(new, X[:300], tmp_path / "log", 0)
     log = logged(old, X[300:500], tmp_path / "log", 0, first_id=300)

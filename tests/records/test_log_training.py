@@ -48,8 +48,8 @@ def test_a_saved_model_keeps_its_estimates_and_gets_no_verdict_on_its_own_log(
 
 @pytest.mark.filterwarnings("ignore::costfa.errors.CostfaWarning")
 def test_the_cases_that_it_was_fitted_on_are_left_out_of_its_review(old, tmp_path):
-    model = vendors().fit(logged(old, X[:1000], tmp_path / "log", 1), Y[:1000])
-    both = logged(old, X[1000:1300], tmp_path / "log", 1, first_id=1000)
+    both = logged(old, X[:1300], tmp_path / "log", 1)
+    model = vendors().fit(both[:1000], Y[:1000])
     assert costfa.evaluate(model, both, Y[:1300]).metrics["cases"] == 300
 
 

@@ -153,6 +153,8 @@ class Review:
 
     def headline(self) -> str:
         """Return the verdict, and point to what stands beside it."""
+        if self.is_training_table and self.log is not None:
+            return verdict.ON_TRAINING_LOG
         if self.is_training_table:
             return verdict.on_training_table(self.outcomes)
         sentences = [verdict.headline(self.promises, self.outcomes, self.trained, self.positive)]

@@ -9,6 +9,10 @@ from costfa._runtime.fitted_model import FittedModel
 from costfa._stats.metrics import METRICS, RATES
 from costfa._stats.outcomes import Outcomes
 
+ON_TRAINING_LOG = (
+    "The model was fitted on this period of the log, so there is no verdict, and the figures may "
+    "be optimistic. Evaluate it on later cases."
+)
 _MOST_NAMED = 3
 _DOUBTS = {
     LACKING: "The data lacks values that it would have bought.",

@@ -57,8 +57,8 @@ class Labelled:
         weights = np.zeros(len(log))
         given = case_weights(at_rows(sample_weight, log, rows, "sample_weight"), log.take(rows))
         weights[rows] = 1 if given is None else given
-        times = log.decisions["time"]
-        is_due = np.asarray(times <= times[rows].max())  # Later outcomes may be on their way.
+        days = log.decisions["time"].astype("U10")
+        is_due = np.asarray(days <= max(days[rows]))  # Later days' outcomes may be on their way.
         selection = _selection(log, is_due, weights)
         if selection is None:
             note = f"{count}, and are left out. The others are taken to be a fair sample."
@@ -110,5 +110,8 @@ def _kinds(log: Log, among: Mask) -> Iterator[tuple[str, Mask]]:
     names, counts = np.unique(labels, return_counts=True)
     for name in names[counts.argsort()].tolist():
         yield f"got the label {name!r}", (labels == name) & ~referred
+    price = (decisions["cost"] - decisions["audit_cost"]).round(9)
+    yield "cost more than most", np.asarray(price > np.median(price))
+    yield "cost less than most", np.asarray(price < np.median(price))
     confidence = decisions["confidence"]
     yield "were the most doubtful", np.asarray(confidence < np.quantile(confidence, 0.25))

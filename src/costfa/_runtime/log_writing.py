@@ -29,9 +29,8 @@ class DecisionLog:
 
     def add(self, records: Iterable[Mapping[str, Any]]) -> None:
         """Write some decisions in one call, so that no other writer's come between them."""
-        now = datetime.datetime.now(datetime.UTC).isoformat(timespec="milliseconds")
-        start = {"time": now, "model": self._fingerprint, "format": FORMAT}
-        lines = [{**start, **record} for record in records]
+        start = {"model": self._fingerprint, "format": FORMAT}
+        lines = [{"time": _now(), **start, **record} for record in records]
         with self._open() as file:  # Opened each time, so that the file can be rotated.
             status = os.fstat(file.fileno())
             if self._left_at is None or self._left_at[0] != status.st_ino or not status.st_size:
@@ -53,6 +52,11 @@ class DecisionLog:
         with self._path.open("rb", 0) as file:
             file.seek(size - 1)
             return file.read(1) not in (b"\n", b"")
+
+
+def _now() -> str:
+    """A batch's lines have times of their own, so that a model can be fitted on its first part."""
+    return datetime.datetime.now(datetime.UTC).isoformat(timespec="microseconds")
 
 
 def audit_record(
