@@ -1,5 +1,6 @@
 """Audits, in a batch and in the service."""
 
+import copy
 from functools import cache
 
 import numpy as np
@@ -80,12 +81,13 @@ def test_batches_of_one_without_ids_are_not_all_drawn_alike():
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_service_audits_and_logs_as_decide_does(kind, tmp_path):
-    model, (X, _) = fitted(kind), cases(12, 1, kind)
+    model, (X, _) = copy.copy(fitted(kind)), cases(12, 1, kind)
+    costfa.save(model, tmp_path / "model")  # A served model has a fingerprint.
     lab = Lab(X)
     batch = model.decide(on_file(X), source=lab, audit=0.6, log=tmp_path / "batch")
     assert len(set(lab.sold)) == len(lab.sold) == batch.bought.sum()
     assert batch.audit_cost.any()
-    app = make_app(model, None, tmp_path / "served", 0.6)
+    app = make_app(model, model._file[1], tmp_path / "served", 0.6)
     for at, (case, row) in enumerate(X.iterrows()):
         more = {"ordered": []} if at % 2 else {}
         needs, request, end = served(app, row, id=case, on_file=dict(on_file(X).loc[case]), **more)
