@@ -18,7 +18,7 @@ Name another, as in: make $(or $(MAKECMDGOALS),demo) PYTHON=python3.12
 # process that a test starts compiles scikit-learn again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-sweep test-oldest test-recipes test-everywhere lint format clean
+.PHONY: demo test test-sweep test-oldest test-recipes test-everywhere lint docs format clean
 
 demo: $(VENV)/.run
 	$(BIN)/costfa demo
@@ -52,6 +52,12 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 	$(BIN)/mypy
 
+# It always builds afresh, since an unchanged page's links can break too. Any warning fails it.
+docs: $(VENV)/.docs
+	rm -rf build/docs
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs/site . build/docs
+	cp build/docs/README.html build/docs/index.html
+
 format: $(VENV)/.dev
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
@@ -72,6 +78,10 @@ $(VENV)/.made: pyproject.toml
 $(VENV)/.run: $(VENV)/.made
 	$(INSTALL) --editable .
 	@touch $@
+
+$(VENV)/.docs: $(VENV)/.made
+	$(INSTALL) --editable '.[docs]'
+	@touch $@ $(VENV)/.run
 
 $(VENV)/.recipes: $(VENV)/.made tests/recipes/requirements.txt
 	$(INSTALL) --editable '.[test]' --requirement tests/recipes/requirements.txt

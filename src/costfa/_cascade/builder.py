@@ -27,7 +27,7 @@ class CascadeMethod:
 
     This is their Algorithm 1. A subclass names other parts, or overrides :meth:`plan`.
     The class attributes ``learner``, ``selector``, ``orderer`` and ``stop_rule`` are the parts
-    used where the user names none.
+    used where the user names none, and ``default_confidence`` is the default goal.
 
     Parameters
     ----------

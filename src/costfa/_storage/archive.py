@@ -36,6 +36,8 @@ can tell a newer file from a damaged one.
     How an older model behaves. The first two are false for a model of 0.1, which reads a panel as a
     discount, and stops no case at a new category. The last is true if an older plugin's policy
     cannot shuffle its cases.
+``weighs_rare_classes``
+    Whether a rare class is weighted when there is no goal. It is false for 0.2 and earlier.
 ``checksum``
     The digest of the other keys, in order, as ``json.dumps`` writes them.
 

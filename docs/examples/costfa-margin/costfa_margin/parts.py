@@ -36,7 +36,7 @@ class Centres:
 
 @attrs.frozen
 class Centroid:
-    """The nearest class mean. It passes over categorical features."""
+    """The nearest class mean. It ignores categorical features."""
 
     def fit(self, context: LearnContext) -> Centres:
         values = np.ma.masked_invalid(context.values)
