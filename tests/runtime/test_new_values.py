@@ -171,7 +171,7 @@ def test_where_training_had_many_rare_categories_a_new_one_stays_on_the_plan():
     towns = [f"town {number}" for number in rng.zipf(1.7, 400)]
     X = pd.DataFrame({"town": towns, "test": rng.normal(4 * sick)})
     model = costfa.CostAwareClassifier({"town": 0, "test": 1}, error_cost=100).fit(X, sick)
-    usual = model.decide(X[:40].assign(town="town 1"))
+    usual = model.decide(X[:40])
     new = once(model.decide, X[:40].assign(town="elsewhere"), match="'elsewhere' in 'town'")
     assert new.reason.tolist() == usual.reason.tolist()
     assert new.confidence.mean() == pytest.approx(usual.confidence.mean(), abs=0.02)
