@@ -11,6 +11,7 @@ from costfa._report.text import printable
 
 _WIDTH, _HEIGHT, _MILLIMETRES = 720, 1000, 0.25  # a page that suits both A4 and US Letter
 _LINE, _PAD, _GAP, _INDENT, _LETTER = 15, 5, 7, 20, 6.9
+_BOLD = 1.1  # how much wider a letter is in bold
 _LEAST_SCALE = 0.7
 """A drawing shrinks this far to fit a page. Smaller text is hard to read, so it runs on instead."""
 _FILLS = {"order": "#eef5fb", "answer": "#e9f6f0", "refer": "#fdf3e1"}
@@ -74,6 +75,8 @@ def _wrapped(sentences: Sequence[str], width: int) -> list[tuple[str, bool]]:
     for at, sentence in enumerate(map(printable, sentences)):
         wide = sum(unicodedata.east_asian_width(each) in "WF" for each in sentence)
         stretch = 1 + (wide + 0.3 * sum(map(str.isupper, sentence))) / max(len(sentence), 1)
+        if at == 0:
+            stretch *= _BOLD
         letters = max(int(width / _LETTER / stretch), 12)
         parts = textwrap.wrap(sentence, letters)
         lines += [(part, not at) for part in parts]
