@@ -61,18 +61,21 @@ class Fallback:
         set lacks only some ``gaps``, its model takes those as missing, and the two are averaged.
         """
 
-        def log_answers(chosen: Indices, rows: Indices) -> Floats:
+        def answers(chosen: Indices, rows: Indices) -> Floats:
             proba = np.tile(self.prior, (len(rows), 1))
             for at, here in by_stage(chosen):
                 if at != NOWHERE:
                     model = models[sets.stages[at]]
                     columns = np.searchsorted(sets.features, model.features)
                     proba[here] = model.predict_proba(values[rows[here]][:, columns])
-            return log_proba(proba)
+            return proba
 
         bases = sets.largest(in_hand)
-        margins = log_answers(bases, np.arange(len(values)))
+        proba = answers(bases, np.arange(len(values)))
         further = ~np.isnan(values) & ~sets.needs[bases]
+        if not further.any():
+            return proba
+        margins = log_proba(proba)
         if self.correction is not None:
             shares = self.correction.shares[bases]
             rows = np.flatnonzero(further.any(axis=1) & (shares > 0))
@@ -82,5 +85,5 @@ class Fallback:
         if gaps.any():
             nearly = sets.largest(in_hand | gaps)
             rows = np.flatnonzero((further & sets.needs[nearly]).any(axis=1))
-            margins[rows] = (margins[rows] + log_answers(nearly[rows], rows)) / 2
-        return softmax(margins.T)
+            margins[rows] = (margins[rows] + log_proba(answers(nearly[rows], rows))) / 2
+        return np.where(further.any(axis=1, keepdims=True), softmax(margins.T), proba)
