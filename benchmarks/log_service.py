@@ -15,7 +15,7 @@ import tempfile
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,7 @@ import serve
 from costfa._serve.app import make_app
 
 ROUNDS, COPIES, CLIENTS = 100, 2, 6
+TURNS, REQUESTS = 10, 400
 FORK = multiprocessing.get_context("fork")
 
 
@@ -114,39 +115,53 @@ def reading(folder: Path) -> None:
         print("{:,} cases: {:.1f} s and {:.0f} MB".format(*figures), f"for {megabytes:.0f} MB")
 
 
-def step_time(model_file: str, *flags: str) -> float:
-    """Return the server's processor time for a request, in milliseconds. It logs each decision."""
-    sent, ticks = serve.requests(costfa.load(model_file)), []
-    command = "-m", "costfa", "serve", model_file, "--log", f"{model_file}.log", *flags
-    with serve.server(*command) as (port, process):
-        for count in (1000, 5000):
-            serve.load(port, sent, count)
-            fields = Path(f"/proc/{process}/stat").read_text().split()
-            ticks.append(int(fields[13]) + int(fields[14]))
-    return 1000 * (ticks[1] - ticks[0]) / os.sysconf("SC_CLK_TCK") / count
-
-
-def own_step_time(model_file: str) -> float:
+def save_fitted(model_file: str) -> None:
     costfa.save(fitted(), model_file)
-    return step_time(model_file)
+
+
+def step_times(folder: str, earlier: str) -> None:
+    """Time three logging servers in turns, by their own processor time for a request."""
+    save_fitted(f"{folder}/new")
+    release.under(earlier, save_fitted, f"{folder}/old")
+    start = f"import sys; sys.path.insert(0, {earlier!r}); from costfa._cli.app import main; main()"
+    ways = {
+        "the release": (("-c", start), "old"),
+        "a new model": (("-m", "costfa"), "new"),
+        "the release's model": (("-m", "costfa"), "old"),
+    }
+    with ExitStack() as stack:
+        servers, times = {}, {way: list[float]() for way in ways}
+        for way, (program, name) in ways.items():
+            command = *program, "serve", f"{folder}/{name}", "--log", f"{folder}/{way}"
+            sent = serve.requests(costfa.load(f"{folder}/{name}"))
+            servers[way] = *stack.enter_context(serve.server(*command)), sent
+        for _ in range(TURNS):
+            for way, (port, process, sent) in servers.items():
+                before = processor_time(process)
+                serve.load(port, sent, REQUESTS)
+                times[way].append(1000 * (processor_time(process) - before) / REQUESTS)
+    for way, own in times.items():
+        print(way, "{:.2f} ms ({:.2f} to {:.2f})".format(*np.quantile(own[1:], [0.5, 0.25, 0.75])))
+
+
+def processor_time(process: int) -> float:
+    fields = Path(f"/proc/{process}/stat").read_text().split()
+    return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", default="crashes,reading,speed")
-    parser.add_argument("--release", help="a folder with another installation to time too")
+    parser.add_argument(
+        "--release", help="a folder with another installation to time the service against"
+    )
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         for part in (crashes, reading):
             if part.__name__ in given.parts:
                 part(Path(folder))
-        if "speed" in given.parts:
-            print(f"{own_step_time(f'{folder}/new'):.2f} ms a request", flush=True)
         if "speed" in given.parts and given.release:
-            earlier = release.under(given.release, own_step_time, f"{folder}/old")
-            print(
-                f"The release: {earlier:.2f} ms. Its model here: {step_time(f'{folder}/old'):.2f}"
-            )
+            step_times(folder, given.release)
 
 
 if __name__ == "__main__":

@@ -35,7 +35,7 @@ def change(folder: str, name: str, seed: int) -> Change:
     old, log, new = old[:MOST_OLD], log[:MOST_LOGGED], new[:MOST_NEW]
     sold = vendors(Path(folder) / name / "costs.csv", list(X))
     noise = X.iloc[rng.permutation(len(X))].set_axis(X.index)
-    first = fitted(sold, X.iloc[old], y[old], seed, learner="naive-bayes")
+    first = fitted(sold, X.iloc[old], y[old], seed)
 
     def loss(vendor: str) -> float:
         return total_cost(first, X.assign(**noise[sold[vendor][0]]).iloc[log], y[log])
@@ -60,14 +60,14 @@ def vendors(price_list: Path, features: list[str]) -> Vendors:
     }
 
 
-def fitted(sold: Vendors, X: Any, y: Any, seed: int, **settings: Any) -> Any:
+def fitted(sold: Vendors, X: Any, y: Any, seed: int) -> Any:
     prices = {
         column: {"cost": price, "panel": vendor}
         for vendor, (columns, price) in sold.items()
         for column in columns
     }
     error_cost = 4 * sum(price for _, price in sold.values())
-    settings |= {"error_cost": error_cost, "random_state": seed, "schema": {"not_ordered": []}}
+    settings = {"error_cost": error_cost, "random_state": seed, "schema": {"not_ordered": []}}
     return costfa.CostAwareClassifier(prices, **settings).fit(X, y)
 
 

@@ -95,6 +95,12 @@ def test_a_value_that_no_audit_shows_for_many_cases_gives_no_estimate(old, tmp_p
     assert not model.goal_met_
 
 
+def test_a_tree_states_no_estimate_of_imputed_values(log):
+    with pytest.warns(CostfaWarning, match="'tree' gives no estimates"):
+        model = vendors(method="tree", learner=None).fit(log[:600], Y[:600])
+    assert model.summary()["estimates"] is None
+
+
 def test_an_empty_result_in_a_log_is_learnt_from(old, tmp_path):
     def cases(n, seed):
         values, y = world(n, seed, {"age": 0.5, "main": 0, "newcomer": 0})

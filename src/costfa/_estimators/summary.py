@@ -126,17 +126,23 @@ def describe(trained: FittedModel, bill: Bill) -> str:
 
 
 def warn_if_unjudged(trained: FittedModel) -> None:
-    """Name what a policy from a log buys for cases that the log cannot judge it on."""
+    """Say why a policy from a log has no estimates, if the log is the cause."""
     recorded, outcomes = trained.recorded, own_outcomes(trained)
-    if recorded is None or outcomes is None or outcomes.rows is None:
+    if recorded is None or outcomes is None or log_training.restated(outcomes, recorded):
         return
-    if log_training.restated(outcomes, recorded) is None:
-        unseen = (outcomes.bought & ~recorded.mask[outcomes.rows]).any(axis=0)
+    if outcomes.rows is None:
         warn(
-            f"The policy buys {listing(np.compress(unseen, trained.names))} for kinds of case that "
-            "never had that in the log, so it has no estimates, and may do worse than it seems. "
-            "Run the model in service with audits, or with more of them."
+            f"The method {trained.policy.name!r} gives no estimates from a log. Evaluate the model "
+            "on a later part of the log."
         )
+        return
+    _, unsupported = recorded.weights(outcomes.rows, outcomes.bought)
+    unseen = (outcomes.bought & ~recorded.mask[outcomes.rows])[unsupported].any(axis=0)
+    warn(
+        f"The policy buys {listing(np.compress(unseen, trained.names))} for kinds of case that "
+        "never had that in the log, so it has no estimates, and may do worse than it seems. Run "
+        "the model in service with audits, or with more of them."
+    )
 
 
 def _common(trained: FittedModel, bill: Bill, book: Rulebook | None) -> dict[str, Any]:

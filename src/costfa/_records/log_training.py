@@ -92,7 +92,7 @@ class TrainingLog:
 def restated(outcomes: Outcomes, recorded: Recorded) -> Outcomes | None:
     """Count only real values, by the audits' weights; or return None, where those cannot tell."""
     if outcomes.rows is None:
-        return None
+        return outcomes if recorded.mask.all() else None
     weights, unsupported = recorded.weights(outcomes.rows, outcomes.bought)
     real = attrs.evolve(outcomes, weights=outcomes.weights * weights)
     for label in np.unique(outcomes.truth):
