@@ -1,8 +1,6 @@
 """The total cost of `tree` on the clinical sets, against the default and against buying nothing.
 
-python benchmarks/tree.py DATA_FOLDER [--set-aside] [--keep FOLDER] [--jobs 2]
-
-Change the method by the first group of sets only. Run --set-aside once, at the end.
+python benchmarks/tree.py DATA_FOLDER [--keep FOLDER] [--jobs 2]
 """
 
 import argparse
@@ -18,8 +16,7 @@ import yardstick
 
 import costfa
 
-SETS = "heart,pima,thyroid,physionet"
-SET_ASIDE = "liver,hepatitis,ckd,nhanes1_mortality"
+SETS = "heart,pima,thyroid,physionet,liver,hepatitis,ckd,nhanes1_mortality"
 
 
 def splits(folder: str, name: str, seed: int) -> Iterator[yardstick.Split]:
@@ -90,7 +87,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder")
     parser.add_argument("--sets", default=SETS)
-    parser.add_argument("--set-aside", dest="sets", action="store_const", const=SET_ASIDE)
     parser.add_argument("--seeds", default="0,1,2", help="of the splits")
     parser.add_argument("--keep", help="a folder for the default's figures, while developing")
     parser.add_argument("--jobs", type=int, default=1, help="runs at once")

@@ -50,7 +50,7 @@ def distilled(real: Examples, teacher: Model, seed: int) -> Examples:
     rng = np.random.default_rng([seed, 17])
     copies = min(tuning.EXAMPLES // len(real) - 1, tuning.MOST_MIXTURES)
     parents = np.tile(np.arange(len(real)), max(copies, 0))
-    values = np.vstack([real.values, _mixed(real.values, parents, rng)])
+    values = np.vstack([real.values, _mixed(real, parents, rng)])
     read = values[:, list(teacher.features)]
     proba = np.array(teacher.predict_proba(np.where(read == BARRED, np.nan, read)), np.float64)
     proba[: len(real)] += tuning.LABEL_SHARE * (real.proba - proba[: len(real)])
@@ -60,19 +60,23 @@ def distilled(real: Examples, teacher: Model, seed: int) -> Examples:
     return Examples(values, proba, weights, every < len(real), recorded).take(every)
 
 
-def _mixed(values: Floats, parents: Indices, rng: np.random.Generator) -> Floats:
-    """Copy some cases, and give each some of the values of a similar case."""
+def _mixed(real: Examples, parents: Indices, rng: np.random.Generator) -> Floats:
+    """Copy some cases, and give each some of the values of a similar case of its class."""
     from scipy.special import ndtri
     from sklearn.neighbors import NearestNeighbors
 
-    own = values[parents]
-    if not own.size or len(values) < 2:
+    own, labels = real.values[parents], real.proba.argmax(axis=1)
+    if not own.size:
         return own
-    places = ranks(values).astype(np.float64)
+    places = ranks(real.values).astype(np.float64)
     places = (places - places.mean(axis=0)) / np.maximum(places.std(axis=0), 1e-9)
-    search = NearestNeighbors(n_neighbors=min(tuning.NEIGHBOURS, len(values) - 1))
-    nearest = search.fit(places).kneighbors(return_distance=False)
-    theirs = values[nearest[parents, rng.integers(nearest.shape[1], size=len(own))]]
+    theirs = own.copy()
+    for label in np.flatnonzero(np.bincount(labels) > 1):
+        rows, copies = np.flatnonzero(labels == label), labels[parents] == label
+        search = NearestNeighbors(n_neighbors=min(tuning.NEIGHBOURS, len(rows) - 1))
+        nearest = rows[search.fit(places[rows]).kneighbors(return_distance=False)]
+        choices = rng.integers(nearest.shape[1], size=copies.sum())
+        theirs[copies] = real.values[nearest[np.searchsorted(rows, parents[copies]), choices]]
     # Correlated features are taken together, or two tests of one thing would both seem useful.
     correlations = places.T @ places / len(places)
     draws = rng.multivariate_normal(np.zeros(own.shape[1]), correlations, len(own))
