@@ -129,18 +129,11 @@ class Challenge:
         if not bounds:
             return cls(FEW_CASES, measure, change, price, None)
         n_audits = int(drawn.sum())
-        if n_audits < FEWEST_CASES or (lacking & ~drawn).any():
-            # Nothing shows the challenger's errors yet, so they are taken to vary as these do.
-            spread = math.sqrt(
-                2 * np.average((losses(before) - in_use.mean) ** 2, weights=before.weights)
-            )
-            gap = TOLERANCE * in_use.mean
-        else:
-            spread = (change.high - change.low) / (2 * Z_95) * math.sqrt(n_audits)
-            gap = max(abs(change.mean), _ALIKE * in_use.mean)
-        needed = (_Z_FOR_POWER * spread / gap) ** 2 if gap else 0
-        more = float(f"{max(needed - n_audits, FEWEST_CASES):.2g}")
-        return cls(FEW_AUDITS, measure, change, price, int(more))
+        is_measured = n_audits >= FEWEST_CASES and not (lacking & ~drawn).any()
+        more = _more_audits(
+            n_audits, change if is_measured else None, losses(before), before.weights
+        )
+        return cls(FEW_AUDITS, measure, change, price, more)
 
     def sentences(self) -> str:
         """Return the verdict, with the figures behind it."""
@@ -166,6 +159,23 @@ class Challenge:
             "price_change": _as_data(self.price_change),
             "more_audits": self.more_audits,
         }
+
+
+def _more_audits(n_audits: int, change: Estimate | None, in_use: Floats, weights: Floats) -> int:
+    """Return roughly how many would show the change. ``in_use`` are the losses in service.
+
+    Until a change is measured, the challenger's losses are taken to vary as those do.
+    """
+    mean = float(np.average(in_use, weights=weights))
+    if change is None:
+        spread = math.sqrt(2 * np.average((in_use - mean) ** 2, weights=weights))
+        gap = TOLERANCE * mean
+    else:
+        spread = (change.high - change.low) / (2 * Z_95) * math.sqrt(n_audits)
+        gap = max(abs(change.mean), _ALIKE * mean)
+    needed = (_Z_FOR_POWER * spread / gap) ** 2 if gap else 0
+    more = max(needed - n_audits, FEWEST_CASES)
+    return int(float(f"{more:.2g}"))
 
 
 def _as_data(found: Estimate) -> dict[str, float | None]:

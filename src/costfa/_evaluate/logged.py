@@ -65,7 +65,7 @@ class LogSample:
         """
         if not (self.by_audit.any() or self.lacking.cases.any()):
             return []
-        if not outcomes.is_labelled:
+        if not outcomes.is_labelled:  # Only the prices count, so any labels will do.
             outcomes = attrs.evolve(outcomes, truth=outcomes.proba.argmax(axis=1))
         free = self.by_audit & ~self.lacking.cases
         found = []
@@ -94,16 +94,16 @@ class LogSample:
         )
         if self.by_audit.any():
             text += (
-                f" {self.by_audit.sum():,} audited cases stand for those whose records lack what "
-                "this model would buy."
+                " Cases whose records lack what this model would buy are represented by the "
+                f"audited ones among them: {self.by_audit.sum():,} in all."
             )
         return text
 
 
 def _losses(outcomes: Outcomes) -> Floats:
-    return np.asarray(
-        ~outcomes.right if outcomes.error_costs is None else outcomes.error_costs, float
-    )
+    if outcomes.error_costs is None:
+        return (~outcomes.right).astype(float)
+    return outcomes.error_costs
 
 
 def draw_sample(
@@ -120,20 +120,13 @@ def draw_sample(
         notes += found.notes
         if found.selection:
             notes.append(f"{found.selection} So no outcome is used. {ADVICE}")
-            y, weights = None, None if weights is None else np.ones(len(whole))
+            y = None
+            if weights is not None:  # Those may be the outcomes' own, and blank for the rest.
+                weights = np.ones(len(whole))
         else:
             rows = found.rows
     rows = _of_latest_model(whole, rows, notes)
-    is_training_log = False
-    if trained.period is not None:
-        was_fitted = trained.period.holds(whole.decisions["time"][rows])
-        is_training_log = bool(was_fitted.all())
-        if was_fitted.any() and not is_training_log:
-            notes.append(
-                f"{was_fitted.sum():,} cases are left out, since the model was fitted on that part "
-                "of the log."
-            )
-            rows = rows[~was_fitted]
+    rows, is_training_log = _not_fitted_on(trained, whole, rows, notes)
     log = whole.take(rows)
     given = case_weights(at_rows(weights, whole, rows, "sample_weight"), log)
     labels = None if y is None else labels_at(y, whole, rows)
@@ -142,15 +135,17 @@ def draw_sample(
     filled, reached, needs_audit = _replayed(trained, log)
     if is_in_service:  # Any gap is one that it really met, as at a deadline.
         reached, needs_audit = np.zeros_like(reached), np.zeros_like(needs_audit)
-    classes = np.zeros(len(log), np.intp)
     if trained.reference is not None:  # Its answers are the labels.
         name = trained.reference.name
         needs_audit |= log.never_ordered(name) | log.marked([name], BY_AUDIT)[:, 0]
-    elif labels is not None:
+    classes = np.zeros(len(log), np.intp)
+    if trained.reference is None and labels is not None:
         classes = np.unique(list(map(as_text, labels)), return_inverse=True)[1]
     inverse, unsupported = log.draw.weights(needs_audit, classes)
-    if (no_chance := int((inverse[log.draw.chance == 0] == 0).sum())) > 0:
-        notes.append(f"{no_chance:,} cases are left out, since they had no chance of an audit.")
+    n_without_chance = np.count_nonzero((inverse == 0) & (log.draw.chance == 0))
+    if n_without_chance:
+        notes.append(f"{n_without_chance:,} cases had no chance of an audit, and are left out.")
+
     own = np.ones(len(log)) if given is None else given
     kept = np.flatnonzero(own * inverse)
     reached = reached[kept]
@@ -215,6 +210,23 @@ def _of_latest_model(log: Log, rows: Indices, notes: list[str]) -> Indices:
             f"service, and the {(~is_latest).sum():,} cases of the others are left out."
         )
     return np.asarray(rows[is_latest])
+
+
+def _not_fitted_on(
+    trained: FittedModel, log: Log, rows: Indices, notes: list[str]
+) -> tuple[Indices, bool]:
+    """Leave out the model's training period, unless there is nothing else. Also say if so."""
+    if trained.period is None:
+        return rows, False
+    was_fitted = trained.period.holds(log.decisions["time"][rows])
+    if was_fitted.all():
+        return rows, True
+    if was_fitted.any():
+        notes.append(
+            f"{was_fitted.sum():,} cases are left out, since the model was fitted on that part of "
+            "the log."
+        )
+    return rows[~was_fitted], False
 
 
 def _replayed(trained: FittedModel, log: Log) -> tuple[dict[str, Cells], Mask, Mask]:

@@ -5,7 +5,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from costfa._base.arrays import Cells
+from costfa._base.arrays import Cells, Indices
 from costfa._base.messages import listing, warn
 from costfa._base.state import Saved, State
 from costfa._contracts.recorded import Recorded
@@ -78,7 +78,7 @@ class TrainingLog:
         others = [name for name in own if name not in (*own.states, *named)]  # Ids and outcomes.
         times = own.decisions["time"]
         table: Table = own.drop(*never, *others)
-        if has_reference:
+        if has_reference:  # The audited cases are a plain sample, so they need no weights.
             table = Table(**{f.name: getattr(table, f.name) for f in attrs.fields(Table)})
         return cls(
             table,
@@ -101,7 +101,7 @@ def restated(outcomes: Outcomes, recorded: Recorded) -> Outcomes | None:
     return real.take(weights > 0)
 
 
-def _labelled_rows(log: Log, y: Any, sample_weight: Any) -> Any:
+def _labelled_rows(log: Log, y: Any, sample_weight: Any) -> Indices:
     if y is None:
         raise DataError(
             f"A fit on a log needs outcomes. Give --outcomes, a file with {ID!r} and the target; "
@@ -115,8 +115,8 @@ def _labelled_rows(log: Log, y: Any, sample_weight: Any) -> Any:
     return found.rows
 
 
-def _audited_rows(log: Log) -> Any:
-    """A reference answered the audited cases, and the doubtful ones, which are no fair sample."""
+def _audited_rows(log: Log) -> Indices:
+    """Return the audited cases. A reference answered others too, but only the doubtful ones."""
     rows = np.flatnonzero(log.decisions["audited"])
     if not len(rows):
         raise DataError(
