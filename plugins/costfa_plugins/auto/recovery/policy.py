@@ -129,6 +129,7 @@ class RecoveringPolicy(Policy):
         answered = np.zeros(len(cases.rows), bool)
         walk = Walk(self.plan, cases)
         if not leaving.all():
+            self._skip_ahead(cases)
             walk.run(cases.rows[~leaving], uses_extra=self.plan.certificate is None)
         for had, failed in walk.failed:
             leaving[failed] = True
@@ -136,6 +137,21 @@ class RecoveringPolicy(Policy):
             answered[failed] = np.isnan(cases.values(failed, others)).all(axis=1)
         rows = np.flatnonzero(leaving)
         self.engine.run(self.recovery, cases, rows, on_file[rows], answered[rows])
+
+    def _skip_ahead(self, cases: Cases) -> None:
+        """In ``step``, take the bought values at once if they complete just one stage.
+
+        The case would end there by any way, so the earlier stages' models need not run.
+        """
+        plan, stages = self.plan, self.plan.graph.stages
+        prepaid = cases.prepaid() if plan.any_order and plan.certificate is None else None
+        if not prepaid:
+            return
+        known = np.flatnonzero(cases.known(cases.rows, range(plan.n_features))[0]).tolist()
+        in_hand = prepaid.union(known)
+        is_one_stage = stages.count(in_hand) == 1 and stages.index(in_hand) in plan.reachable
+        if is_one_stage and stages[0].issuperset(known):
+            cases.buy(cases.rows, sorted(prepaid))
 
     def _leaves_the_plan(self, cases: Cases, rows: Indices) -> Mask:
         """Mark the cases whose values in hand, beyond their stage, outweigh the plan's lead."""
