@@ -25,8 +25,8 @@ def logged(model: Any, X: Any, name: object) -> Any:
         return costfa.read_log(f"{folder}/log")
 
 
-def in_service(folder: str, name: str, seed: int) -> Any:
-    found = change(folder, name, seed)
+def in_service(folder: str, name: str, seed: int, judge: str | None = None) -> Any:
+    found = change(folder, name, seed, judge)
     with tempfile.TemporaryDirectory() as home:
         costfa.save(found.old, f"{home}/model")  # Its log then names it.
     return found
@@ -52,7 +52,7 @@ def retraining(folder: str, name: str, seed: int) -> dict[str, float]:
 
 def challenger(folder: str, name: str, draws: int) -> list[dict[str, Any]]:
     """Each log is drawn with replacement from some cases, on all of which the truth is measured."""
-    old, X, y, X_new, y_new = in_service(folder, name, 0)
+    old, X, y, X_new, y_new = in_service(folder, name, 0, "naive-bayes")
     refit = clone(old).set_params(learner="logistic").fit(X_new, y_new)
     rivals = {"refit": refit, "buys more": old.with_goal(error_cost=3 * old.error_cost)}
     truths = {key: costfa.evaluate(each, X, y).metrics for key, each in rivals.items()}

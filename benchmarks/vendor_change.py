@@ -27,15 +27,18 @@ class Change(NamedTuple):
     y_new: Any
 
 
-def change(folder: str, name: str, seed: int) -> Change:
-    """A newcomer sells noise at the main vendor's price, until the two swap their values."""
+def change(folder: str, name: str, seed: int, judge: str | None = None) -> Change:
+    """A newcomer sells noise at the main vendor's price, until the two swap their values.
+
+    The main vendor is the one that a model with the learner ``judge`` would miss most.
+    """
     X, y, _ = load(folder, name)
     rng = np.random.default_rng(seed)
     old, log, new = np.split(rng.permutation(len(y)), [len(y) // 5, len(y) * 3 // 4])
     old, log, new = old[:MOST_OLD], log[:MOST_LOGGED], new[:MOST_NEW]
     sold = vendors(Path(folder) / name / "costs.csv", list(X))
     noise = X.iloc[rng.permutation(len(X))].set_axis(X.index)
-    first = fitted(sold, X.iloc[old], y[old], seed)
+    first = fitted(sold, X.iloc[old], y[old], seed, judge)
 
     def loss(vendor: str) -> float:
         return total_cost(first, X.assign(**noise[sold[vendor][0]]).iloc[log], y[log])
@@ -60,7 +63,7 @@ def vendors(price_list: Path, features: list[str]) -> Vendors:
     }
 
 
-def fitted(sold: Vendors, X: Any, y: Any, seed: int) -> Any:
+def fitted(sold: Vendors, X: Any, y: Any, seed: int, learner: str | None = None) -> Any:
     prices = {
         column: {"cost": price, "panel": vendor}
         for vendor, (columns, price) in sold.items()
@@ -68,7 +71,7 @@ def fitted(sold: Vendors, X: Any, y: Any, seed: int) -> Any:
     }
     error_cost = 4 * sum(price for _, price in sold.values())
     settings = {"error_cost": error_cost, "random_state": seed, "schema": {"not_ordered": []}}
-    return costfa.CostAwareClassifier(prices, **settings).fit(X, y)
+    return costfa.CostAwareClassifier(prices, learner=learner, **settings).fit(X, y)
 
 
 def total_cost(model: Any, X: Any, y: Any) -> float:
