@@ -79,7 +79,7 @@ _VARIANTS |= {
 }
 TERMS_PRICES = {
     "age": 0,
-    "ward": {"cost": 0.125, "always": "urgent"},
+    "ward": {"cost": 0.125, "wait": 0, "always": "urgent"},
     "tsh": {"cost": 4, "panel": "blood", "wait": 45, "cost_if_empty": 0},
     "t4": {"cost": 4, "panel": "blood", "wait": 45, "cost_if_empty": 0},
     "scan": {"cost": 10, "wait": 120, "never": "pregnant", "cost_from": "scan_price"},
@@ -99,6 +99,8 @@ _FORMAT_3 = {
 _VARIANTS |= {f"{name}.format-3": settings for name, settings in _FORMAT_3.items()}
 ON_FILE = ["stake", "urgent", "pregnant", "scan_price"]
 NEW_PRICES = {"age": 0, "ward": 1, "tsh": 9, "t4": 2, "scan": 3}
+# The kept answers are for a list with no panels and no prerequisites.
+ALONE = {name: {"cost": cost, "group": None, "requires": None} for name, cost in NEW_PRICES.items()}
 
 
 def shipped():
@@ -172,10 +174,7 @@ def uses(classifier, goals, repriced):
         ],
     }
     if repriced:
-        # The kept answers are for a list with no groups and no prerequisites.
-        blanks = {"group": None, "requires": None}
-        alone = {name: {"cost": cost, **blanks} for name, cost in NEW_PRICES.items()}
-        found["prices"] = _lines(classifier.with_prices(alone).decide(new))
+        found["prices"] = _lines(classifier.with_prices(ALONE).decide(new))
     return found | {json.dumps(g): _lines(classifier.with_goal(**g).decide(new)) for g in goals}
 
 
@@ -250,7 +249,7 @@ def _add_forking_model(path):
 def _add_uses(path):
     classifier = costfa.load(path)
     goals = [goal for goal in GOALS if _works(classifier.with_goal, goal)]
-    repriced = _works(classifier.with_prices, {"prices": NEW_PRICES})
+    repriced = _works(classifier.with_prices, {"prices": ALONE})
     text = json.dumps(uses(classifier, goals, repriced), separators=(",", ":"))
     path.with_suffix(".uses.json").write_text(text + "\n")
 
