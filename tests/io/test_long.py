@@ -143,6 +143,8 @@ KEEP = {"time": "drawn", "keep": "last"}
         ("a,tsh,1,,1\na,tsh,2,,", KEEP, ["line 3", "no time"]),
         ("a,tsh,1,,01/02/2024\na,tsh,2,,02/01/2024", KEEP, ["'01/02/2024'", "day and month"]),
         ("a,tsh,1,,13/02/2024\na,tsh,2,,soon", KEEP, ["line 3", "'soon'"]),
+        ("a,tsh,1,,2024-03-01\na,tsh,2,,45382.5", KEEP, ["line 3", "'45382.5'", "dates"]),
+        ("a,tsh,1,,20240331\na,tsh,2,,13/02/2024", KEEP, ["line 2", "'20240331'", "dates"]),
         (
             "a,glu,90,mg/dL,\nb,glu,5,mmol/L,",
             {},

@@ -3,6 +3,7 @@
 import datetime
 import math
 import numbers
+from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
@@ -18,27 +19,43 @@ _DATES = (
 )
 _CLOCKS = ("%H:%M", "%H:%M:%S", "", "%I:%M %p", "%I:%M:%S %p")
 _FIX = "Write it as 2024-03-31 or 2024-03-31 14:05, or give a number."
+_MIXED = "a number, and others are dates. Write them all as dates, such as 2024-03-31 14:05."
 
 
 def read_times(cells: list[object], codes: Indices, place: Place) -> Floats:
     """Return each row's time as a number, or NaN. ``codes`` has each row's place in ``cells``.
 
-    Dates that are not ISO's must all have one form, and show which part is the day.
+    Dates that are not ISO's must all have one form, and show which part is the day. Numbers cannot
+    be put in order among dates, since their unit is not known.
     """
     times = np.array([_standard(cell) for cell in cells], float)
     others = np.flatnonzero(np.isinf(times))
-    if not len(others):
-        return times[codes]
+
+    def refusal(at: int, fault: str) -> DataError:
+        row = int(np.argmax(codes == at))
+        return DataError(f"{place(row)}: its time is {as_text(cells[at])!r}, {fault}")
+
+    if len(others):
+        times[others] = _dates(cells, others, refusal)
+    is_date = np.array([as_number(cell) is None for cell in cells], bool)
+    plain = np.flatnonzero(~is_date & ~np.isnan(times))
+    if is_date.any() and len(plain):
+        raise refusal(plain[0], _MIXED)
+    return times[codes]
+
+
+def _dates(
+    cells: list[object], others: Indices, refusal: Callable[[int, str], DataError]
+) -> tuple[float, ...]:
+    """Read the dates that are not ISO's."""
     texts = [as_text(cells[at]) for at in others]
     readings = [_in_form(texts, form) for form in _DATES]
     complete = {reading for reading in readings if len(reading) == len(texts)}
     if len(complete) == 1:
-        times[others] = complete.pop()
-        return times[codes]
+        return complete.pop()
     at = 0 if complete else max(map(len, readings))
     fault = "whose day and month cannot be told apart" if complete else "which cannot be read"
-    row = int(np.argmax(codes == others[at]))
-    raise DataError(f"{place(row)}: its time is {texts[at]!r}, {fault}. {_FIX}")
+    raise refusal(others[at], f"{fault}. {_FIX}")
 
 
 def _standard(cell: object) -> float:
