@@ -1,12 +1,14 @@
 """Logs on the command line."""
 
 import json
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import costfa
+from costfa._io import read_chunks
 from logs import AFTER, BEFORE, PRICES, saved, vendors
 from worlds import world
 
@@ -26,6 +28,13 @@ def cases(command, tmp_path):
         flags = "--id", "case", "--log", name, "--audit", 0.2
         assert "audits added" in command("predict", "model.costfa", "cases.csv", *flags).err
     return X
+
+
+def test_a_long_file_without_ids_is_logged_under_the_ids_of_the_output(cases, command, monkeypatch):
+    monkeypatch.setattr("costfa._io.read_chunks", partial(read_chunks, size=300))
+    command("predict", "model.costfa", "cases.csv", "--log", "rows", "--out", "decided.csv")
+    logged = costfa.read_log("rows")["id"].astype(int)
+    np.testing.assert_array_equal(logged, pd.read_csv("decided.csv")["id"])
 
 
 def test_a_model_is_failed_retrained_and_beaten(cases, command, tmp_path):

@@ -70,6 +70,24 @@ def test_batches_without_ids_replace_no_case_and_a_repeated_one_counts_once(mode
         costfa.read_log(tmp_path / "log", outcomes=pd.DataFrame({"id": [0], "sick": [1]}))
 
 
+def test_filtered_batches_without_ids_replace_no_case(model, tmp_path):
+    for rows in (X[:10], X[10:], X[10:]):
+        model.decide(rows.reset_index(drop=True)[::2], log=tmp_path / "log")
+    np.testing.assert_array_equal(costfa.read_log(tmp_path / "log")["age"], X["age"][::2])
+
+
+def test_a_named_index_of_numbers_holds_ids(model, tmp_path):
+    visits = X.set_axis(pd.Index(range(100, 130), name="visit"))
+    for rows in (visits[:20], visits[10:]):
+        model.decide(rows, log=tmp_path / "log")
+    np.testing.assert_array_equal(costfa.read_log(tmp_path / "log")["age"], X["age"])
+
+
+def test_a_log_is_not_logged_again(model, path):
+    with pytest.raises(DataError, match="does not take a log"):
+        model.decide(costfa.read_log(path), log=path)
+
+
 @pytest.mark.parametrize("cut", [1, 5, 30, 200, -2])
 def test_a_torn_line_spoils_no_other(model, path, cut):
     lines = path.read_bytes().splitlines(keepends=True)

@@ -34,6 +34,9 @@ def predict(
     Without --id, the id is the row's position from 0, and a row of empty cells between two cases is
     a case with no values. --proba adds a column proba_CLASS for each class.
     """
+    import attrs
+    import numpy as np
+
     from costfa._io import Request, read_chunks
     from costfa._io.cases import IdChecker
     from costfa._records.sampling import ignoring
@@ -69,7 +72,7 @@ def predict(
             names = seen.add(chunk, ids[0]) if ids else range(done, done + len(chunk))
             decisions = decide(
                 trained,
-                chunk,
+                chunk if ids else attrs.evolve(chunk, index=np.array(names, np.intp)),
                 ids=names if ids and is_recorded else None,
                 gaps=gaps,
                 unavailable=out_of_order,

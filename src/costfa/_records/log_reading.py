@@ -69,7 +69,7 @@ def read_log(path: FilePath | Iterable[FilePath], *, outcomes: Any = None) -> Lo
     -----
     A line of JSON has the ``time``, the ``model``'s fingerprint, the request with its ``id``, the
     billed ``orders``, the ``audit`` and the ``decision``. Batches without ``ids`` go by row number,
-    and one that was decided twice counts once.
+    which an unnamed index of whole numbers is taken to be. One that was decided twice counts once.
 
     ``decisions`` has each case's ``id``, ``time``, ``model``, ``label``, ``confidence``, ``cost``,
     ``reason``, ``orders``, ``audit_chance``, ``audited`` and ``audit_cost``, and the

@@ -15,6 +15,7 @@ from costfa._data.cells import as_text, is_blank
 from costfa._data.labels import case_ids
 from costfa._data.table import Table
 from costfa._io.opening import FilePath
+from costfa._records.log import refuse_log
 from costfa._runtime.answered_cases import AnsweredCases
 from costfa._runtime.audit import Audits
 from costfa._runtime.decisions import Decision, Decisions
@@ -71,8 +72,9 @@ class BatchLog:
         fingerprint: str | None,
     ) -> "BatchLog":
         """Check the ids and the log, before anything is bought."""
+        refuse_log(table, "decide with audit or log")
         found, batch = case_ids(ids, table), None
-        if ids is None and np.array_equal(found, np.arange(len(table))):
+        if ids is None and _are_row_numbers(found, table):
             checksum = hashlib.sha256(repr(len(table)).encode())
             for cells in table.columns.values():
                 checksum.update(ascii(cells.tolist()).encode())
@@ -155,6 +157,13 @@ class BatchLog:
     def _answers(self, gate: Gatekeeper, rows: Indices, feature: int) -> Cells:
         """Return the answers of a reference's object, without calling it again."""
         return self.model.classes[gate.values(rows, [feature])[:, 0].astype(np.intp)]
+
+
+def _are_row_numbers(index: Cells, table: Table) -> bool:
+    """A frame that was filtered or shuffled has its old row numbers as an unnamed index."""
+    if index.dtype.kind in "iu" and not any(table.index_names):
+        return True
+    return np.array_equal(index, np.arange(len(table)))
 
 
 def _decision(decided: Decisions, row: int, values: Mapping[str, Any]) -> Decision:
