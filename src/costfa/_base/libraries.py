@@ -2,12 +2,22 @@
 
 import traceback
 
+from costfa.errors import SettingError
+
 _LOADERS = ("importlib._bootstrap", "importlib._bootstrap_external", "ctypes")
 _OPENMP_USERS = ("xgboost", "lightgbm")
 _OPENMP = (
     " It needs the OpenMP runtime: `brew install libomp` on macOS, libgomp on Linux, or the "
     "Visual C++ Redistributable on Windows."
 )
+
+
+def missing_extra(user: str, extra: str, error: ImportError) -> SettingError:
+    """Return the error for something that needs one of costfa's extras."""
+    return SettingError(
+        f"{user} needs the package {error.name!r}. Install costfa with its extra {extra!r}, as in "
+        f"pip install '.[{extra}]'."
+    )
 
 
 def install_advice(error: BaseException | None) -> str | None:

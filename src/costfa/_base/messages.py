@@ -10,12 +10,16 @@ from costfa.errors import CostfaWarning
 _MOST_LISTED = 12
 
 
+def first_few(texts: Iterable[str], most: int) -> str:
+    """Join some texts with commas, and count those that are left out."""
+    every = list(texts)
+    shown = ", ".join(every[:most])
+    return f"{shown} and {len(every) - most:,} more" if len(every) > most else shown
+
+
 def listing(names: Iterable[object], most: int = _MOST_LISTED) -> str:
     """Quote some names, cutting a long list short."""
-    every = list(names)
-    more = len(every) - most
-    quoted = ", ".join(repr(str(name)) for name in every[:most])
-    return quoted + (f" and {more} more" if more > 0 else "")
+    return first_few((repr(str(name)) for name in names), most)
 
 
 def nearest(name: object, valid: Iterable[object]) -> str:

@@ -78,7 +78,7 @@ def predict(
                 unavailable=out_of_order,
                 audit=audit,
                 log=log,
-                fingerprint=classifier._file and classifier._file[1],
+                fingerprint=classifier._fingerprint(),
             )
             columns = {name: cells.tolist() for name, cells in decisions._columns().items()}
             columns["id"] = names

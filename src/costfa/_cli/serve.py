@@ -1,6 +1,5 @@
 """``costfa serve``."""
 
-import hashlib
 import ipaddress
 import signal
 import socket
@@ -8,6 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
+from costfa._base.libraries import missing_extra
 from costfa._cli.inputs import ModelFile
 from costfa._cli.outputs import Audit, LogFile, check_output
 from costfa._cli.terminal import say
@@ -30,17 +30,16 @@ def serve(
 
         from costfa._serve.app import make_app
     except ImportError as error:
-        raise SettingError(
-            f"costfa serve needs the package {error.name!r}. Install costfa with its extra, as in "
-            "pip install '.[serve]'."
-        ) from error
+        raise missing_extra("costfa serve", "serve", error) from error
     from costfa._storage.loading import load
 
     if audit and log is None:
         raise SettingError("--audit buys values that only a log would keep. Give --log too.")
     check_output(log, model)
     classifier = load(model)
-    app = make_app(classifier, hashlib.sha256(model.read_bytes()).hexdigest(), log, audit)
+    fingerprint = classifier._fingerprint()
+    assert fingerprint is not None
+    app = make_app(classifier, fingerprint, log, audit)
     config = uvicorn.Config(
         app, access_log=False, log_level="warning", timeout_graceful_shutdown=_GRACE_SECONDS
     )

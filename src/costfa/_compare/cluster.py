@@ -11,6 +11,7 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
+from costfa._base.libraries import missing_extra
 from costfa._compare.fold_result import Job, JobResults, run_fold
 from costfa._estimators.labelled import LabelledCases
 from costfa.errors import SettingError
@@ -34,9 +35,7 @@ def on_cluster(
     try:
         dask = import_module("distributed")
     except ImportError as error:
-        raise SettingError(
-            "scheduler needs Dask. Install costfa's extra 'dask', or leave scheduler out."
-        ) from error
+        raise missing_extra("scheduler", "dask", error) from error
     with _connected(dask, scheduler) as client:
         try:
             client.run_on_scheduler(pkgutil.resolve_name, _TASK)

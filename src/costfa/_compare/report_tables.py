@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from costfa._base.messages import money
+from costfa._base.messages import first_few, money
 from costfa._compare import tables
 from costfa._compare.finding import Finding
 from costfa._compare.fold_result import WITH_ERRORS
@@ -61,9 +61,7 @@ def purchases(results: Scoreboard, score: Score) -> Rows:
         [["Paid features", "Share of cases", "Right", "Price"]],
     )
     for features in sorted(pooled, key=lambda key: -pooled[key].weight)[:_FEATURE_SETS_SHOWN]:
-        tally, words = pooled[features], ", ".join(names[j] for j in features[:_NAMES_SHOWN])
-        if len(features) > _NAMES_SHOWN:
-            words += f" and {len(features) - _NAMES_SHOWN} more"
+        tally, words = pooled[features], first_few((names[j] for j in features), _NAMES_SHOWN)
         share = f"{tally.weight / score.n_tested:.1%}"
         rows.append([words or "none", share, percentage(tally.share), money(tally.mean_amount)])
     return rows

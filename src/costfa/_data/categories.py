@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping
 import numpy as np
 
 from costfa._base.arrays import Cells
-from costfa._base.messages import warn
+from costfa._base.messages import first_few, warn
 from costfa._data.cells import as_number, as_text, fold
 
 _GENOTYPE = re.compile(r"([a-z])\1", re.IGNORECASE)
@@ -101,9 +101,7 @@ def merge_labels(labels: Cells, name: str, origin: str) -> Cells:
 def merge_warning(name: str, merges: Mapping[str, str]) -> str:
     """Say which spellings were merged, and how to keep them apart."""
     pairs = [f"{text!r} as {category!r}" for text, category in merges.items()]
-    named = ", ".join(pairs[:_MOST_MERGES_NAMED])
-    if len(pairs) > _MOST_MERGES_NAMED:
-        named += f" and {len(pairs) - _MOST_MERGES_NAMED:,} more"
+    named = first_few(pairs, _MOST_MERGES_NAMED)
     return (
         f"{name!r} has spellings that were merged, reading {named}. To keep them apart, pass "
         f"schema={{'categorical': [{name!r}]}} (--categorical {name!r})."

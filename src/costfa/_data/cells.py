@@ -1,5 +1,6 @@
 """Reading single values: what is blank, what is a number, and what a column holds."""
 
+import datetime
 import math
 import numbers
 import re
@@ -26,6 +27,8 @@ NOT_ORDERED_WORDS = frozenset(
     for verb in ("done", "tested", "ordered", "performed", "measured", "requested", "checked")
 ) | {"untested"}
 """Text that says that nobody ordered a test, in lower case."""
+
+TIME_TYPES = (datetime.date, datetime.time, datetime.timedelta)
 
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _CODE = re.compile(r"0\d+")
@@ -58,6 +61,13 @@ def is_blank(cell: object) -> bool:
     return cell is None or type(cell).__name__ in ("NAType", "NaTType")
 
 
+def are_blank(cells: Cells) -> Mask:
+    """Mark the values of an array that are blank."""
+    if cells.dtype.kind == "f":
+        return np.asarray(np.isnan(cells))
+    return np.fromiter(map(is_blank, cells.tolist()), bool, len(cells))
+
+
 def are_codes(blanks: Sequence[object]) -> Mask:
     """Mark those of some blank cells that are codes for an empty result, as "haemolysed" is."""
     plain = BLANK_WORDS | NOT_ORDERED_WORDS | UNKNOWN_WORDS
@@ -82,6 +92,20 @@ def as_text(cell: object) -> str:
     if isinstance(cell, float | np.floating) and float(cell).is_integer():
         return str(int(cell))
     return str(cell).strip()
+
+
+def text_or_none(cell: object) -> str | None:
+    """Return a value as :func:`as_text` does, or None if it is blank."""
+    return None if is_blank(cell) else as_text(cell)
+
+
+def plain_cell(cell: object) -> object:
+    """Return a value as JSON can hold it: None, a number or text."""
+    if is_blank(cell):
+        return None
+    if isinstance(cell, np.number | np.bool_):
+        return cell.item()
+    return cell if isinstance(cell, str | int | float) else as_text(cell)
 
 
 class Tally:

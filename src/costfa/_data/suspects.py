@@ -1,6 +1,5 @@
 """Columns that read well but would spoil a model: ids, dates, and numbers with units."""
 
-import datetime
 from collections.abc import Collection, Sequence
 
 import attrs
@@ -9,7 +8,7 @@ import numpy as np
 from costfa._base.arrays import Floats, Indices
 from costfa._base.messages import warn
 from costfa._data.categories import Spellings
-from costfa._data.cells import is_blank
+from costfa._data.cells import TIME_TYPES, is_blank
 from costfa._data.codebook import Coder, check_category_count, open_coders
 from costfa._data.id_columns import (
     MANY_VALUES,
@@ -26,7 +25,6 @@ from costfa._data.table import Table
 from costfa._data.text_patterns import are_numeric_dates, date_among, measurement_among
 from costfa.errors import DataError
 
-_TIMES = (datetime.date, datetime.time, datetime.timedelta)
 _OWN_VALUES = "each case has a value of its own"
 
 
@@ -75,7 +73,7 @@ def _check_text(table: Table, name: str, priced: bool) -> None:
     items = table[name].tolist()
     cells = [cell for cell in dict.fromkeys(items) if not is_blank(cell)]
     texts = [cell for cell in cells if isinstance(cell, str)]
-    date = next((cell for cell in cells if isinstance(cell, _TIMES)), date_among(texts))
+    date = next((cell for cell in cells if isinstance(cell, TIME_TYPES)), date_among(texts))
     if date is not None:
         raise DataError(_like_dates(table.place(items.index(date)), name, date, "categorical"))
     if measure := measurement_among(texts):

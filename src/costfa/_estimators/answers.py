@@ -14,7 +14,7 @@ from costfa._buying.gatekeeper import Gatekeeper
 from costfa._buying.records import Purchases
 from costfa._buying.sources import Source
 from costfa._compose.parts import resolve_cost_model
-from costfa._data.cells import is_blank
+from costfa._data.cells import are_blank
 from costfa._data.codebook import Coder, Place, open_coders
 from costfa._data.labels import case_ids, encode_labels
 from costfa._data.schema import Schema
@@ -111,7 +111,7 @@ def training_answers(
         cells_of = as_given.columns.get
         column[name] = reference.answers(cells_of, coders, tariff, len(table), table.index)
     table = attrs.evolve(table, columns={**table.columns, **column})
-    if not live or (column and not _blanks(column[name]).any()):
+    if not live or (column and not are_blank(column[name]).any()):
         return Answers(reference, table, prices, column[name])
     gate = Gatekeeper(
         table,
@@ -187,10 +187,10 @@ class _NeverBlank(Coder):
     """Refuses a blank answer from a source, so that a resumed run asks for it again."""
 
     def unreadable(self, cells: Cells) -> Mask:
-        return _blanks(cells)
+        return are_blank(cells)
 
     def check(self, cells: Cells, place: Place) -> None:
-        blank = _blanks(cells)
+        blank = are_blank(cells)
         if blank.any():
             raise DataError(f"{place(int(blank.argmax()))} is blank. Training needs every answer.")
 
@@ -210,10 +210,6 @@ def _check(name: str, table: Table, schema: Schema, *, is_object: bool) -> None:
             f"X has a column {name!r}, which is the name of an object's answers. If it holds them, "
             f"pass reference={name!r}. Otherwise rename it."
         )
-
-
-def _blanks(answers: Cells) -> Mask:
-    return np.array([is_blank(answer) for answer in answers.tolist()], bool)
 
 
 def warn_of_selective_blanks(

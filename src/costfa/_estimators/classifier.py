@@ -317,7 +317,7 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 unavailable=unavailable,
                 audit=audit,
                 log=log,
-                fingerprint=self._file and self._file[1],
+                fingerprint=self._fingerprint(),
             )
 
     def predict(self, X: Any) -> Cells:
@@ -536,6 +536,10 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.n_features_in_ = len(trained.names)
         self.training_bill_ = bill
         self.goal_met_ = trained.shortfall is None
+
+    def _fingerprint(self) -> str | None:
+        """Return what names the model in a log, once it has been saved or loaded."""
+        return None if self._file is None else self._file[1]
 
     def _warn_of_shortfall(self) -> None:
         if shortfall := self._trained.shortfall:

@@ -155,8 +155,8 @@ class Challenge:
         return {
             "verdict": self.verdict,
             "measure": self.measure,
-            "change": _as_data(self.change),
-            "price_change": _as_data(self.price_change),
+            "change": self.change.data(),
+            "price_change": self.price_change.data(),
             "more_audits": self.more_audits,
         }
 
@@ -176,11 +176,6 @@ def _more_audits(n_audits: int, change: Estimate | None, in_use: Floats, weights
     needed = (_Z_FOR_POWER * spread / gap) ** 2 if gap else 0
     more = max(needed - n_audits, FEWEST_CASES)
     return int(float(f"{more:.2g}"))
-
-
-def _as_data(found: Estimate) -> dict[str, float | None]:
-    ends = {"value": found.mean, "low": found.low, "high": found.high}
-    return {key: None if math.isnan(value) else value for key, value in ends.items()}
 
 
 def _measure(trial: Trial, outcomes: Outcomes) -> tuple[str, Callable[[Outcomes], Floats]]:

@@ -98,7 +98,7 @@ def evaluate(
             raise SettingError("A log shows what was decided, so leave practice out.")
         if trained.reference is not None:  # Only the answers that it really gave can count.
             trained = attrs.evolve(trained, reference=attrs.evolve(trained.reference, model=None))
-        sample = draw_sample(trained, clf._file and clf._file[1], X, y, groups, sample_weight)
+        sample = draw_sample(trained, clf._fingerprint(), X, y, groups, sample_weight)
         X, y, groups, sample_weight = sample.log, sample.y, sample.groups, sample.weights
     given = read_inputs(
         trained, X, y, groups=groups, sample_weight=sample_weight, practice=practice

@@ -256,9 +256,8 @@ def _as_data(found: Mapping[str, Estimate]) -> dict[str, Any]:
 
 def _worth_data(worth: Worth) -> dict[str, Any]:
     fields = attrs.asdict(worth, recurse=False)
-    rise = fields.pop("rise")
-    fields = {"value": rise.mean, "low": rise.low, "high": rise.high} | fields
-    return {
+    del fields["rise"]
+    return worth.rise.data() | {
         key: None if isinstance(value, float) and math.isnan(value) else value
         for key, value in fields.items()
     }

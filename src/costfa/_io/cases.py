@@ -11,7 +11,7 @@ import numpy as np
 from costfa._base.arrays import Cells
 from costfa._base.messages import warn
 from costfa._data.categories import merge_labels
-from costfa._data.cells import BLANK_CATEGORIES, as_number, fold
+from costfa._data.cells import BLANK_CATEGORIES, are_blank, as_number, fold
 from costfa._data.codebook import Coder
 from costfa._data.schema import Schema
 from costfa._data.suspects import check_features
@@ -20,7 +20,7 @@ from costfa._data.targets import is_a_quantity, quantity_error
 from costfa._io.layout import Layout
 from costfa._io.long_form import LongForm
 from costfa._io.opening import FilePath
-from costfa._io.outcomes import is_given, outcome_rows
+from costfa._io.outcomes import outcome_rows
 from costfa._io.request import Request
 from costfa._io.tables import read_whole
 from costfa.errors import DataError, SettingError
@@ -106,7 +106,7 @@ def read_cases(
                 f"Both {table.origin} and {outcomes} have the column {target!r}. Leave out "
                 "--outcomes, or delete that column from the cases."
             )
-        kept = np.flatnonzero(is_given(labels))
+        kept = np.flatnonzero(~are_blank(labels))
         if len(kept) < len(ids):
             warn(
                 f"{len(ids) - len(kept):,} of the {len(ids):,} cases have no outcome in "
@@ -131,7 +131,7 @@ def read_outcomes(
     """Read a file of outcomes, without its rows whose label is still blank."""
     both = id_column, target
     table = read_whole(path, Request(text=both, only=(*both, *others)))
-    table = table[is_given(table[target])]
+    table = table[~are_blank(table[target])]
     labels = _checked_labels(table, target, schema, are_classes=are_classes)
     return attrs.evolve(table, columns={**table.columns, target: labels})
 

@@ -12,7 +12,13 @@ import pyarrow as pa
 
 from costfa._base.arrays import Cells, Indices, Mask
 from costfa._base.messages import listing, warn
-from costfa._data.cells import BLANK_CATEGORIES, are_codes, as_number, as_text, fold, is_blank
+from costfa._data.cells import (
+    BLANK_CATEGORIES,
+    are_codes,
+    as_number,
+    fold,
+    text_or_none,
+)
 from costfa._data.codebook import Coder, Place
 from costfa._data.number_formats import NumberFormat
 from costfa._data.raw_column import RawColumn, distinct
@@ -120,7 +126,7 @@ class SheetReader:
         known = self._request.categories.get(coder.name) or ()
         texts = []
         for at, (cell, spelling) in enumerate(raw.parsed()):
-            text = _text(cell)
+            text = text_or_none(cell)
             if spelling and text not in known:
                 if fault := coder.format.fault(spelling):
                     row = int(np.argmax(raw.codes == at))
@@ -134,7 +140,7 @@ class SheetReader:
         known = self._request.categories.get(name)
         declared = name in self._request.schema.categorical
         values, codes = _distinct(cells, name)
-        texts = [None if coder.is_blank(cell) else _text(cell) for cell in values]
+        texts = [None if coder.is_blank(cell) else text_or_none(cell) for cell in values]
         if not sheet.verbatim:
             # NA is also a name, so a declared column keeps it unless its other values are numbers.
             texts = self._tidied(texts, known or (["NA"] if declared else []))
@@ -218,8 +224,4 @@ def _distinct(cells: Any, name: str) -> tuple[list[Any], Indices]:
 def distinct_texts(cells: Any, name: str) -> tuple[list[str | None], Indices]:
     """Return a column's distinct cells as they are written, and each row's position among them."""
     values, codes = _distinct(cells, name)
-    return [_text(cell) for cell in values], codes
-
-
-def _text(cell: object) -> str | None:
-    return None if is_blank(cell) else as_text(cell)
+    return [text_or_none(cell) for cell in values], codes

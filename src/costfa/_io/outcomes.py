@@ -5,9 +5,9 @@ from typing import TypeVar
 import attrs
 import numpy as np
 
-from costfa._base.arrays import Cells, Indices, Mask
+from costfa._base.arrays import Cells, Indices
 from costfa._base.messages import listing, warn
-from costfa._data.cells import as_text, is_blank
+from costfa._data.cells import text_or_none
 from costfa._data.table import Table
 from costfa.errors import DataError
 
@@ -57,7 +57,7 @@ def _check_agree(outcomes: Table, first: int, row: int, own: str) -> None:
 def with_outcomes(cases: T, outcomes: Table, id_column: str) -> T:
     """Add the other columns of some outcomes to the cases. A case without a row gets blanks."""
     outcomes = outcomes.spelt_as([id_column])
-    ids = [None if is_blank(cell) else as_text(cell) for cell in outcomes[id_column].tolist()]
+    ids = [text_or_none(cell) for cell in outcomes[id_column].tolist()]
     columns = {**outcomes.columns, id_column: np.array(ids, object)}
     outcomes = attrs.evolve(outcomes, columns=columns)
     rows, added = outcome_rows(cases[id_column], outcomes, id_column), {}
@@ -77,8 +77,3 @@ def with_outcomes(cases: T, outcomes: Table, id_column: str) -> T:
         blank = np.array([np.nan if cells.dtype.kind == "f" else None])
         added[name] = np.append(cells, blank)[rows]
     return attrs.evolve(cases, columns={**cases.columns, **added})
-
-
-def is_given(texts: Cells) -> Mask:
-    """Mark the cells of a column of text that are not blank."""
-    return np.array([text is not None for text in texts.tolist()], bool)

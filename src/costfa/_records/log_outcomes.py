@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from costfa._base.arrays import Cells, Floats, Indices, Mask
-from costfa._data.cells import as_text, is_blank
+from costfa._data.cells import are_blank, as_text
 from costfa._records.log import Log
 from costfa._records.sampling import by_case, case_weights
 from costfa._stats.differences import exactly, is_share_below
@@ -46,7 +46,7 @@ class Labelled:
     @classmethod
     def find(cls, log: Log, y: Any, sample_weight: Any) -> "Labelled":
         """Check that having an outcome does not depend on what was decided."""
-        has_outcome = ~np.fromiter(map(is_blank, by_case(y, log, "y")), bool, len(log))
+        has_outcome = ~are_blank(by_case(y, log, "y"))
         rows = np.flatnonzero(has_outcome)
         if not len(rows):
             raise DataError(f"No case of {log.origin} has an outcome. Give a label for some.")

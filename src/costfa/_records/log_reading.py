@@ -15,8 +15,8 @@ import attrs
 import numpy as np
 
 from costfa._base.arrays import MAX_EXACT_INTEGER, Cells, Indices
-from costfa._base.messages import warn
-from costfa._data.cells import as_text, is_blank
+from costfa._base.messages import first_few, warn
+from costfa._data.cells import is_blank, text_or_none
 from costfa._data.names import match_names
 from costfa._data.table import Table, as_table
 from costfa._io import read_table
@@ -155,9 +155,7 @@ class _Lines:
                 "--log or decide(log=...) wrote."
             )
         if damaged:
-            more = len(damaged) - _MOST_NAMED
-            numbers = ", ".join(map(str, damaged[:_MOST_NAMED]))
-            numbers += f" and {more:,} more" if more > 0 else ""
+            numbers = first_few(map(str, damaged), _MOST_NAMED)
             warn(
                 f"{file} is damaged at line {numbers}, as a full disk leaves it. Only the damaged "
                 "parts are left out."
@@ -174,7 +172,7 @@ class _Lines:
             raise DataError(f"{file} was written by a later costfa. Upgrade costfa.")
         try:
             time, answer, values = line["time"], _answer(line), _values(line)
-            case = None if is_blank(line.get(ID)) else as_text(line[ID])
+            case = text_or_none(line.get(ID))
             key = (line["batch"], case) if "batch" in line else case
             features = dict.fromkeys(line.get("features", ()))
             if not isinstance(time, str):

@@ -6,7 +6,6 @@ lab value, which changes with the features smoothly, is no id. Nor is a size, wh
 as they grow, and whose rows are like those of the next value.
 """
 
-import datetime
 from collections.abc import Collection, Sequence
 from functools import cached_property
 
@@ -14,7 +13,7 @@ import attrs
 import numpy as np
 
 from costfa._base.arrays import Cells, Floats, Indices
-from costfa._data.cells import as_number, is_blank
+from costfa._data.cells import TIME_TYPES, as_number, is_blank
 from costfa._data.codebook import Coder
 from costfa._data.id_columns import (
     MANY_VALUES,
@@ -42,7 +41,6 @@ _REPEATED_ROWS = 0.8  # the least share, for a feature: a measurement has many s
 _SEED = 0x1D5EED  # not 0 or 42, whose draws may be the very ones that made a table or its labels
 _SMOOTH = 0.85  # a size's next value has rows within this share of the usual distance
 _WIDENING = 4  # and its largest values are so many times further apart than its smallest
-_TIMES = (datetime.date, datetime.time, datetime.timedelta)
 
 
 @attrs.frozen(eq=False)
@@ -212,7 +210,7 @@ def _holds_measures(values: list[object], numbers: Floats, *, is_number: bool) -
     """Say whether some distinct cells are dates, times or numbers with fractions."""
     if is_number:
         return not are_whole(numbers) or are_numeric_dates(numbers)
-    if any(isinstance(value, _TIMES) and not is_blank(value) for value in values):
+    if any(isinstance(value, TIME_TYPES) and not is_blank(value) for value in values):
         return True
     return date_among([value for value in values if isinstance(value, str)]) is not None
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import attrs
 
+from costfa._base.libraries import missing_extra
 from costfa._data.schema import Schema
 from costfa._estimators.classifier import CostAwareClassifier
 from costfa._estimators.summary import rulebook
@@ -50,10 +51,7 @@ def to_sql(
     try:
         from costfa._report.sql_query import query
     except ImportError as error:
-        raise SettingError(
-            f"Writing SQL needs the package {error.name!r}. Install costfa with its extra, as in "
-            "pip install '.[sql]'."
-        ) from error
+        raise missing_extra("Writing SQL", "sql", error) from error
     codes = dict(trained.schema.missing)
     added = Schema.parse({"missing": missing}).missing
     for column, own in added.items():

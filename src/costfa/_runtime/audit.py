@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 
 from costfa._base.arrays import Floats, Indices, Mask
+from costfa._base.validation import share
 from costfa._buying.masks import by_pattern
 from costfa._buying.terms import CaseTerms
 from costfa._data.cells import as_text
@@ -15,7 +16,6 @@ from costfa._runtime.fitted_model import FittedModel
 from costfa._runtime.run import follow
 from costfa._runtime.some_cases import SomeCases
 from costfa._runtime.up_to_reference import take_answers
-from costfa.errors import SettingError
 
 _RULE = "This case was drawn at random for an audit, so the other items are ordered too."
 
@@ -30,11 +30,8 @@ class Audits:
     @classmethod
     def of(cls, model: FittedModel, chance: object) -> "Audits":
         """Check the ``audit`` parameter."""
-        is_number = isinstance(chance, numbers.Real) and not isinstance(chance, bool)
-        if not is_number or not 0 <= float(chance) <= 1:  # type: ignore[arg-type]
-            raise SettingError(f"audit is {chance!r}. Give a share from 0 to 1, such as 0.05.")
         seed = model.settings["random_state"]
-        return cls(float(chance), int(seed) if isinstance(seed, numbers.Integral) else 0)  # type: ignore[arg-type]
+        return cls(share(chance, "audit"), int(seed) if isinstance(seed, numbers.Integral) else 0)
 
     def draws(self, case_id: object) -> bool:
         """Say whether a case is audited."""

@@ -11,7 +11,7 @@ import numpy as np
 from costfa._base.arrays import Cells, Floats, Indices, Mask
 from costfa._buying.gatekeeper import Gatekeeper
 from costfa._contracts.cases import REASONS
-from costfa._data.cells import as_text, is_blank
+from costfa._data.cells import is_blank, plain_cell
 from costfa._data.labels import case_ids
 from costfa._data.table import Table
 from costfa._io.opening import FilePath
@@ -113,14 +113,14 @@ class BatchLog:
             audit = audit_record(self.audits.chance)
             if decided.audited[row]:
                 policy = {
-                    "label": _plain(model.classes[before.labels[row]]),
+                    "label": plain_cell(model.classes[before.labels[row]]),
                     "reason": REASONS[before.reasons[row]],
                     "cost": float(decided.cost[row] - decided.audit_cost[row]),
                 }
                 by_audit = names[decided.bought[row] & ~before.known[row]].tolist()
                 audit = audit_record(self.audits.chance, policy, by_audit)
             yield {
-                "id": _plain(self.ids[row]),
+                "id": plain_cell(self.ids[row]),
                 **({} if self.batch is None else {"batch": self.batch}),
                 "bought": bought[row],
                 "on_file": on_file[row],
@@ -145,13 +145,13 @@ class BatchLog:
                     gate.cells(own, j) if j not in gate.computed else self._answers(gate, own, j)
                 )
                 for row, cell in zip(own.tolist(), cells.tolist(), strict=True):
-                    bought[row][name] = _plain(cell)
+                    bought[row][name] = plain_cell(cell)
         at_hand = [*model.on_file_columns, *model.sampling.columns]
         at_hand += model.names if gate.live else ()
         for name in filter(table.columns.__contains__, at_hand):
             for row, cell in zip(rows.tolist(), table[name][rows].tolist(), strict=True):
                 if name not in bought[row] and not is_blank(cell):
-                    on_file[row][name] = _plain(cell)
+                    on_file[row][name] = plain_cell(cell)
         return bought, on_file
 
     def _answers(self, gate: Gatekeeper, rows: Indices, feature: int) -> Cells:
@@ -176,14 +176,6 @@ def _decision(decided: Decisions, row: int, values: Mapping[str, Any]) -> Decisi
         out_of_range={name: values[name] for name, far in decided.out_of_range.items() if far[row]},
         wait=float(decided.wait[row]),
     )
-
-
-def _plain(cell: object) -> object:
-    """Return a cell as JSON can hold it."""
-    if is_blank(cell):
-        return None
-    cell = cell.item() if isinstance(cell, np.generic) else cell
-    return cell if isinstance(cell, str | int | float) else as_text(cell)
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from costfa._base.state import Saved, State
 from costfa._buying.gatekeeper import Gatekeeper
 from costfa._buying.tariff import Tariff
 from costfa._data.answers import AnswerCoder
-from costfa._data.cells import is_blank
+from costfa._data.cells import are_blank
 from costfa._data.codebook import Coder
 from costfa._data.labels import as_array
 from costfa._data.table import Table
@@ -125,7 +125,7 @@ class Reference:
                 f"{answers.shape}. It must return one label a case, and no probabilities."
             )
         answers = answers.ravel().astype(object)
-        if any(map(is_blank, answers)):
+        if are_blank(answers).any():
             raise SourceError("The reference returned a blank. It must return one label a case.")
         coder = coders[self.feature]
         if isinstance(coder, AnswerCoder) and coder.unreadable(answers).any():
@@ -151,7 +151,7 @@ class Reference:
             found = np.full(len(rows), None)
             if self.name in table.columns:
                 found[:] = table[self.name][rows]
-            is_lacking = np.array([is_blank(answer) for answer in found], bool)
+            is_lacking = are_blank(found)
             asked = rows[is_lacking]
             if len(asked):
                 index = None if ids is None else ids[asked]

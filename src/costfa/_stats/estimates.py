@@ -36,6 +36,11 @@ class Estimate:
         """Whether there was any case to count."""
         return not math.isnan(self.mean)
 
+    def data(self) -> dict[str, float | None]:
+        """Return the figure and its ends for JSON, with None for what is not known."""
+        ends = {"value": self.mean, "low": self.low, "high": self.high}
+        return {key: None if math.isnan(value) else value for key, value in ends.items()}
+
     def within(self, least: float, most: float) -> "Estimate":
         """Cut the interval to what is possible."""
         low, high = np.clip([self.low, self.high], least, most).tolist()

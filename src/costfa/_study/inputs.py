@@ -10,7 +10,7 @@ import numpy as np
 
 from costfa._base.arrays import Cells
 from costfa._base.state import Saved
-from costfa._data.cells import as_text, is_blank
+from costfa._data.cells import plain_cell
 from costfa._data.table import Table
 from costfa._prices.price_list import PriceList
 from costfa._records.grouping import Groups, Sampling
@@ -154,13 +154,7 @@ def set_aside(result: Path) -> None:
 
 
 def _plain(cells: Cells) -> object:
-    if cells.dtype != object:
-        return cells
-    kept = str | int | float | np.number | np.bool_
-    return [
-        None if is_blank(cell) else cell if isinstance(cell, kept) else as_text(cell)
-        for cell in cells.tolist()
-    ]
+    return list(map(plain_cell, cells.tolist())) if cells.dtype == object else cells
 
 
 def refuse_part(part: object) -> NoReturn:

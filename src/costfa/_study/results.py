@@ -8,7 +8,7 @@ import attrs
 import narwhals as nw
 import numpy as np
 
-from costfa._base.messages import listing, nearest
+from costfa._base.messages import first_few, listing, nearest
 from costfa._data.censored import parse_result
 from costfa._data.codebook import Coder
 from costfa._data.names import match_names
@@ -79,8 +79,7 @@ class Faults:
         lines = []
         for fault, places in list(self._places.items())[:_MAX_FAULTS_SHOWN]:
             first, *others = places
-            also = ", ".join(place.rpartition(", ")[2] for place in others[:3])
-            also += f" and {len(others) - 3:,} more" if len(others) > 3 else ""
+            also = first_few((place.rpartition(", ")[2] for place in others), 3)
             lines.append(first + (f" (also {also})" if others else "") + f": {fault}")
         if more := list(self._places)[_MAX_FAULTS_SHOWN:]:
             texts: dict[str, list[str]] = {}
