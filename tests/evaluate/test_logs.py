@@ -149,19 +149,70 @@ def test_only_the_latest_models_cases_stand_for_the_one_in_service(old, new, tmp
     assert costfa.evaluate(old, log, Y[:500]).metrics["cases"] == 200
 
 
-def test_agreement_with_a_reference_is_judged_by_the_audits(tmp_path):
-    def with_answers(cases):
-        return cases.assign(answer=np.where(cases["newcomer"] + cases["main"] > 1.3, "yes", "no"))
+@pytest.fixture(scope="module")
+def keeper(tmp_path_factory):
+    past = world(600, 0, BEFORE)[0]
+    model = vendors(reference="answer").fit(past.assign(answer=answers(past)))
+    return saved(model, tmp_path_factory.mktemp("keeper"))
 
-    model = vendors(reference="answer").fit(with_answers(world(600, 0, BEFORE)[0]))
-    cases = with_answers(X)
-    log = logged(saved(model, tmp_path), cases, tmp_path / "log", 0.05)
-    found = costfa.evaluate(model, log).metrics
+
+def answers(cases):
+    return np.where(cases["newcomer"] + cases["main"] > 1.3, "yes", "no")
+
+
+def test_agreement_with_a_reference_is_judged_by_the_audits(keeper, tmp_path):
+    cases = X.assign(answer=answers(X))
+    log = logged(keeper, cases, tmp_path / "log", 0.05)
+    found = costfa.evaluate(keeper, log).metrics
     low, high = found["intervals"]["agreement"]
-    assert low < np.mean(model.predict(cases) == cases["answer"]) < high < 0.95
+    assert low < np.mean(keeper.predict(cases) == cases["answer"]) < high < 0.95
     assert found["passed"] is False
     again = vendors(reference="answer").fit(log)
     assert len(again.training_bill_.bought) == log.decisions["audited"].sum()
+
+
+def test_an_outage_leaves_the_agreement_of_the_other_cases(keeper, tmp_path):
+    cases, path = X.assign(answer=answers(X)), tmp_path / "log"
+    before = logged(keeper, cases[:2000], path, 0.3)
+    keeper.decide(cases[2000:], ids=range(2000, 4000), audit=0.3, log=path, unavailable=["main"])
+    log = costfa.read_log(path)
+    found, without = (costfa.evaluate(keeper, each).metrics for each in (log, before))
+    assert found["cases"] == without["cases"]
+    assert found["agreement"] == pytest.approx(without["agreement"], abs=0.01)
+    assert any("outage" in warning for warning in found["warnings"])
+    again = vendors(reference="answer").fit(log)
+    assert len(again.training_bill_.bought) == before.decisions["audited"].sum()
+
+
+@pytest.mark.parametrize("finished", [0, 3])
+def test_audits_that_end_early_do_not_raise_the_agreement(keeper, tmp_path, finished):
+    cases, path = X.assign(answer=answers(X)), tmp_path / "log"
+    logged(keeper, cases, path, 0.3)
+    lines = [json.loads(line) for line in path.read_text().splitlines()]
+    for number, line in enumerate(lines):
+        if line["audit"].get("bought") and number % 10 >= finished:
+            for name in line["audit"].pop("bought"):
+                del line["bought"][name]
+            line["decision"] |= line["audit"]["policy"]
+    path.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    log = costfa.read_log(path)
+    assert len(log) == len(cases)
+    found = costfa.evaluate(keeper, log).metrics
+    if finished:
+        low, high = found["intervals"]["agreement"]
+        assert low < np.mean(keeper.predict(cases) == cases["answer"]) < high
+    else:
+        assert found.get("agreement") is None
+    with pytest.raises(DataError, match="no fair sample"):
+        vendors(reference="answer").fit(log)
+
+
+def test_cases_that_all_agree_do_not_prove_that_the_accuracies_are_equal(keeper):
+    cases = X[:200].assign(answer=answers(X[:200]))
+    agreeing = cases[keeper.predict(cases) == cases["answer"]]
+    found = costfa.evaluate(keeper, agreeing, agreeing["answer"]).metrics
+    difference = found["with_labels"]["accuracy"]["difference"]
+    assert difference["low"] < -3 / len(agreeing) < 3 / len(agreeing) < difference["high"]
 
 
 def test_a_log_of_other_features_is_named(log):

@@ -142,6 +142,8 @@ def draw_sample(
     if trained.reference is None and labels is not None:
         classes = np.unique(list(map(as_text, labels)), return_inverse=True)[1]
     inverse, unsupported = log.draw.weights(needs_audit, classes)
+    if trained.reference is not None:
+        inverse = _with_answers(log, trained.reference.name, needs_audit, inverse, notes)
     n_without_chance = np.count_nonzero((inverse == 0) & (log.draw.chance == 0))
     if n_without_chance:
         notes.append(f"{n_without_chance:,} cases had no chance of an audit, and are left out.")
@@ -167,6 +169,39 @@ def draw_sample(
         counts=counts,
         notes=notes,
     )
+
+
+def _with_answers(
+    log: Log, name: str, needs_audit: Mask, weights: Floats, notes: list[str]
+) -> Floats:
+    """Return weights that leave out the cases without the reference's answer, if audits allow.
+
+    Cases that could not reach the reference are outside the certificate, and so are those that
+    their audits represent. An audit that was only ended early counts as not drawn.
+    """
+    has_no_answer, drawn = log.never_ordered(name), log.draw.drawn
+    is_cut_off = log.marked(list(log.states), UNAVAILABLE).any(axis=1)
+    is_cut_off |= np.isin(log.decisions["policy_reason"], ["deadline", "cost_cap"])
+    is_cut_off &= has_no_answer
+    is_ended = drawn & has_no_answer & ~is_cut_off
+    if not (drawn & needs_audit & ~has_no_answer).any():
+        return weights  # Only the doubtful cases would be left, and those always agree.
+    finished = attrs.evolve(log.draw, drawn=drawn & ~is_ended)
+    found, unsupported = finished.weights(needs_audit, np.zeros(len(log), np.intp))
+    if unsupported.any():
+        return weights
+    if is_cut_off.any():
+        notes.append(
+            f"An outage, a deadline or a hard limit kept {is_cut_off.sum():,} of the {len(log):,} "
+            "cases from the reference. Their agreement is unknown, and may be far lower. The "
+            "figures and the verdict are for the other cases."
+        )
+    if is_ended.any():
+        notes.append(
+            f"{is_ended.sum():,} audits ended before the reference answered. The others are taken "
+            "to be a fair sample."
+        )
+    return np.where(has_no_answer, 0.0, found)
 
 
 def _counts(log: Log) -> dict[str, Any]:

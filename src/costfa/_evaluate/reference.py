@@ -75,4 +75,7 @@ def side_by_side(outcomes: Outcomes, labels: Indices, label: int | None = None) 
     if counted.any():
         gains = own.right.astype(float) - other.right
         difference = mean_change(own.take(counted), gains[counted])
+        if not gains[counted].any():  # New cases may still differ, as often as these allow.
+            most = own.share(gains != 0, counted).high
+            difference = Estimate(0.0, -most, most)
     return SideBySide(rate.estimate(own, label), rate.estimate(other, label), difference)

@@ -10,13 +10,15 @@ from costfa._base.messages import listing, warn
 from costfa._base.state import Saved, State
 from costfa._contracts.recorded import Recorded
 from costfa._data.table import Table
-from costfa._records.log import ID, Log
+from costfa._records.log import BOUGHT, BY_AUDIT, ID, NOT_ORDERED, UNAVAILABLE, Log
 from costfa._records.log_outcomes import ADVICE, Labelled, at_rows, labels_at
 from costfa._stats.outcomes import Outcomes
 from costfa.errors import DataError, SettingError
 
 _MOST_IMPUTED = 0.05
 """Of a class's cases, in an estimate. More allow more estimates, which imputing may then bias."""
+_LEAST_FINISHED = 0.9
+"""Of the audits with more to buy, the share that must have done so for a fit with a reference."""
 CAVEAT = (
     "It was fitted on a log. Values that were not ordered were imputed to train it, but its "
     "estimates and any certificate count only real ones, with each audited case standing for those "
@@ -116,11 +118,27 @@ def _labelled_rows(log: Log, y: Any, sample_weight: Any) -> Indices:
 
 
 def _audited_rows(log: Log) -> Indices:
-    """Return the audited cases. A reference answered others too, but only the doubtful ones."""
+    """Return the finished audits. A reference answered others too, but only the doubtful ones."""
     rows = np.flatnonzero(log.decisions["audited"])
     if not len(rows):
         raise DataError(
             f"With a reference, a fit takes a log's audited cases, and {log.origin} has none. Run "
             "the model in service with audits."
         )
-    return rows
+    audits = log.take(rows)
+    seen = [name for name in audits.states if audits.marked([name], BOUGHT, BY_AUDIT).any()]
+    is_up = ~audits.marked(seen, UNAVAILABLE).any(axis=1)
+    is_finished = is_up & ~audits.marked(seen, NOT_ORDERED).any(axis=1)
+    if is_finished.all():
+        return rows
+    count = f"{(~is_finished).sum():,} of the {len(rows):,} audits of {log.origin} lack a value"
+    # Doubtful cases buy everything anyway, so the audits that end early are of the easy ones.
+    n_added = np.count_nonzero(is_finished & audits.marked(seen, BY_AUDIT).any(axis=1))
+    n_ended = np.count_nonzero(is_up & ~is_finished)
+    if not is_finished.any() or n_added < _LEAST_FINISHED * (n_added + n_ended):
+        raise DataError(
+            f"{count}, so the others are no fair sample. Let the audits finish, or fit on a table "
+            "of cases that have every value."
+        )
+    warn(f"{count}, after an outage or an early end, and are left out.")
+    return np.asarray(rows[is_finished])
