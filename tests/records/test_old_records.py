@@ -91,6 +91,17 @@ def test_in_new_records_a_test_that_was_not_ordered_is_not_billed():
         assert not model.decide(NEW[:50].assign(blood=np.nan)).bought[:, 1].any()
 
 
+def test_training_bills_the_cheapest_panel_that_a_record_holds():
+    lines = [("blood", 1, "small"), ("scan", 5, "image"), ("blood", 5.5, "both")]
+    lines += [("scan", 5.5, "both"), ("age", 0, None)]
+    prices = pd.DataFrame(lines, columns=["feature", "cost", "panel"])
+    records = selective()[:300]
+    model = auto(prices, method="single-all", schema=ALL).fit(records, Y[:300])
+    blood, scan = records["blood"].notna(), records["scan"].notna()
+    bills = np.select([blood & scan, blood, scan], [5.5, 1, 5])
+    assert model.training_bill_.total == pytest.approx(bills.sum())
+
+
 def test_a_column_that_no_case_had_is_refused():
     with pytest.raises(DataError, match="'scan' was ordered for no case"):
         auto(PRICES, schema=ALL).fit(X.assign(scan=np.nan), Y)

@@ -1,12 +1,13 @@
 """Keeping count of what each case has bought and spent."""
 
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 
 import attrs
 import numpy as np
 
 from costfa._base.arrays import Floats, Indices, Mask
 from costfa._buying.exact_tariff import ExactTariff, Units
+from costfa._buying.masks import by_pattern
 from costfa._buying.records import Bill, Purchases
 from costfa._buying.terms import CaseTerms
 from costfa._prices.items import Item, Round
@@ -76,6 +77,20 @@ class Account:
         unpaid = wanted[some] & ~bought[:, list(features)]
         units = self._tariff.quote(bought, features, unpaid, items, self._on_file(rows))
         return Quote(rows, tuple(features), wanted, np.broadcast_to(units, wanted.shape), items)
+
+    def quote_part(self, quote: Quote, wanted: Mask) -> Iterator[Quote]:
+        """Price some of a round's cells. Where panels overlap, a smaller one may deliver them."""
+        tariff, features = self._tariff, np.array(quote.features)
+        if quote.items is None or not tariff.cover.has_overlaps:
+            yield self.quote(quote.rows, quote.features, wanted, quote.items)
+            return
+        has_choice = np.array([tariff.cover.overlaps(quote.items[j]) for j in quote.features])
+        for cases in by_pattern(wanted & has_choice):
+            own = features[wanted[cases[0]] & has_choice].tolist()
+            items = dict(quote.items)
+            for adds in tariff.plan(own, set(range(len(tariff.prices))).difference(own)):
+                items |= adds
+            yield self.quote(quote.rows[cases], quote.features, wanted[cases], items)
 
     def settled(self, quote: Quote, blanks: Callable[[int], Mask]) -> Quote:
         """Price a round by its results, before it is charged.

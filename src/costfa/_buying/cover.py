@@ -36,6 +36,10 @@ class Cover:
         self._sellers = list(map(frozenset, sellers))
         self.has_overlaps = any(len(each) > 1 for each in sellers)
 
+    def overlaps(self, item: Item) -> bool:
+        """Say whether another item delivers any of an item's features."""
+        return any(len(self._sellers[j]) > 1 for j in item.features)
+
     def related(self, features: Sequence[int]) -> list[int]:
         """Return the features whose being known can change how a request is met."""
         found, queue = set(features), list(features)

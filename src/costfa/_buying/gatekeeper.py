@@ -186,8 +186,9 @@ class Gatekeeper(Gate):
                 self._asked.charge(self._asked.settled(quote, blanks))
             if self._recorded is not None and self._unordered is not None:
                 real = quote.wanted & ~self._unordered[quote.rows[:, None], quote.features]
-                own = self._recorded.quote(quote.rows, quote.features, real, quote.items)
-                self._recorded.charge(self._recorded.settled(own, blanks))
+                for own in self._recorded.quote_part(quote, real):
+                    own_blanks = partial(self._are_blank, own.rows)
+                    self._recorded.charge(self._recorded.settled(own, own_blanks))
             is_trip = self.live | (self.exact.list_prices[list(quote.features)] > 0)
             is_trip |= self.exact.delays(quote.features, quote.items)
             self.rounds[quote.rows] += quote.wanted @ is_trip
