@@ -15,6 +15,7 @@ from costfa.plugin import (
     Refer,
     Rulebook,
     RuleNode,
+    ValueIn,
     money,
 )
 from costfa_plugins._reports import decision_rule
@@ -32,17 +33,21 @@ def rulebook(
         features = [node.split.feature] if node.split else []
         return context.order(features, bill_of(path, context.tariff)[2], place[node])
 
-    def add(node: Node, path: list[int]) -> None:
+    def add(node: Node, path: list[int], passed: dict[int, ValueIn]) -> None:
         label = int(loss.label(node.proba[None])[0][0])
         ending = Refer if loss.act(node.proba[None])[0][0] == REFERRED else Answer
         guess = ending(context.classes[label], float(node.proba[label]))
-        rules = [NodeRule((), guess)]
+        rules, below = [NodeRule((), guess)], []
         if split := node.split:
-            path = [*path, split.feature]
-            rules = [
-                NodeRule((split.condition(columns[split.feature], passes),), enter(child, path))
-                for child, passes in zip(node.children, (True, False), strict=True)
-            ]
+            path, rules = [*path, split.feature], []
+            for child, passes in zip(node.children, (True, False), strict=True):
+                test = split.condition(columns[split.feature], passes)
+                # A branch names no value that an earlier test of the feature sent elsewhere.
+                narrowed = test.within(passed.get(split.feature, test))
+                if narrowed.values:
+                    test = narrowed
+                rules.append(NodeRule((test,), enter(child, path)))
+                below.append((child, passed | {split.feature: test}))
         own = RuleNode(
             knowing=context.named(dict.fromkeys(path)),
             rules=tuple(rules),
@@ -52,10 +57,10 @@ def rulebook(
             training_cases=node.cases,
         )
         nodes.append(own)
-        for child in node.children:
-            add(child, path)
+        for child, tests in below:
+            add(child, path, tests)
 
-    add(root, [])
+    add(root, [], {})
     costs = decision_rule(loss, error_cost)["label_costs"]
     leaves = [node for node in root.walk() if not node.split]
     notes = [f"The tree has {len(leaves)} leaves. Shares and counts are of the training cases."]

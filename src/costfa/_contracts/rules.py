@@ -47,6 +47,16 @@ class ValueIn:
             parts.append("blank" if self.categories is None else "blank or a new category")
         return ", or ".join(parts)
 
+    def within(self, other: "ValueIn") -> "ValueIn":
+        """Return the condition that this test and another of the same feature both hold."""
+        ranges = [(max(a, c), min(b, d)) for a, b in self.ranges for c, d in other.ranges]
+        categories = self.categories
+        if categories is not None:
+            categories = tuple(name for name in categories if name in (other.categories or ()))
+        kept = tuple((over, at_most) for over, at_most in ranges if over < at_most)
+        blank = self.blank and other.blank
+        return attrs.evolve(self, ranges=kept, categories=categories, blank=blank)
+
     def _range(self, over: float, at_most: float) -> str:
         if over == -math.inf and at_most == math.inf:
             return "not blank"

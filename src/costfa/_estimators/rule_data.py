@@ -157,7 +157,7 @@ def _tree(book: Rulebook) -> Data:
             continue
         tests: dict[str, ValueIn] = {}
         for test in way.tests:
-            tests[test.feature] = _both(tests.get(test.feature, test), test)
+            tests[test.feature] = test.within(tests.get(test.feature, test))
         leaf = {
             "rule": len(leaves) + 1,
             "when": "; ".join(map(str, tests.values())) or "always",
@@ -171,16 +171,6 @@ def _tree(book: Rulebook) -> Data:
 
 def _items(orders: Sequence[OrderItems]) -> list[str]:
     return [item for order in orders for items in order.rounds for item in items]
-
-
-def _both(first: ValueIn, second: ValueIn) -> ValueIn:
-    """Return the condition that two tests of one feature both hold."""
-    ranges = [(max(a, c), min(b, d)) for a, b in first.ranges for c, d in second.ranges]
-    categories = first.categories
-    if categories is not None:
-        categories = tuple(name for name in categories if name in (second.categories or ()))
-    kept = tuple((over, at_most) for over, at_most in ranges if over < at_most)
-    return ValueIn(first.feature, kept, categories, first.blank and second.blank)
 
 
 def _limits(test: ValueIn) -> Data:

@@ -199,3 +199,14 @@ def test_the_flowchart_fits_a_page_and_keeps_text_as_text(command, method):
     assert "</text><b>&scan" in " ".join(svg.itertext())
     assert float(svg.get("width")[:-2]) <= 180
     assert float(svg.get("height")[:-2]) <= 250
+
+
+def test_a_branch_names_no_value_that_cannot_reach_it():
+    dose = np.random.default_rng(0).uniform(0, 3, 300)
+    model = tree({"dose": 0}, error_cost=10).fit(
+        pd.DataFrame({"dose": dose}), abs(dose - 1.5) < 0.5
+    )
+    summary = model.summary()
+    leaves = [node["if"] for node in summary["tree"] if not node["children"]]
+    assert len(leaves) >= 3
+    assert leaves == [rule["when"] for rule in summary["rules"]]
