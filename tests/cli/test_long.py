@@ -2,6 +2,7 @@
 
 import io
 import json
+from pathlib import Path
 from unittest.mock import Mock
 
 import numpy as np
@@ -147,6 +148,19 @@ def test_in_python_the_table_itself_says_what_was_not_ordered(lab):
     assert model.training_bill_.total == 5 * len(wide) + 20 * wide["scan"].count()
     with pytest.raises(DataError, match="reference does not support"):
         costfa.CostAwareClassifier(PRICES, reference=lambda X: X["age"] > 0).fit(X.drop("hold"))
+
+
+def test_the_outcomes_may_hold_the_groups_and_subgroups(command, lab):
+    known = pd.read_csv(lab / "outcomes.csv").assign(person=np.arange(160) // 2, ward="east")
+    known.loc[:49, "ward"] = "west"
+    known[:9:-1].to_csv("known.csv", index=False)
+    flags = *LONG, "--time", "drawn", "--keep", "first", "--groups", "person"
+    data = lab / "long.csv", *flags, "--outcomes", "known.csv", "--target", "target"
+    assert command("fit", *data, "--prices", lab / "prices.csv", *QUICK, "--out", "model").code == 0
+    assert costfa.load("model").summary()["groups"] == ["person"]
+    assert command("evaluate", lab / "full.costfa", *data, "--by", "ward", "--out", "out").code == 0
+    wards = json.loads(Path("out/metrics.json").read_text())["by"]["ward"]
+    assert {name: each["cases"] for name, each in wards.items()} == {"west": 40, "east": 110}
 
 
 def test_a_patients_visits_stay_together(command, lab, tmp_path):

@@ -160,8 +160,8 @@ def read_training(
         *on_file,
     ]
     long, only = layout.long_form(id_column), None
+    named = [name for name in others if name is not None]
     if long is not None:
-        named = [name for name in others if name is not None]
         if isinstance(prices, Mapping):  # The tests that it lacks are not read.
             only = [name for name in expected if name not in schema.ignore or name in on_file]
             only += named
@@ -177,6 +177,7 @@ def read_training(
         layout=layout.layout(),
         long=long,
         outcomes=outcomes,
+        others=named,
     )
     if only is not None and (ids := [name for name in cases.table.names if name not in only]):
         settings["schema"] = ignoring(Schema.parse(settings.get("schema")), *ids).export()
@@ -220,6 +221,7 @@ def read_for(
         categories={column.name: column.categories for column in trained.columns},
         with_ids=with_ids,
         outcomes=outcomes,
+        others=[name for name in others if name not in trained.names],
         layout=layout.layout(),
         long=layout.long_form(id_column),
     )

@@ -58,13 +58,15 @@ def read_cases(
     long: LongForm | None = None,
     with_ids: bool = False,
     outcomes: FilePath | None = None,
+    others: Iterable[str] = (),
 ) -> CaseFile:
     """Read cases to train on or to buy for, and refuse what would spoil a model.
 
     ``expected`` names the priced features. Being priced, they are not taken for ids on account
     of their names. ``categories`` are a model's, by column. ``with_ids`` is as in
-    :class:`Request`. With ``outcomes``, that file holds the target, and cases that it lacks are
-    left out. The other parameters are those of :func:`read_table`.
+    :class:`Request`. With ``outcomes``, that file holds the target and any of the ``others``, such
+    as a column of groups, that the cases lack. Cases without an outcome are left out. The other
+    parameters are those of :func:`read_table`.
     """
     if target is not None and id_column is not None and fold(target) == fold(id_column):
         raise SettingError(f"{target!r} is named as both the target and the id. Change one.")
@@ -99,8 +101,11 @@ def read_cases(
     if outcomes is not None:
         assert ids is not None
         names = str(id_column), str(target)
-        known = read_outcomes(outcomes, *names, (), schema, are_classes=are_classes)
-        labels = np.append(known[names[1]], np.array([None]))[outcome_rows(ids, known, names[0])]
+        present = set(map(fold, (*table.names, names[1])))
+        further = [name for name in others if fold(name) not in present]
+        known = read_outcomes(outcomes, *names, further, schema, are_classes=are_classes)
+        rows = outcome_rows(ids, known, names[0])
+        labels = np.append(known[names[1]], np.array([None]))[rows]
         if fold(names[1]) in map(fold, features.names):
             raise DataError(
                 f"Both {table.origin} and {outcomes} have the column {target!r}. Leave out "
@@ -113,6 +118,8 @@ def read_cases(
                 f"{outcomes}, and are left out. The others are taken to be a fair sample."
             )
         features, labels, ids = features.take(kept), labels[kept], ids[kept]
+        added = known.drop(*names).take(rows[kept])
+        features = attrs.evolve(features, columns={**features.columns, **added.columns})
     unused = attrs.evolve(schema, ignore=tuple(filter(request.ignores, features.names)))
     features = check_features(features, unused, expected)
     features = attrs.evolve(features, categorical=features.categorical - set(special))
