@@ -162,7 +162,7 @@ def describe(summary: Data, context: PolicyContext, source: str) -> str:
 def estimate_lines(estimates: Data | None, source: str) -> str:
     """Return the estimates in words. ``source`` says what cases they come from."""
     if estimates is None:
-        return "There is no estimate for new cases, since the training records cannot support one."
+        return "There is no estimate for new cases. To get one, evaluate the model on some."
     price = f"a mean price of {money(estimates['mean_price'])}"
     opening = f"Estimated for new cases: {price} in {estimates['mean_rounds']:.1f} rounds"
     total = estimates["total_cost"]

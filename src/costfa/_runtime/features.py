@@ -121,7 +121,10 @@ def priced_features(
     if live:
         names += absent
     elif absent and names:
-        warn(f"The price list has {listing(absent)}, which the table lacks. It is ignored.")
+        warn(
+            f"The price list has {listing(absent)}, which the table lacks. The model is fitted "
+            "on the other features."
+        )
     if not names:
         raise DataError(
             f"X has 0 feature(s) (shape={(len(table), 0)}) while a minimum of 1 is required. "
