@@ -78,3 +78,11 @@ def test_no_text_calls_agreement_accuracy(command):
         for text in (model.describe(), Path("chart.svg").read_text()):
             assert "agreement with the" in text
             assert not [word for word in ("accura", "recall") if word in text.lower()]
+
+
+def test_the_estimates_are_the_final_models_own_on_the_held_out_cases():
+    summary = kept().summary()
+    tested = sum(each["cases"] for each in summary["certificate"]["tests"])
+    assert summary["estimates"]["accuracy"]["cases"] == pytest.approx(tested)
+    real = kept().decide(MANY).cost.mean()
+    assert summary["estimates"]["mean_price"] == pytest.approx(real, rel=0.15)

@@ -288,6 +288,8 @@ class StagedPolicy(Plan, Policy):
 
     def describe(self, context: PolicyContext, /) -> str:
         source = "cross-validation on {:,} training cases that also chose the policy"
+        if self.reference is not None:
+            source = "{:,} training cases that were held out from its models"
         return _reports.describe(self.summary(context), context, source)
 
     def export(self) -> State:

@@ -9,7 +9,8 @@ from collections.abc import Mapping
 import attrs
 import numpy as np
 
-from costfa.plugin import Evidence, Floats, Indices, Loss, Model, OperatingPoint, Tariff
+from costfa.plugin import Evidence, Floats, HoldOut, Indices, Loss, Model, OperatingPoint, Tariff
+from costfa_plugins._checks import renumbered
 from costfa_plugins.auto import tuning
 from costfa_plugins.auto.graph.stages import Graph
 from costfa_plugins.auto.off_plan.fallback import Fallback
@@ -101,6 +102,29 @@ def with_answers(
 
     unused = Model(features=(), prior=prior / prior.sum())
     return {**models, **dict.fromkeys(ends, unused)}, extended(out_of_fold)
+
+
+def on_hold_out(plan: Plan, hold_out: HoldOut, reference: int) -> OutOfFold:
+    """Return the final models' answers for the certificate's cases, if those show every answer.
+
+    A reference's answers have no noise, so the final models are surer than the folds' were. They
+    stop more cases at the same cut-offs, and out-of-fold estimates would overstate the agreement.
+    """
+    context, rows, forks = hold_out.context, hold_out.rows, plan.graph.forks
+    labels, k = context.labels[rows], len(context.classes)
+    sides = plan.graph.sides(context.gate, rows)
+    has_every_side = all(len(np.unique(sides[had])) == forks[had].n_sides for had in forks)
+    if len(np.unique(labels)) < k or not has_every_side:
+        return plan.out_of_fold
+    proba = {}
+    for stage, model in plan.models.items():
+        if reference in stage:
+            answers = certain(labels, k)
+        else:
+            answers = model.predict_proba(hold_out.values(model.features))
+        proba[stage] = answers.astype(np.float16)
+    weights, groups = context.weights_of(rows), renumbered(context.groups_of(rows))
+    return OutOfFold(proba, sides, labels, weights / weights.sum(), rows=rows, groups=groups)
 
 
 class ReferenceFamily(CutoffFamily):

@@ -195,7 +195,11 @@ class Trainer:
         verdict = family.certify(hold_out, labels_of)
         conditions = CONDITIONS if self._reference is None else reference.CONDITIONS
         certificate, unmet = with_conditions(verdict.certificate, conditions), verdict.shortfall
-        return attrs.evolve(using(verdict.policy), certificate=certificate, unmet=unmet)
+        policy = attrs.evolve(using(verdict.policy), certificate=certificate, unmet=unmet)
+        if self._reference is None:
+            return policy
+        held = reference.on_hold_out(policy, hold_out, self._reference)
+        return attrs.evolve(policy, out_of_fold=held)
 
     def _stop_context(self, evidence: Evidence) -> StopContext:
         return StopContext(
