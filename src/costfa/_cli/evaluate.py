@@ -47,7 +47,7 @@ def evaluate(
     flags: SchemaFlags,
     layout: TableFlags,
 ) -> None:
-    """Report how a saved model does on new cases, or on those of some logs."""
+    """Report how a saved model does on new or logged cases."""
     import warnings
 
     from costfa._evaluate import evaluation

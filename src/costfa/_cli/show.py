@@ -29,7 +29,7 @@ def show(
         Option(metavar="CODE", help="In the SQL, a code for an empty result. Repeat for more."),
     ] = None,
 ) -> None:
-    """Describe a model's policy in words, as data, as a drawing or as SQL."""
+    """Give a model's policy as words, data, a drawing or SQL."""
     from costfa._estimators.summary import rulebooks
     from costfa._report import protocol
     from costfa._report.sql import DEFAULT_DIALECT, to_sql

@@ -47,7 +47,8 @@ def _more_or_less(change: float) -> str:
 
 def _mistakes(own: Mapping[str, float], other: Mapping[str, float], class_name: str) -> str:
     missed, alarms = (_more_or_fewer(own[key] - other[key]) for key in ("missed", "false_alarms"))
-    return f"misses {missed} of the class {class_name!r}, and gives {alarms} false alarms"
+    noun = "false alarm" if alarms.startswith("1 ") else "false alarms"
+    return f"misses {missed} of the class {class_name!r}, and gives {alarms} {noun}"
 
 
 def _more_or_fewer(change: float) -> str:
