@@ -1,6 +1,6 @@
 """Run the default method and LightGBM's cost-efficient boosting side by side, on one thread each.
 
-python benchmarks/saving.py DATA_FOLDER [--sets pima,heart] [--seeds 0,1,2,3] [--release FOLDER]
+python benchmarks/saving.py DATA_FOLDER [--sets pima,heart] [--seeds 0,1,2] [--release FOLDER]
 """
 
 import argparse
@@ -14,7 +14,7 @@ from datasets import load
 from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
-SETS = ("pima", "heart", "thyroid", "spambase", "adult", "mushroom", "pendigits")
+SETS = ("pima", "heart", "thyroid", "spambase", "adult", "mushroom", "pendigits", "phoneme")
 
 
 def sweep(folder: str, name: str, seed: int, peer: bool = False) -> tuple[Any, float]:
@@ -63,7 +63,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder")
     parser.add_argument("--sets", default=",".join(SETS))
-    parser.add_argument("--seeds", default="0,1,2,3", help="of the splits")
+    parser.add_argument("--seeds", default="0,1,2", help="of the splits")
     parser.add_argument("--release", help="a folder with another installation to run too")
     parser.add_argument("--jobs", type=int, default=1, help="runs at once")
     options = parser.parse_args()

@@ -1,6 +1,6 @@
 """Total cost by the vendor's invoice, on price lists with panels, overlaps and prerequisites.
 
-python benchmarks/vendors.py DATA_FOLDER [--release FOLDER] [--seeds 0,1,2]
+python benchmarks/vendors.py DATA_FOLDER [--sets sat12] [--seeds 0,1,2]
 """
 
 import argparse
@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import release
 import scoring
 from sklearn.model_selection import train_test_split
 
@@ -71,17 +70,18 @@ def problem(folder: str, name: str, seed: int) -> tuple[Any, ...]:
 
 
 def one_line_each(lines: pd.DataFrame) -> pd.DataFrame:
-    """Keep each feature's cheapest line, for those that take no overlaps."""
+    """Keep each feature's cheapest line, since LightGBM takes no overlaps."""
     return lines.sort_values("cost", kind="stable").drop_duplicates("feature")
 
 
-def ours(folder: str, name: str, seed: int, overlaps: bool = True) -> Any:
+def ours(folder: str, name: str, seed: int) -> Any:
     """Return the invoice, accuracy, stated bill and calls a case, at each of some error costs."""
     X, y, lines, full, train, test = problem(folder, name, seed)
-    prices = lines if overlaps else one_line_each(lines)
     new, points = X.iloc[test].reset_index(drop=True), []
     with warnings.catch_warnings(action="ignore", category=costfa.errors.CostfaWarning):
-        model = costfa.CostAwareClassifier(prices, random_state=seed).fit(X.iloc[train], y[train])
+        # The vendor's answers have the same blanks as the training cases, so they are real results.
+        model = costfa.CostAwareClassifier(lines, schema={"not_ordered": []}, random_state=seed)
+        model.fit(X.iloc[train], y[train])
         for cost in np.array(scoring.ERROR_COSTS) * full:
             vendor = Vendor(lines, new)
             decided = model.with_goal(error_cost=cost).decide(new[[]], source=vendor)
@@ -110,23 +110,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder")
     parser.add_argument("--sets", default=",".join(SETS))
-    parser.add_argument("--seeds", default=",".join(map(str, range(12))))
-    parser.add_argument("--release", help="a folder with another installation to run too")
+    parser.add_argument("--seeds", default=",".join(map(str, range(6))))
     options = parser.parse_args()
     for name in options.sets.split(","):
         runs: dict[str, list[Any]] = {}
         for seed in map(int, options.seeds.split(",")):
             given = options.folder, name, seed
             runs.setdefault("costfa", []).append(ours(*given))
-            if options.release:
-                earlier = release.under(options.release, ours, *given, False)
-                runs.setdefault("release", []).append(earlier)
             runs.setdefault("LightGBM", []).append(lightgbm(*given))
         costs = np.array(scoring.ERROR_COSTS) * problem(*given)[3]
         for side, each in runs.items():
             points = np.mean(each, axis=0)
             totals = points[:, :1] + (1 - points[:, 1:2]) * costs
-            # LightGBM's setting is chosen on the test cases; the others are told the error cost.
+            # LightGBM's setting is chosen on the test cases; costfa is told the error cost.
             totals = totals.min(axis=0) if side == "LightGBM" else totals.diagonal()
             cells = [name, side, *(f"{t:.1f}" for t in (*totals, scoring.geometric_mean(totals)))]
             if side != "LightGBM":

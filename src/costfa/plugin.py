@@ -1,6 +1,6 @@
 """What a plugin author needs, beside :mod:`costfa.protocols`."""
 
-from costfa._base.arrays import Floats, Indices, Mask, commonest
+from costfa._base.arrays import Floats, Indices, Mask, commonest, mid_ranks
 from costfa._base.messages import money, warn
 from costfa._base.state import Chosen, Fitted, Saved, State
 from costfa._buying.gate import Gate
@@ -116,6 +116,7 @@ __all__ = [
     "fitted_stop",
     "group_totals",
     "hookimpl",
+    "mid_ranks",
     "money",
     "order_context",
     "ordered",

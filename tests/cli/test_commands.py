@@ -190,11 +190,17 @@ def test_a_run_that_stops_midway_leaves_no_half_output(fault, code, out, run, mo
     assert folder() == before
 
 
-def read_by(process, pipe):
-    """Open a named pipe once a process is reading it. A plain open would outwait a dead one."""
-    while process.poll() is None:
+def press_ctrl_c(process, pipe):
+    """Interrupt a process once it reads a named pipe, and end the pipe's writer, as a shell does.
+
+    Python acts on a signal that comes just before a read only once the read returns.
+    """
+    while process.poll() is None:  # A plain open would outwait a dead process.
         with contextlib.suppress(OSError):
-            return os.fdopen(os.open(pipe, os.O_WRONLY | os.O_NONBLOCK), "w")
+            writer = os.open(pipe, os.O_WRONLY | os.O_NONBLOCK)
+            process.send_signal(signal.SIGINT)
+            os.close(writer)
+            return
         time.sleep(0.01)
     pytest.fail(f"The command ended with {process.returncode} before it read {pipe}.")
 
@@ -203,15 +209,12 @@ def read_by(process, pipe):
 def test_ctrl_c_ends_a_real_process_cleanly(run):
     before = folder()
     os.mkfifo("pipe")
-    with (
-        subprocess.Popen(
-            [sys.executable, "-m", "costfa", *FIT, "--config", "pipe"],
-            stderr=subprocess.PIPE,
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        ) as process,
-        read_by(process, "pipe"),
-    ):
-        process.send_signal(signal.SIGINT)
+    with subprocess.Popen(
+        [sys.executable, "-m", "costfa", *FIT, "--config", "pipe"],
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        press_ctrl_c(process, "pipe")
         _, err = process.communicate(timeout=60)
     Path("pipe").unlink()
     assert (process.returncode, err.strip()) == (130, b"")
@@ -274,22 +277,18 @@ def test_a_terminal_shows_progress_and_gets_its_cursor_back_after_ctrl_c(run):
     before = folder()
     os.mkfifo("pipe")
     screen, terminal = os.openpty()
-    with (
-        subprocess.Popen(
-            [sys.executable, "-m", "costfa", "predict", "model", "pipe", "--out", "out.csv"],
-            stderr=terminal,
-            env=os.environ | {"TERM": "xterm"},
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        ) as process,
-        read_by(process, "pipe"),
-    ):
+    with subprocess.Popen(
+        [sys.executable, "-m", "costfa", "predict", "model", "pipe", "--out", "out.csv"],
+        stderr=terminal,
+        env=os.environ | {"TERM": "xterm"},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
         os.close(terminal)
-        process.send_signal(signal.SIGINT)
-        process.wait(timeout=60)
-    shown = b""
-    with os.fdopen(screen, "rb", buffering=0) as file, contextlib.suppress(OSError):  # at its end
-        while piece := file.read(4096):
-            shown += piece
+        press_ctrl_c(process, "pipe")
+        shown = b""
+        with os.fdopen(screen, "rb", buffering=0) as file, contextlib.suppress(OSError):  # the end
+            while piece := file.read(4096):
+                shown += piece
     Path("pipe").unlink()
     assert (process.returncode, folder()) == (130, before)
     assert b"Reading pipe" in shown

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from costfa.plugin import Floats, Indices, Mask, brier
+from costfa.plugin import Floats, Indices, Mask, brier, mid_ranks
 from costfa_plugins.subsets import tuning
 from costfa_plugins.subsets.subset_cv import Features, SubsetCV
 
@@ -24,7 +24,7 @@ class Screening:
         for feature, column in zip(features, gate.columns(features), strict=True):
             values = gate.values(cv.rows, [feature])[:, 0]
             if column.categories is None:
-                self._ranks[feature] = _mid_ranks(values)
+                self._ranks[feature] = mid_ranks(values, _BLANK)
             else:
                 self._codes[feature] = _commonest_first(values)
         self._random = np.random.default_rng(cv.training.seed).random(len(cv.rows))
@@ -206,12 +206,6 @@ def one_hot(bins: Indices, n_bins: int | None = None) -> Any:
 
     shape = len(bins), n_bins or int(bins.max()) + 1
     return csr_array((np.ones(len(bins)), bins, np.arange(len(bins) + 1)), shape)
-
-
-def _mid_ranks(values: Floats) -> Floats:
-    known = np.sort(values[~np.isnan(values)])
-    ranks = np.searchsorted(known, values, "left") + np.searchsorted(known, values, "right")
-    return np.where(np.isnan(values), _BLANK, ranks / (2 * len(known) or 1))
 
 
 def _commonest_first(values: Floats) -> Indices:

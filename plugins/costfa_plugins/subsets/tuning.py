@@ -1,5 +1,7 @@
 """The constants of the search. A name with Z is a number of standard errors."""
 
+USUAL_ERROR_COST = 10  # in full prices, for `tree` and `frugal` if none is given: more buys more
+
 # Cross-validation
 MOST_SCORED = 20_000  # cases that score a set: more sharpen the search, and slow it
 FEWEST_SPARE = 2000  # cases spared from fitting: fewer cannot place a threshold for a rare class

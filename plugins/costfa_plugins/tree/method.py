@@ -25,6 +25,7 @@ from costfa_plugins import migrations
 from costfa_plugins._checks import COUNT, FLAG
 from costfa_plugins.subsets.complete import buy_complete
 from costfa_plugins.subsets.subset_cv import Sample
+from costfa_plugins.subsets.tuning import USUAL_ERROR_COST
 from costfa_plugins.tree import tuning
 from costfa_plugins.tree.examples import Examples, distilled
 from costfa_plugins.tree.nodes import BARRED, Node
@@ -65,7 +66,7 @@ class Tree:
         )
         loss, error_cost = Loss.of(context.goal, k)
         if context.goal.error_cost is None:
-            error_cost = tuning.USUAL_ERROR_COST * (gate.tariff.full_price or 1)
+            error_cost = USUAL_ERROR_COST * (gate.tariff.full_price or 1)
         real, groups = _real_cases(context, sample), context.groups_of(sample.rows)
         examples = _examples(context, sample, real, np.arange(len(real)))
         columns = gate.columns(range(len(gate.names)))

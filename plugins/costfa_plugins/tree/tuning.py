@@ -17,4 +17,3 @@ PRIOR_CASES = 1.0  # shrink a node's shares towards its parent's: more is steadi
 LEAF_PENALTY = 0.25  # errors added for each leaf, as in pessimistic pruning: more prunes harder
 LEAST_STAKE = 0.01  # of the first loss: a node with less to gain is not split
 N_FOLDS = 3  # more estimate better, and each takes a search
-USUAL_ERROR_COST = 10  # in full prices, where the goal gives none: more buys more

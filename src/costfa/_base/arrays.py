@@ -1,4 +1,4 @@
-"""The kinds of array that the core passes around, and a count that many parts make of them."""
+"""The kinds of array that the core passes around, and what many parts work out from them."""
 
 from typing import Any, TypeAlias
 
@@ -31,3 +31,18 @@ def commonest(values: Floats, most: int | None = None, weights: Floats | None = 
     counts = np.bincount(positions, weights)
     order = np.argsort(-counts, kind="stable")[:most]
     return distinct[order[counts[order] > 0]]
+
+
+def mid_ranks(values: Floats, blank: float) -> Floats:
+    """Return ranks from 0 to 1, in which equal values share their mean rank.
+
+    Parameters
+    ----------
+    values : ndarray
+        One feature's values.
+    blank : float
+        What a NaN gets in place of a rank.
+    """
+    known = np.sort(values[~np.isnan(values)])
+    middle = np.searchsorted(known, values) + np.searchsorted(known, values, "right")
+    return np.where(np.isnan(values), blank, middle / max(2 * len(known), 1))

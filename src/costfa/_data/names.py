@@ -1,8 +1,8 @@
 """Matching the names that a user writes to the names that costfa knows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from costfa._data.cells import fold
+from costfa._data.cells import as_text, fold
 
 
 def name_key(name: str) -> str:
@@ -22,3 +22,21 @@ def match_names(given: Iterable[str], known: Iterable[str]) -> list[str]:
         return given
     spellings = {name_key(name): name for name in reversed(known) if name not in exact}
     return [name if name in exact else spellings.get(name_key(name), name) for name in given]
+
+
+def find_class(label: object, names: Sequence[str], classes: Sequence[object] = ()) -> int | None:
+    """Return a label's position among the classes, or None unless just one of them fits.
+
+    A file or a flag gives it as text, so ``1.0`` finds ``1`` and ``Sick`` finds ``sick``. With the
+    ``classes`` themselves, ``True`` finds ``1`` too.
+    """
+    text = as_text(label)
+    for alike in (
+        [name == text for name in names],
+        [each == label for each in classes],
+        [fold(name) == fold(text) for name in names],
+        [fold(name) == fold(text.removesuffix(".0")) for name in names],
+    ):
+        if sum(alike) == 1:
+            return alike.index(True)
+    return None

@@ -9,8 +9,9 @@ import numpy as np
 
 from costfa._base.arrays import Indices
 from costfa._base.messages import listing, nearest
-from costfa._data.cells import as_text, fold, is_blank
+from costfa._data.cells import is_blank
 from costfa._data.labels import given_labels
+from costfa._data.names import find_class
 from costfa._data.table import Table, as_table
 from costfa._estimators.labelled import LabelledCases
 from costfa._evaluate.reference import with_answers
@@ -147,23 +148,12 @@ def _with_default_groups(
 
 def class_positions(labels: list[Any], table: Table, trained: FittedModel, what: str) -> Indices:
     """Find each label among the model's classes. A file gives them as text."""
-    positions = {label: _position(label, trained) for label in dict.fromkeys(labels)}
+    names, classes = trained.class_names, trained.classes.tolist()
+    positions = {label: find_class(label, names, classes) for label in dict.fromkeys(labels)}
     for label in (label for label, at in positions.items() if at is None):
         raise DataError(
             f"{table.place(labels.index(label))} has {what} {label!r}, which is not one of the "
-            f"model's classes. {nearest(label, trained.class_names)} Correct it, or leave the "
+            f"model's classes. {nearest(label, names)} Correct it, or leave the "
             "case out."
         )
     return np.array([positions[label] for label in labels], np.intp)
-
-
-def _position(label: object, trained: FittedModel) -> int | None:
-    names, classes = trained.class_names, trained.classes.tolist()
-    for alike in (
-        [name == as_text(label) for name in names],
-        [each == label for each in classes],
-        [fold(name) == fold(as_text(label).removesuffix(".0")) for name in names],
-    ):
-        if sum(alike) == 1:
-            return alike.index(True)
-    return None

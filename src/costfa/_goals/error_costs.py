@@ -9,7 +9,8 @@ import numpy as np
 from costfa._base.arrays import Floats, Indices, Mask
 from costfa._base.messages import listing, nearest
 from costfa._base.validation import amount
-from costfa._data.cells import as_number, as_text, fold
+from costfa._data.cells import as_number, as_text
+from costfa._data.names import find_class
 from costfa.errors import SettingError
 
 
@@ -129,12 +130,10 @@ def cost_columns(given: Any) -> list[str]:
 
 def class_position(label: object, classes: Sequence[str], setting: str) -> int:
     """Find a class by its label, which a config file or a flag can give only as text."""
-    text = as_text(label)
-    if text in classes:
-        return classes.index(text)
-    if len(alike := [at for at, name in enumerate(classes) if fold(name) == fold(text)]) == 1:
-        return alike[0]
-    raise SettingError(f"{setting} names {label!r}, which is not a class. {nearest(text, classes)}")
+    if (at := find_class(label, classes)) is not None:
+        return at
+    advice = nearest(as_text(label), classes)
+    raise SettingError(f"{setting} names {label!r}, which is not a class. {advice}")
 
 
 def _is_column(cost: object) -> bool:

@@ -10,8 +10,9 @@ with training cases of its class, and the estimates would be too high.
 
 import numpy as np
 
-from costfa._base.arrays import Floats, Indices, Mask, commonest
+from costfa._base.arrays import Floats, Indices, Mask, commonest, mid_ranks
 
+BLANK_RANK = -0.5  # below every value's
 _SWEEPS = 3  # more let the imputed values settle, and take longer
 _LEAF = 5  # donors: fewer follow the other columns closely, and reuse the same values
 _MOST_DONORS = 4000  # for one tree: more are closer, and slower
@@ -43,7 +44,7 @@ def donors(
     source is not quick, since a stored study must repeat its course.
     """
     rng, (n, width) = np.random.default_rng([seed, 11]), values.shape
-    ranks = np.column_stack([normalised_ranks(column) for column in values.T])
+    ranks = np.column_stack([mid_ranks(column, BLANK_RANK) for column in values.T])
     taken = np.tile(np.arange(n, dtype=np.int32)[:, None], width)
     order = [j for j in np.argsort(gaps.sum(axis=0), kind="stable") if 0 < gaps[:, j].sum() < n]
     # A panel's columns are drawn in turn without each other's last draws (blocked Gibbs sampling).
@@ -99,13 +100,6 @@ def _matched(known: Floats, target: Floats, new: Floats, rng: np.random.Generato
     order = np.argsort(leaves, kind="stable")
     first, last = (np.searchsorted(leaves[order], wanted, side) for side in ("left", "right"))
     return np.asarray(order[rng.integers(first, last)])
-
-
-def normalised_ranks(column: Floats) -> Floats:
-    """Return mid-ranks from 0 to 1. A blank comes below them all."""
-    known = np.sort(column[~np.isnan(column)])
-    middle = np.searchsorted(known, column) + np.searchsorted(known, column, "right")
-    return np.where(np.isnan(column), -0.5, middle / max(2 * len(known), 1))
 
 
 def _indicators(codes: Floats) -> Floats:

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from costfa._base.arrays import Floats, Indices, Mask
+from costfa._base.arrays import Floats, Indices, Mask, mid_ranks
 from costfa._base.messages import listing
 from costfa._buying.masks import patterns
 from costfa._contracts.fitting import stratified_folds
-from costfa._records.imputation import normalised_ranks
+from costfa._records.imputation import BLANK_RANK
 
 _LEVEL, _LEAST_Z = 0.001, 3.5
 """The chance of a false finding by the chi-square test, and a like limit for a forest's."""
@@ -47,7 +47,7 @@ def finding(
     flags = labels[:, None] == np.argsort(-np.bincount(labels), kind="stable")[:_MOST_COLUMNS]
     if _are_predicted(flags, blank[:, columns], halves, _LEAST_OF_LABEL).any():
         return f"Which of {listing(names[j] for j in columns)} are blank predicts the label."
-    ranks = [normalised_ranks(column) for column in values[rows].T]
+    ranks = [mid_ranks(column, BLANK_RANK) for column in values[rows].T]
     others = np.column_stack([flags, *ranks])
     following = columns[_are_predicted(blank[:, columns], others, halves, _LEAST_OF_BLANKS)]
     if len(following):

@@ -14,7 +14,6 @@ Rows: TypeAlias = list[list[str]]
 """A table's header, and then its rows."""
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]")
-_FORMULA_START = re.compile(r"^(?=\s*[=+@-])")
 
 
 def printable(text: str) -> str:
@@ -35,10 +34,8 @@ def with_bullets(headline: str, items: Iterable[str]) -> str:
 def as_csv(rows: Sequence[Mapping[str, object]]) -> bytes:
     """Write rows, with an apostrophe before any text that starts as a formula does."""
     lines = [list(rows[0]), *(row.values() for row in rows)]
-    return csv_bytes(
-        [_FORMULA_START.sub("'", printable(c)) if isinstance(c, str) else c for c in line]
-        for line in lines
-    )
+    cells = ([printable(c) if isinstance(c, str) else c for c in line] for line in lines)
+    return csv_bytes(cells, strict=True)
 
 
 def points(difference: float) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 from costfa.plugin import Floats, Indices, TrainContext, bayes_decision, money, warn
 from costfa_plugins.auto.sampling import tuning
 from costfa_plugins.subsets.subset_cv import Features, SubsetCV
+from costfa_plugins.subsets.tuning import USUAL_ERROR_COST
 
 
 def fewest_cases(context: TrainContext) -> int:
@@ -60,7 +61,7 @@ def worth_spending(
     k = len(context.classes)
     costs = context.goal.error_cost
     if costs is None:
-        costs = tuning.USUAL_ERROR_COST * context.gate.tariff.full_price * (1 - np.eye(k))
+        costs = USUAL_ERROR_COST * context.gate.tariff.full_price * (1 - np.eye(k))
     label = bayes_decision(proba, costs)[0]
     squared = (proba @ costs**2)[np.arange(len(proba)), label] @ weights
     saving = future * 2 * np.sqrt(squared * (k - 1))

@@ -9,4 +9,3 @@ FEWEST_TO_SHOW = 8  # cases with an unusual value, to judge a feature: more keep
 HOLD_OUT_SHARE = 0.4  # the most of the budget that certifies: more is taken from fitting
 FEWEST_CASES, FEWEST_A_CLASS = 20, 3  # complete cases: with fewer, expensive features are left out
 LEAST_CHANCE = 0.15  # added to a case's error: lower draws fewer easy cases, with larger weights
-USUAL_ERROR_COST = 10  # in full prices, where the goal gives none: more buys more training data
