@@ -14,7 +14,10 @@ from vendor_change import change, total_cost
 import costfa
 
 AUDIT = 0.05
-RETRAINED = ("api_rafdb", "adult", "pendigits", "mushroom", "spambase", "phoneme")
+RETRAINED = (
+    *("api_rafdb", "adult", "pendigits", "mushroom", "spambase", "phoneme"),
+    *("letter", "nhanes1_mortality", "thyroid", "llm_mmlu_pro"),
+)
 METRICS = ("accuracy", "sensitivity", "mean_price", "total_cost")
 
 
