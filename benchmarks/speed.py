@@ -21,7 +21,6 @@ from unittest import mock
 
 import numpy as np
 import pandas as pd
-import release
 import scoring
 
 import costfa
@@ -143,22 +142,6 @@ def growth() -> Iterator[Result]:
     yield Result("the same, peak memory", large[1], small[1], "MB", 10)
 
 
-def classes(earlier: str) -> Iterator[Result]:
-    """Compare a fit of 150 classes on 600 x 8 with that of another installation."""
-    ours, theirs = in_a_new_process(many_classes), release.under(earlier, many_classes)
-    yield Result("fit, auto, 150 classes", ours[0], theirs[0], "s", 0.33)
-    yield Result("the same, peak memory", ours[1], theirs[1], "MB", 1)
-
-
-def many_classes() -> tuple[float, float]:
-    import xgboost  # noqa: F401 (no import is timed)
-
-    _quiet()
-    rng, y = np.random.default_rng(0), np.arange(600) % 150
-    X = rng.normal(size=(150, 8))[y] + rng.normal(0, 0.5, (600, 8))
-    return seconds(partial(costfa.CostAwareClassifier().fit, X, y)), peak_megabytes()
-
-
 def wide() -> Iterator[Result]:
     """Compare ``auto`` at 16 error costs with LightGBM's sweep, on 500 features."""
     X, y = cases(5010, width=500)
@@ -218,10 +201,7 @@ MEASUREMENTS: dict[str, Callable[[], Iterator[Result]]] = {
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("names", nargs="*", help=", ".join(MEASUREMENTS))
-    parser.add_argument("--release", help="a folder with another installation, for: classes")
     options = parser.parse_args()
-    if options.release:
-        MEASUREMENTS["classes"] = partial(classes, options.release)
     names = options.names or list(MEASUREMENTS)
     if unknown := set(names) - set(MEASUREMENTS):
         parser.error(f"{', '.join(sorted(unknown))}: choose from {', '.join(MEASUREMENTS)}")
