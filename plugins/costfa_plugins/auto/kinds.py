@@ -14,10 +14,12 @@ from costfa_plugins.subsets.subset_cv import Features, SubsetCV
 
 Chain: TypeAlias = Sequence[Features]
 
-_MOST_CHAINS = 3
-"""For the kinds that are unlike the usual one. Each costs a chain of models."""
+_MOST_SEARCHED, _MOST_CHAINS = 3, 8
+"""Chains with a search for substitutes, and in all. A further kind follows another's chain."""
 _LEAST_SHARE = 0.05
 """Of the cases, for a kind to get a chain for its prices. Less serves rarer kinds, more slowly."""
+_MOST_FIRST_ORDERS = 6
+"""More find a better first order, and each is solved for every kind. Stored models use it."""
 _FAR = 4
 """A price within this factor of the usual one keeps its place. Less makes more chains."""
 
@@ -41,10 +43,11 @@ def kind_chains(cv: SubsetCV, search: ChainSearch | None, usual: Chain) -> tuple
     chains = []
     for at, needs in enumerate(sorted(found, key=found.__getitem__, reverse=True)):
         is_common = found[needs] >= _LEAST_SHARE * len(gate.rows)
-        if at < _MOST_CHAINS and (is_common or needs.barred):
+        if at < _MOST_SEARCHED and (is_common or needs.barred):
             chains.append(_chain(cv, search, usual, needs))
-        elif [needs.start] not in chains:
-            chains.append([needs.start])
+        elif len(chains) < _MOST_CHAINS and (needs.start != usual[0] or needs.barred):
+            plain = needs._replace(cheap=Features(), expensive=Features())
+            chains.append(_chain(cv, None, usual, plain))
     return tuple(chains)
 
 
@@ -120,6 +123,26 @@ def graph_for(
     paths.sort(key=lambda path: _area(path, tariff, scores))
     graph = Graph.of([*paths, *edges], tariff, graphs[0].most_edges)
     return graph.with_shortcut(tariff)
+
+
+def first_orders(
+    tariff: Tariff, graph: Graph, others: Sequence[Chain], reference: int | None
+) -> list[Features]:
+    """Return the sets that are worth trying in one round with the forced features.
+
+    There are none if the time suffices to take every step of the usual path after those.
+    """
+    usual = graph.usual_chain()
+    in_hand = (usual[0] | tariff.forced) - tariff.barred
+    if tariff.allows([sorted(later - had - tariff.barred) for had, later in pairwise(usual)]):
+        return []
+    own = [stage for chain in others if chain[0] == in_hand for stage in chain]
+    stages = [s for s in own or graph.stages if reference not in s and tariff.barred.isdisjoint(s)]
+    found = sorted(filter(None, dict.fromkeys(stage - in_hand for stage in stages)), key=len)
+    if len(found) <= _MOST_FIRST_ORDERS:
+        return found
+    spread = np.unique(np.rint(np.geomspace(1, len(found), _MOST_FIRST_ORDERS)))
+    return [found[int(at) - 1] for at in spread]
 
 
 def _area(path: Chain, tariff: Tariff, scores: Mapping[Features, float]) -> float:

@@ -34,7 +34,7 @@ from costfa_plugins.auto import reference, storage
 from costfa_plugins.auto.entries import NOWHERE
 from costfa_plugins.auto.fallback_walk import FallbackWalk
 from costfa_plugins.auto.graph.stages import Graph
-from costfa_plugins.auto.kinds import Chain, graph_for
+from costfa_plugins.auto.kinds import Chain, first_orders, graph_for
 from costfa_plugins.auto.off_plan.fallback import Fallback
 from costfa_plugins.auto.plan import Plan
 from costfa_plugins.auto.rulebook import PlanRules, off_plan_words
@@ -171,6 +171,9 @@ class StagedPolicy(Plan, Policy):
         policy = attrs.evolve(self, out_of_fold=held, fallback=fallback)
         policy = policy._on(graph.with_forks(forks), tariff, same_orders=False)
         return attrs.evolve(policy.with_goal(context), certificate=certificate)
+
+    def first_orders(self, context: PolicyContext, /) -> Sequence[Features]:
+        return first_orders(context.tariff, self.graph, self.kind_chains, self.reference)
 
     def family(self, context: PolicyContext, /) -> PolicyFamily[Cutoffs]:
         goal, evidence = context.goal, self.evidence(context.tariff)

@@ -24,9 +24,10 @@ from costfa_plugins.auto.tuning import StoppingTuning
 from costfa_plugins.subsets.subset_cv import Features
 
 ON_FAILURE = (
-    "A case also orders the reference if that costs nothing more, if another order fails, or if it "
-    "has a blank or a new category where training saw no blank. If the reference cannot be "
-    "reached, the case guesses its answer from the items that are up, and its reason says so."
+    "Within the hard limits, a case orders the reference if that costs nothing more, if another "
+    "order fails, or if it has a blank or a new category where training saw no blank. If the "
+    "reference cannot be reached, the case guesses its answer from the items that are up, and its "
+    "reason says so."
 )
 CONDITIONS = (
     "It covers cases with or without values on file, as long as all that is ordered can be had. A "

@@ -120,7 +120,7 @@ class Trainer:
         spares = backups(search, graph, shares) if search and self._recovers else ()
         graphs = [graph, *(each.graph for each in spares)]
         sets = list(dict.fromkeys(stage for each in graphs for stage in each.stages))
-        for_kinds = kind_chains(cv, search, graph.chains()[0])
+        for_kinds = kind_chains(cv, search, graph.usual_chain())
         sets = list(dict.fromkeys([*sets, *(stage for each in for_kinds for stage in each)]))
         models = cv.models(sets)
         out_of_fold = OutOfFold.of(cv, graph, models)

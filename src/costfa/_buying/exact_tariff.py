@@ -148,6 +148,12 @@ class ExactTariff(Tariff):
             other.cover = other._cover()
         return self._variants[kind]
 
+    def also_forcing(self, features: Set[int]) -> "ExactTariff":
+        """Return a kind's tariff, with some features ordered together with the forced ones."""
+        other = self._copy()
+        other.forced = self.forced.union(features)
+        return other
+
     def at_prices(self, values: Floats) -> "ExactTariff":
         """Return the tariff that orders the same items, at one case's values of the terms."""
         other = self._copy()

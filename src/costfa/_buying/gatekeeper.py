@@ -66,9 +66,11 @@ class Gatekeeper(Gate):
         retracing: bool = True,
         unavailable: Mask | None = None,
         unordered: Mask | None = None,
+        shares_round: bool = False,
     ) -> None:
         self.exact, self.terms = tariff, terms or CaseTerms.none(len(table))
         self._tariff: Tariff | None = None
+        self._shares_round = shares_round
         self.rows = np.arange(len(table))
         self.names = tuple(coder.name for coder in coders)
         self.live = source is not None
@@ -113,7 +115,8 @@ class Gatekeeper(Gate):
     @property
     def tariff(self) -> Tariff:
         if self._tariff is None:
-            self._tariff = planning_tariff(self.exact, self.exact.terms.usual_kind, self.blanks())
+            usual, shares = self.exact.terms.usual_kind, self._shares_round
+            self._tariff = planning_tariff(self.exact, usual, self.blanks(), shares_round=shares)
         return self._tariff
 
     @property

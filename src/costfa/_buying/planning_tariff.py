@@ -17,11 +17,13 @@ Blanks = Mapping[int, Floats]
 """For each feature with a ``cost_if_empty``: 1 for a blank, 0 for a value, NaN if not known."""
 
 
-def planning_tariff(tariff: ExactTariff, kind: Kind, blanks: Blanks) -> Tariff:
+def planning_tariff(
+    tariff: ExactTariff, kind: Kind, blanks: Blanks, *, shares_round: bool = False
+) -> Tariff:
     """Return the tariff for one kind of case, given the training cases' empty results."""
     if not (tariff.terms.has_rules or tariff.terms.usual or tariff.if_empty):
         return tariff
-    return PlanningTariff(tariff.for_kind(kind), blanks)
+    return PlanningTariff(tariff.for_kind(kind), blanks, shares_round=shares_round)
 
 
 def _left(limit: Any, used: float) -> Any:
@@ -29,10 +31,15 @@ def _left(limit: Any, used: float) -> Any:
 
 
 class PlanningTariff(Tariff):
-    """The prices and limits once the forced items are in, with empty results at their mean rate."""
+    """The prices and limits once the forced items are in, with empty results at their mean rate.
 
-    def __init__(self, tariff: ExactTariff, blanks: Blanks) -> None:
+    With ``shares_round``, the first order may go with the forced items. That is for finding the
+    stages of a method that then plans each kind's first order.
+    """
+
+    def __init__(self, tariff: ExactTariff, blanks: Blanks, *, shares_round: bool = False) -> None:
         self._tariff, self._blanks = tariff, blanks
+        self._shares_round = shares_round and bool(tariff.forced) and tariff.is_timed
         self.prices, self.has_waits = tariff.prices, tariff.has_waits
         units, rounds, time = tariff.quote_one(frozenset(), tuple(sorted(tariff.forced)))
         self.max_cost = _left(tariff.max_cost, units / tariff.scale)
@@ -72,7 +79,12 @@ class PlanningTariff(Tariff):
         rounds = list(rounds)
         if not all(map(self.barred.isdisjoint, rounds)):
             return False
-        return self._tariff.allows(rounds, first=sorted(self._tariff.forced))
+        first = sorted(self._tariff.forced)
+        if not self._shares_round:
+            return self._tariff.allows(rounds, first)
+        end = next((at + 1 for at, each in enumerate(rounds) if self.round_trips(each)), 0)
+        first = list(dict.fromkeys([*first, *(j for each in rounds[:end] for j in each)]))
+        return self._tariff.allows([first, *rounds[end:]])
 
     def _mean_price(self, features: Sequence[int], after: frozenset[int]) -> float:
         price = self._tariff.price(features, after)

@@ -1,7 +1,7 @@
 """What a method is given, and the policy that it returns."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
 from typing import Any, Protocol, runtime_checkable
 
 import attrs
@@ -219,6 +219,14 @@ class Policy(ABC):
         have rows. With a certificate, values on file must not change its path.
         """
         raise SettingError("This method's policy cannot plan for each kind of case.")
+
+    def first_orders(self, context: PolicyContext, /) -> Sequence[Set[int]]:
+        """Return sets of features that such a policy could order together with the forced ones.
+
+        It is asked under a limit on time. The core takes the best of these or none, and then
+        ``context.tariff.forced`` holds that set too.
+        """
+        return ()
 
     def family(self, context: PolicyContext, /) -> Any:
         """Return such a policy's ``PolicyFamily``, judged on the cases of its :meth:`outcomes`."""

@@ -21,7 +21,7 @@ def own_outcomes(trained: FittedModel, usual: Outcomes | None = None) -> Outcome
     terms = trained.tariff.terms
     if not (trained.cost_columns or terms.columns):
         kind = terms.usual_kind
-        usual = usual or trained.policy_for((), kind).outcomes(trained.context())
+        usual = usual or trained.policy_for((), kind).outcomes(trained.context(kind=kind))
         return usual and _billed(trained, usual, kind)
     if terms.columns and not trained.has_kinds:
         return None
@@ -62,7 +62,7 @@ def full_prices(trained: FittedModel, table: Table, *, highest: bool = False) ->
 
 def _billed(trained: FittedModel, outcomes: Outcomes, kind: Kind) -> Outcomes:
     """Add what is forced, and replace the prices that were planned with by the cases' own."""
-    planned, exact = trained.tariff_for(kind), trained.tariff.for_kind(kind)
+    planned, exact = trained.tariff_for(kind), trained.exact_for(kind)
     if planned.forced:
         forced = sorted(exact.forced)
         outcomes = attrs.evolve(
@@ -86,7 +86,7 @@ def _own_bills(
     trained: FittedModel, planned: Tariff, kind: Kind, rows: Indices, features: list[int]
 ) -> Floats:
     """Return what some training cases would pay for the forced features, and then for others."""
-    exact, history = trained.tariff.for_kind(kind), trained.terms.take(rows)
+    exact, history = trained.exact_for(kind), trained.terms.take(rows)
     account, every = Account(exact, history.cases(exact, len(rows))), np.arange(len(rows))
 
     def blanks(feature: int) -> Mask:

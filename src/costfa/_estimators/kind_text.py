@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from costfa._base.messages import listing, money
 from costfa._buying.terms import Kind
+from costfa._contracts.rules import Rulebook
+from costfa._estimators.rule_data import arrivals
 from costfa._prices.terms import EVERY_CASE
 from costfa._runtime.fitted_model import FittedModel
 
@@ -50,3 +52,19 @@ def term_sentences(trained: FittedModel) -> Iterator[str]:
             "cases that no rule covers. Others follow it as far as their rules allow, so there are "
             "no estimates. The method 'auto' plans for each kind of case."
         )
+
+
+def cut_off_branches(trained: FittedModel, kind: Kind, tree: Rulebook) -> Iterator[str]:
+    """Name the orders of a tree that one kind's forced items or prices put past a hard limit."""
+    if not (trained.tariff.terms.columns and trained.tariff.is_limited):
+        return
+    tariff = trained.tariff_for(kind)
+    for way in arrivals(tree):
+        asked = [[trained.positions[name] for name in order.features] for order in way.orders]
+        is_open = tariff.allows(asked[:-1]) and tariff.barred.isdisjoint(asked[-1])
+        if is_open and not tariff.allows(asked):
+            branch = f" if {' and '.join(map(str, way.tests))}" if way.tests else ""
+            yield (
+                f"Where {kind_name(trained, kind)}, {listing(way.orders[-1].features)} cannot be "
+                f"had within the hard limits{branch}. The counts after it still include such cases."
+            )

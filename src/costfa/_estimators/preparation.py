@@ -46,6 +46,7 @@ from costfa._records.sampling import (
     with_copies,
 )
 from costfa._runtime.features import priced_features
+from costfa._runtime.first_orders import plans_first_orders
 from costfa._runtime.reference import Reference
 from costfa._settings.settings import Settings
 from costfa.errors import DataError, SettingError
@@ -234,6 +235,7 @@ def set_up(
         seed=seed,
         retracing=retracing,
         unordered=found.gaps.unordered if found and found.gaps.unordered.any() else None,
+        shares_round=plans_first_orders(settings, tariff),
     )
     gate.check_forced()
     n_groups = len(table) if grouped is None else int(grouped.max()) + 1

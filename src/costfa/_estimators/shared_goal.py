@@ -26,6 +26,7 @@ from costfa._estimators.kind_outcomes import own_outcomes
 from costfa._goals.combining import given_goals
 from costfa._goals.goals import Goal
 from costfa._goals.loss import REFERRED, Loss
+from costfa._runtime.first_orders import FirstOrder, cheapest
 from costfa._runtime.fitted_model import FittedModel
 from costfa._runtime.kinds import SharedGoal
 from costfa._runtime.many_cases import ManyCases
@@ -87,7 +88,7 @@ class _KindsFamily(PolicyFamily[SharedGoal]):
 
     def __init__(self, trained: FittedModel) -> None:
         self._trained, self.n_classes = trained, len(trained.classes)
-        self._parts: list[tuple[PolicyFamily[Any], Mask, float]] = []
+        self._parts: list[tuple[list[FirstOrder], Mask]] = []
         # A kind's stages are the same for every goal, so the quickest one will do.
         trained = attrs.evolve(trained, shared=SharedGoal(1 - np.eye(self.n_classes)))
         truth, weights = [], []
@@ -98,7 +99,7 @@ class _KindsFamily(PolicyFamily[SharedGoal]):
             assert outcomes is not None
             assert outcomes.rows is not None
             own = np.isin(outcomes.rows, rows) | (not trained.tariff.terms.columns)
-            self._parts.append((policy.family(context), own, context.tariff.forced_price))
+            self._parts.append((trained.first_orders(kind), own))
             truth.append(outcomes.truth[own])
             weights.append(outcomes.weights[own])
         self.truth, self.weights = np.concatenate(truth), np.concatenate(weights)
@@ -106,18 +107,18 @@ class _KindsFamily(PolicyFamily[SharedGoal]):
         self.weights = self.weights / self.weights.sum()
 
     def error_costs(self, count: int) -> Floats:
-        ends = np.array([family.error_costs(2) for family, _, _ in self._parts])
+        ends = np.array([each.family.error_costs(2) for own, _ in self._parts for each in own])
         return np.geomspace(ends.min(), ends.max(), count)
 
     def solve(self, loss: Loss, error_costs: Floats) -> list[OperatingPoint[SharedGoal]]:
-        solved = [family.solve(loss, error_costs) for family, _, _ in self._parts]
+        solved = [cheapest(orders, loss, error_costs) for orders, _ in self._parts]
         joined = []
-        for cost, *points in zip(error_costs.tolist(), *solved, strict=True):
-            parts = list(zip(points, self._parts, strict=True))
-            labels = np.concatenate([point.labels[own] for point, (_, own, _) in parts])
-            losses = np.concatenate([point.losses[own] for point, (_, own, _) in parts])
-            price = self._shares @ [point.price + forced for point, (_, _, forced) in parts]
-            mean_loss = self._shares @ [point.loss for point in points]
+        for cost, *chosen in zip(error_costs.tolist(), *solved, strict=True):
+            parts = [(p, own) for (_, p), (_, own) in zip(chosen, self._parts, strict=True)]
+            labels = np.concatenate([point.labels[own] for point, own in parts])
+            losses = np.concatenate([point.losses[own] for point, own in parts])
+            price = self._shares @ [order.price + point.price for order, point in chosen]
+            mean_loss = self._shares @ [point.loss for _, point in chosen]
             shared = SharedGoal(loss.costs * max(cost, self._least_cost))
             joined.append(OperatingPoint(shared, float(price), labels, float(mean_loss), losses))
         return joined

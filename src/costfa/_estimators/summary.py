@@ -1,5 +1,6 @@
 """A fitted model as data, and in words."""
 
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -13,7 +14,7 @@ from costfa._buying.tariff import Tariff
 from costfa._contracts.policy import PolicyContext
 from costfa._contracts.rules import Rulebook
 from costfa._estimators.kind_outcomes import own_outcomes
-from costfa._estimators.kind_text import kind_name, term_sentences
+from costfa._estimators.kind_text import cut_off_branches, kind_name, term_sentences
 from costfa._estimators.rule_data import rules_data
 from costfa._estimators.rule_text import rules_text
 from costfa._goals.combining import given_goals
@@ -34,7 +35,7 @@ def rulebook(trained: FittedModel) -> Rulebook | None:
     """Return the policy's rules, if it gives them. With costs from a column, a typical case's."""
     with Blame(trained.policy):
         book = trained.usual_policy.rulebook(_context(trained))
-    return book and _after_forced(book, trained.tariff.for_kind(trained.commonest_kind))
+    return book and _after_forced(book, trained.exact_for(trained.commonest_kind))
 
 
 def rulebooks(trained: FittedModel) -> dict[str, Rulebook]:
@@ -51,7 +52,7 @@ def rulebooks(trained: FittedModel) -> dict[str, Rulebook]:
             rules = [s for rule in RULES for s in rule_sentences(trained.tariff, kind, rule)]
             share = f"{len(rows) / n_cases:.1%} of cases, which the shares below are of"
             heading = f"Where {kind_name(trained, kind)} ({share})."
-            books[" ".join([heading, *rules])] = _after_forced(book, trained.tariff.for_kind(kind))
+            books[" ".join([heading, *rules])] = _after_forced(book, trained.exact_for(kind))
     return books
 
 
@@ -101,7 +102,8 @@ def describe(trained: FittedModel, bill: Bill) -> str:
     ]
     if trained.reference is not None:
         alone = trained.tariff.price([trained.reference.feature])
-        use = "This model never orders it."
+        is_tree = book is not None and book.kind == "tree"
+        use = "This model never orders it." if is_tree else "No stage of this model orders it."
         if trained.reference.name in said["may_buy"]:
             use = "A case that orders it gets its answer."
         lines.append(
@@ -110,12 +112,7 @@ def describe(trained: FittedModel, bill: Bill) -> str:
         )
     if goal := [f"{name}={trained.settings[name]}" for name in said["goal"]]:
         lines.append(f"The goal is {', '.join(goal)}.")
-    if said["max_cost"] is not None:
-        lines.append(f"No case costs more than {money(said['max_cost'])}.")
-    if said["max_rounds"] is not None:
-        lines.append(f"No case waits for results more than {said['max_rounds']} times.")
-    if said["max_wait"] is not None:
-        lines.append(f"No case's waits add up to more than {said['max_wait']:g}.")
+    lines += limit_sentences(said)
     lines += said["caveats"]
     if said["shortfall"]:
         lines.append(f"The goal is not met. {said['shortfall']}")
@@ -123,6 +120,16 @@ def describe(trained: FittedModel, bill: Bill) -> str:
     for heading, each in rulebooks(trained).items():
         lines += ["", *filter(None, [heading]), rules_text(each, trained.class_names)]
     return "\n".join(lines)
+
+
+def limit_sentences(summary: Mapping[str, Any]) -> Iterator[str]:
+    """Yield a summary's hard limits in words."""
+    if summary["max_cost"] is not None:
+        yield f"No case costs more than {money(summary['max_cost'])}."
+    if summary["max_rounds"] is not None:
+        yield f"No case waits for results more than {summary['max_rounds']} times."
+    if summary["max_wait"] is not None:
+        yield f"No case's waits add up to more than {summary['max_wait']:g}."
 
 
 def warn_if_unjudged(trained: FittedModel) -> None:
@@ -172,7 +179,7 @@ def _common(trained: FittedModel, bill: Bill, book: Rulebook | None) -> dict[str
         "sought_class": None if goal.sought_class is None else classes[goal.sought_class],
         "shortfall": trained.shortfall,
         "class_weights": weights,
-        "caveats": _caveats(trained) + _class_caveats(trained, weights),
+        "caveats": _caveats(trained, book) + _class_caveats(trained, weights),
         "groups": list(trained.sampling.groups),
         "max_cost": tariff.max_cost,
         "max_rounds": tariff.max_rounds,
@@ -183,7 +190,7 @@ def _common(trained: FittedModel, bill: Bill, book: Rulebook | None) -> dict[str
     }
 
 
-def _caveats(trained: FittedModel) -> list[str]:
+def _caveats(trained: FittedModel, book: Rulebook | None) -> list[str]:
     caveats = [trained.sampling.finding()] if trained.sampling.were_found else []
     if trained.unclear:
         caveats.append(BOTH_READINGS.format(listing(trained.names[j] for j in trained.unclear)))
@@ -199,6 +206,9 @@ def _caveats(trained: FittedModel) -> list[str]:
             "all cases, and there are none unless the model was fitted with those columns."
         )
     caveats += term_sentences(trained)
+    if book is not None and book.kind == "tree":
+        for kind in list(trained.training_kinds)[:_MOST_KINDS_SHOWN]:
+            caveats += cut_off_branches(trained, kind, book)
     if trained.has_kinds and len(trained.training_kinds) > _MOST_KINDS_SHOWN:
         caveats.append(
             f"Training had {len(trained.training_kinds)} kinds of case. The rules of the "

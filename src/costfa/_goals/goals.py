@@ -77,6 +77,10 @@ class Goal:
         named = {label for shares in by_class for label in shares or ()}
         return named.pop() if len(named) == 1 else None
 
+    def at_costs(self, error_cost: Floats) -> "Goal":
+        """Return the goal of least total cost at some error costs, with the same referrals."""
+        return Goal(error_cost=error_cost, refer_cost=self.refer_cost, objective=self.objective)
+
     def label(self, proba: Floats) -> Indices:
         """Return the labels of least expected error cost; without one, the likeliest."""
         if self.error_cost is None:

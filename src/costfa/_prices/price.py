@@ -58,14 +58,14 @@ def at(where: str) -> str:
     return f", at {where[:-2]}" if where else ""
 
 
-def read_amount(given: object, what: str) -> Decimal:
-    """Return an amount of money, exactly."""
+def read_amount(given: object, what: str, zero: str = "free") -> Decimal:
+    """Return an amount of money or time, exactly."""
     amount = Decimal("NaN")
     if isinstance(given, str | Decimal | numbers.Real) and not isinstance(given, bool):
         with suppress(InvalidOperation):
             amount = Decimal(str(given).strip())
     if not amount.is_finite() or not 0 <= amount <= _HIGHEST_PRICE:
         raise DataError(
-            f"{what} is {given!r}. Give a number from 0 to {_HIGHEST_PRICE:.0e}; 0 is free."
+            f"{what} is {given!r}. Give a number from 0 to {_HIGHEST_PRICE:.0e}; 0 is {zero}."
         )
     return abs(amount)

@@ -29,7 +29,7 @@ def read_terms(row: Row) -> dict[str, str]:
         if is_blank(cell):
             continue
         if column in ("cost_if_empty", "wait"):
-            terms[column] = str(read_amount(cell, what))
+            terms[column] = str(read_amount(cell, what, "at once" if column == "wait" else "free"))
             continue
         text = column_name(cell).strip() if isinstance(cell, str) else str(cell)
         answer = YES_NO.get(fold(text).removesuffix(".0"))

@@ -6,10 +6,11 @@ from typing import Any
 
 import attrs
 
-from costfa._base.messages import money
+from costfa._base.messages import listing, money
 from costfa._certify.constraints import rate_name
 from costfa._contracts.rules import Rulebook
 from costfa._estimators.rule_text import Paragraph, opening, paragraphs
+from costfa._estimators.summary import limit_sentences
 from costfa._io.csv_output import csv_bytes
 from costfa._report.flowchart import draw
 from costfa.errors import SettingError
@@ -50,6 +51,14 @@ def rules_csv(summary: Data) -> bytes:
             f"The method {summary['method']!r} has no rules on raw values. Fit with --method tree, "
             "or draw this policy with --flowchart."
         )
+    columns_by_case = summary["rule_columns"]
+    if summary["max_cost"] is not None:
+        columns_by_case = [*columns_by_case, *summary["price_columns"]]
+    if columns_by_case:
+        raise SettingError(
+            f"What a case may order depends on its {listing(columns_by_case)}, which a table of "
+            "rules cannot show. Use --flowchart or --sql."
+        )
     tests = {name: test for rule in rules for name, test in rule["conditions"].items()}
     columns = [
         (name, key)
@@ -89,6 +98,7 @@ def _estimates(summary: Data) -> Iterator[str]:
         yield f"{words}."
         if referred is not None:
             yield f"{referred:.1%} of cases are referred. An accuracy leaves them out."
+    yield from limit_sentences(summary)
     yield from summary["caveats"]
 
 

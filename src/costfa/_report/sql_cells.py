@@ -91,7 +91,7 @@ class CellReader:
     def says(self, name: str, *answers: bool) -> exp.Expr:
         """Test whether a rule's column gives one of some answers, whatever its type."""
         words = [word for word, answer in YES_NO.items() if answer in answers]
-        words += [f"{word}.0" for word in words if word.isdigit()]
+        words += [f"{word}.0" if word.isdigit() else f"{word}." for word in words]
         return self._among(exp.Lower(this=self._text(name)), words)
 
     def readable(self) -> list[exp.Expr]:

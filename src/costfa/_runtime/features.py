@@ -112,6 +112,12 @@ def priced_features(
         raise DataError(table.faults[name])
     absent = [name for name in prices if name not in table.columns and name not in schema.ignore]
     if unpriced := [name for name in names if name not in prices]:
+        for name in (name for name in others if name not in table.columns):
+            raise DataError(
+                f"A rule or a price is taken from the column {name!r}, which {table.origin or 'X'} "
+                f"lacks. {near_miss(name, unpriced)}Name one column that every case has on file. "
+                "For a condition such as an age limit, add a true/false column."
+            )
         more = f" The same goes for {listing(unpriced[1:])}." if unpriced[1:] else ""
         raise DataError(
             f"The column {listing(unpriced[:1])} has no price. "

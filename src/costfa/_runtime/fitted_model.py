@@ -14,7 +14,7 @@ from costfa._base.messages import nearest
 from costfa._base.state import Fitted
 from costfa._buying.case_terms import read_case_terms
 from costfa._buying.exact_tariff import ExactTariff
-from costfa._buying.planning_tariff import planning_tariff
+from costfa._buying.planning_tariff import PlanningTariff, planning_tariff
 from costfa._buying.tariff import Tariff
 from costfa._buying.terms import CaseTerms, Kind
 from costfa._compose.parts import chosen_parts, plans_by_kind, resolve
@@ -29,10 +29,12 @@ from costfa._data.table import Table, column_name
 from costfa._goals.amounts import alike, typical
 from costfa._goals.error_costs import ErrorCosts, cost_columns
 from costfa._goals.goals import Goal, parse_goal
+from costfa._goals.loss import Loss
 from costfa._records.digest import Digest
 from costfa._records.grouping import HIDDEN_COPIES, Sampling
 from costfa._records.log_training import Period
 from costfa._runtime.drift import Histogram
+from costfa._runtime.first_orders import FirstOrder, candidates, cheapest, plans_first_orders
 from costfa._runtime.kinds import SharedGoal, TrainingTerms, able_to_buy
 from costfa._runtime.ranges import Range
 from costfa._runtime.reference import Reference
@@ -210,7 +212,7 @@ class FittedModel:
 
     def may_buy(self, amounts: tuple[float, ...], kind: Kind) -> list[int]:
         """Return the features that may be ordered for one of the :meth:`parts`."""
-        tariff = self.tariff.for_kind(kind)
+        tariff = self.exact_for(kind)
         features = [*sorted(tariff.forced), *self.policy_for(amounts, kind).features]
         return [j for j in dict.fromkeys(features) if j not in tariff.barred]
 
@@ -254,15 +256,50 @@ class FittedModel:
         """Read new cases' rules and prices."""
         return read_case_terms(table, self.tariff, self.schema, self.terms.grid)
 
+    def exact_for(self, kind: Kind) -> ExactTariff:
+        """Return a kind's tariff, in which all of its first order is forced."""
+        tariff, added = self.tariff.for_kind(kind), self.added_first(kind)
+        return tariff.also_forcing(added) if added else tariff
+
     def tariff_for(self, kind: Kind) -> Tariff:
         """Return the tariff that a kind of case plans with."""
+        if self.added_first(kind):
+            return PlanningTariff(self.exact_for(kind), self.terms.blanks)
         return planning_tariff(self.tariff, kind, self.terms.blanks)
+
+    def added_first(self, kind: Kind) -> frozenset[int]:
+        """Return what a kind orders together with its forced items, to be in time."""
+        if not (self._plans_first_orders and self.tariff.for_kind(kind).forced):
+            return frozenset()
+        if kind not in self._added_first:
+            if len(self._added_first) >= _MOST_POLICIES:
+                self._added_first.clear()
+            loss, cost = Loss.of(self._solved_for(self.goal), len(self.classes))
+            with Blame(self.policy):
+                ((order, _),) = cheapest(self.first_orders(kind), loss, np.array([cost]))
+            self._added_first[kind] = order.added
+        return self._added_first[kind]
+
+    def first_orders(self, kind: Kind) -> list[FirstOrder]:
+        """Return the first orders that a kind could have. The first has only the forced items."""
+        exact, blanks = self.tariff.for_kind(kind), self.terms.blanks
+        context = self._context(None, kind, planning_tariff(self.tariff, kind, blanks))
+        may_add = self._plans_first_orders and bool(exact.forced)
+        return candidates(self.policy.result, context, exact, blanks, may_add=may_add)
 
     def context(
         self, amounts: tuple[float, ...] | None = None, kind: Kind | None = None
     ) -> PolicyContext:
-        """Return what the policy is told, for some amounts and a kind; or for the usual ones."""
-        kind = self.tariff.terms.usual_kind if kind is None else kind
+        """Return what the policy is told, for some amounts and a kind; or as in training."""
+        if kind is not None:
+            return self._context(amounts, kind, self.tariff_for(kind))
+        kind, shares = self.tariff.terms.usual_kind, self._plans_first_orders
+        tariff = planning_tariff(self.tariff, kind, self.terms.blanks, shares_round=shares)
+        return self._context(amounts, kind, tariff)
+
+    def _context(
+        self, amounts: tuple[float, ...] | None, kind: Kind, tariff: Tariff
+    ) -> PolicyContext:
         able = None
         if self.tariff.terms.flags:
             able = able_to_buy(self.tariff, self._training_terms, kind)
@@ -275,7 +312,7 @@ class FittedModel:
         return PolicyContext(
             names=self.names,
             classes=self.class_names,
-            tariff=self.tariff_for(kind),
+            tariff=tariff,
             cases=able,
             goal=goal,
             parts=chosen_parts(self.settings),
@@ -311,13 +348,20 @@ class FittedModel:
         if not self.has_kinds:
             return self.policy.result.with_goal(self.context(amounts))
         context = self.context(amounts or None, kind)
-        if self.shared is None:
-            return self.policy.result.for_kind(context, None)
-        costs, goal = self.shared.error_cost, context.goal
-        goal = Goal(error_cost=costs, refer_cost=goal.refer_cost, objective=goal.objective)
-        return self.policy.result.for_kind(
-            attrs.evolve(context, goal=goal), self.shared.certificate
-        )
+        context = attrs.evolve(context, goal=self._solved_for(context.goal))
+        certificate = None if self.shared is None else self.shared.certificate
+        return self.policy.result.for_kind(context, certificate)
+
+    def _solved_for(self, goal: Goal) -> Goal:
+        return goal if self.shared is None else goal.at_costs(self.shared.error_cost)
+
+    @cached_property
+    def _plans_first_orders(self) -> bool:
+        return plans_first_orders(self.settings, self.tariff)
+
+    @cached_property
+    def _added_first(self) -> dict[Kind, frozenset[int]]:
+        return {}
 
     @cached_property
     def _policies(self) -> dict[tuple[tuple[float, ...], Kind], Policy]:

@@ -4,6 +4,7 @@ import numpy as np
 
 from costfa._base.arrays import Floats, Indices
 from costfa._base.blame import Blame
+from costfa._base.messages import listing
 from costfa._buying.sources import Order, RoundNeededError
 from costfa._buying.terms import CaseTerms
 from costfa._contracts.cases import REASONS, Cases
@@ -40,12 +41,22 @@ def run_policy(model: FittedModel, cases: AnsweredCases, amounts: Floats, terms:
 
 
 def _order_forced(model: FittedModel, cases: AnsweredCases, terms: CaseTerms) -> None:
-    forced = [(rows, model.tariff.for_kind(kind).forced) for kind, rows in terms.kinds.items()]
-    if cases.explaining and forced[0][1]:
-        (kind,) = terms.kinds
-        rules = rule_sentences(model.tariff, kind, "always")
-        cases.note(sorted(forced[0][1]), None, " ".join(rules))
-    cases.buy_forced([(rows, sorted(features)) for rows, features in forced if features])
+    requests = []
+    for kind, rows in terms.kinds.items():
+        forced, added = model.tariff.for_kind(kind).forced, model.added_first(kind)
+        whole, takes_whole = sorted(forced | added), np.zeros(len(rows), bool)
+        if added:  # Nothing may keep the forced items from a case.
+            takes_whole = cases.fits(rows, whole)
+            if model.reference is not None:
+                takes_whole &= ~cases.known(rows, [model.reference.feature])[:, 0]
+        requests += [(rows[takes_whole], whole), (rows[~takes_whole], sorted(forced))]
+        if cases.explaining and forced:
+            rules = rule_sentences(model.tariff, kind, "always")
+            if takes_whole[0]:
+                names = listing(model.names[j] for j in sorted(added))
+                rules.append(f"To be in time, {names} is ordered in the same round.")
+            cases.note(whole if takes_whole[0] else sorted(forced), None, " ".join(rules))
+    cases.buy_forced([(rows, features) for rows, features in requests if len(rows) and features])
 
 
 def follow(model: FittedModel, cases: Cases, amounts: Floats, terms: CaseTerms) -> None:

@@ -6,7 +6,8 @@ import pytest
 
 import costfa
 from costfa._estimators.summary import rulebooks
-from costfa.errors import CostfaWarning
+from costfa._report import protocol
+from costfa.errors import CostfaWarning, DataError, SettingError
 
 NAMES = ["a", "b", "scan"]
 PLAIN = {"a": {"cost": 1, "wait": 1}, "b": {"cost": 3, "wait": 1}, "scan": {"cost": 4, "wait": 1}}
@@ -112,3 +113,75 @@ def test_under_a_deadline_items_are_ordered_together():
     assert decided.wait.max() == 1
     assert decided.bought.all()
     assert hurried.summary()["estimates"]["mean_wait"] == 1
+
+
+def with_useless_b(n, seed, share_old):
+    X, y = cases(n, seed)
+    rng = np.random.default_rng([seed, 1])
+    return X[NAMES].assign(b=rng.normal(size=n), old=rng.random(n) < share_old), y
+
+
+def forcing_b(condition, share_old=0.3, **settings):
+    """Fit where a useless test is forced, and return the model with some new cases that have it."""
+    prices = PLAIN | {"b": PLAIN["b"] | {"always": condition}}
+    X, y = with_useless_b(1500, 0, share_old)
+    model = costfa.CostAwareClassifier(prices, **{"learner": "logistic"} | settings)
+    return model.fit(X if condition == "old" else X[NAMES], y), *with_useless_b(4000, 1, 1)
+
+
+def test_a_rare_kind_goes_on_after_its_forced_item():
+    model, new, truth = forcing_b("old", 0.03, error_cost=1000)
+    assert model.score(new, truth) > 0.92
+
+
+@pytest.mark.parametrize("condition", ["old", "yes"])
+@pytest.mark.parametrize("limit", [{"max_rounds": 1}, {"max_wait": 1}])
+@pytest.mark.parametrize("goal", [{"error_cost": 1000}, {"budget": 9}, {"min_accuracy": 0.88}])
+def test_a_forced_item_shares_its_round_if_there_is_time_for_no_other(
+    condition, limit, goal, tmp_path
+):
+    model, new, truth = forcing_b(condition, **limit, **goal)
+    costfa.save(model, tmp_path / "model")
+    decided = costfa.load(tmp_path / "model").decide(new)
+    assert model.goal_met_
+    assert decided.bought[:, 1:].all()
+    assert decided.wait.max() == 1
+    assert np.mean(decided.label == truth) > 0.9
+    need = model.step(on_file={"old": True} if condition == "old" else None)
+    assert {"b", "scan"} <= set(need.features)
+    assert need.price == decided.cost[0]
+    assert f"Every case gets {', '.join(need.items)} for {need.price:.2f}." in model.describe()
+    if condition == "yes":
+        stated = model.summary()["estimates"]
+        assert (stated["mean_price"], stated["mean_wait"]) == pytest.approx((need.price, 1))
+
+
+def test_nothing_joins_a_forced_item_unless_it_pays():
+    model, new, _ = forcing_b("yes", max_rounds=1, error_cost=1000)
+    assert "ordered in the same round" in str(model.explain())
+    assert model.with_goal(error_cost=1).decide(new).cost.max() == 3
+    new_prices = {name: line["cost"] for name, line in PLAIN.items()} | {"scan": 900}
+    assert not model.with_prices(new_prices).decide(new).bought[:, 2].any()
+    assert model.decide(new, unavailable=["scan"]).bought[:, 1].all()
+
+
+def test_a_rule_for_others_takes_no_order_from_a_hurried_case():
+    model, new, _ = forcing_b("old", max_rounds=1, error_cost=1000)
+    bought = model.decide(new.assign(old=False)).bought
+    assert bought.mean(axis=0).tolist() == [1, 0, 1]
+
+
+def test_a_trees_chart_says_where_a_forced_item_leaves_no_time():
+    model, new, _ = forcing_b("old", method="tree", learner=None, max_wait=1, error_cost=1000)
+    assert not model.decide(new).bought[:, 2].any()
+    chart = protocol.flowchart(model.summary(), rulebooks(model._fitted())).decode()
+    assert "waits add up to more than 1." in chart
+    assert "Where old is true, 'scan' cannot be had within the hard limits." in chart
+    assert "Where old is false" not in chart
+    with pytest.raises(SettingError, match=r"depends on its 'old'.*--flowchart"):
+        protocol.rules_csv(model.summary())
+
+
+def test_a_rule_that_names_no_column_is_blamed_before_the_column_that_it_meant():
+    with pytest.raises(DataError, match="column 'old;pregnant', which X lacks"):
+        fit(PLAIN | {"b": PLAIN["b"] | {"always": "old;pregnant"}}, PAST[0].drop(columns="fee"))

@@ -78,6 +78,14 @@ class Graph:
             path.append(next(iter(onward)))
         return path
 
+    def usual_chain(self) -> list[Features]:
+        """Return the usual path's sets, and the larger ones that only a hard limit cuts off."""
+        chain = [self.stages[at] for at in self.usual_path()]
+        for stage in self.stages:
+            if chain[-1] < stage:
+                chain.append(stage)
+        return chain
+
     def only(self, kept: Iterable[int]) -> "Graph":
         """Return the subgraph of some stages."""
         number = {old: new for new, old in enumerate(sorted(kept))}
@@ -223,8 +231,9 @@ def _successors(
         above = [other for other in by_size if features < other]
         nearest = [other for other in above if not any(each < other for each in above)]
         listed += [other for other in nearest if other not in listed]
-        if skip and (farther := [other for other in above if other not in listed]):
+        if skip and any(other not in listed for other in above):
             del listed[most_edges // 2 :]
+            farther = [other for other in above if other not in listed]
             spread = np.geomspace(1, len(farther), most_edges * 3 // 2)
             listed += [farther[int(at) - 1] for at in np.unique(np.rint(spread))]
     return found
