@@ -1,7 +1,7 @@
 """A log of decisions, as a table that knows how each value came to be in it."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import attrs
 import numpy as np
@@ -16,6 +16,8 @@ from costfa.errors import DataError
 FORMAT = 2
 """Of a line. Lines of format 1 do not state it, and have no orders and no audit."""
 ID = "id"
+Rounds: TypeAlias = tuple[tuple[str, ...], ...]
+"""The names of a case's items, by round."""
 NOT_ORDERED, ON_FILE, BLANK_ON_FILE, BOUGHT, BY_AUDIT, UNAVAILABLE = range(6)
 
 
@@ -27,11 +29,16 @@ class Log(Table):
     ----------
     decisions : Table
         What was answered for each case.
+    details : Table
+        What else the lines say: the ``last_time``, whether the id ``is_row_number``, the names that
+        were ``unavailable``, the ``rounds``, and from before any audit the ``policy_rounds`` and
+        ``policy_proba``. The last three are None where a line does not state them.
     states : mapping of str to ndarray
         For each column of values, how each case got its value or why it has none.
     """
 
     decisions: Table
+    details: Table
     states: Mapping[str, NDArray[Any]]
 
     @property
@@ -68,7 +75,8 @@ class Log(Table):
         taken = super().take(rows)
         assert isinstance(taken, Log)
         states = {name: own[rows] for name, own in self.states.items()}
-        return attrs.evolve(taken, decisions=self.decisions.take(rows), states=states)
+        decisions, details = self.decisions.take(rows), self.details.take(rows)
+        return attrs.evolve(taken, decisions=decisions, details=details, states=states)
 
     def renamed(self, names: Sequence[str]) -> "Log":
         """Return the log with new names for its columns, in order."""

@@ -7,6 +7,7 @@ import re
 import sys
 from array import array
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,7 @@ from costfa._io import read_table
 from costfa._io.opening import FilePath, opened, path_name
 from costfa._io.outcomes import with_outcomes
 from costfa._records import log as states
-from costfa._records.log import FORMAT, ID, Log
+from costfa._records.log import FORMAT, ID, Log, Rounds
 from costfa.errors import DataError
 
 _START = re.compile(rb'\{"time": ?"[^"]*", ?"model":')
@@ -34,6 +35,7 @@ _COLUMNS: dict[str, type] = {
     "label": object,
     "confidence": float,
     "cost": float,
+    "wait": float,
     "reason": object,
     "orders": object,
     "audit_chance": float,
@@ -43,6 +45,15 @@ _COLUMNS: dict[str, type] = {
     "policy_reason": object,
 }
 """Of ``Log.decisions``, after the id and the time."""
+_DETAILS: dict[str, type] = {
+    "last_time": object,
+    "is_row_number": bool,
+    "unavailable": object,
+    "rounds": object,
+    "policy_rounds": object,
+    "policy_proba": object,
+}
+"""Of ``Log.details``."""
 
 
 def read_log(path: FilePath | Iterable[FilePath], *, outcomes: Any = None) -> Log:
@@ -68,11 +79,12 @@ def read_log(path: FilePath | Iterable[FilePath], *, outcomes: Any = None) -> Lo
     Notes
     -----
     A line of JSON has the ``time``, the ``model``'s fingerprint, the request with its ``id``, the
-    billed ``orders``, the ``audit`` and the ``decision``. Batches without ``ids`` go by row number,
-    which an unnamed index of whole numbers is taken to be. One that was decided twice counts once.
+    billed ``orders`` and their ``rounds``, the ``audit`` and the ``decision``. Batches without
+    ``ids`` go by row number, which an unnamed index of whole numbers is taken to be. One that was
+    decided twice counts once.
 
     ``decisions`` has each case's ``id``, ``time``, ``model``, ``label``, ``confidence``, ``cost``,
-    ``reason``, ``orders``, ``audit_chance``, ``audited`` and ``audit_cost``, and the
+    ``wait``, ``reason``, ``orders``, ``audit_chance``, ``audited`` and ``audit_cost``, and the
     ``policy_label`` and ``policy_reason`` from before any audit.
     """
     files, lines = _files(path), _Lines()
@@ -171,7 +183,7 @@ class _Lines:
         if is_newer:
             raise DataError(f"{file} was written by a later costfa. Upgrade costfa.")
         try:
-            time, answer, values = line["time"], _answer(line), _values(line)
+            time, answer, values = line["time"], _answer(line) + _details(line), _values(line)
             case = text_or_none(line.get(ID))
             key = (line["batch"], case) if "batch" in line else case
             features = dict.fromkeys(line.get("features", ()))
@@ -204,9 +216,10 @@ class _Lines:
         row_of_line[[case.line for case in cases]] = np.arange(len(cases))
         ids = np.array([case.id for case in cases], object)
         decisions = {ID: ids, "time": np.array([case.first_time for case in cases], object)}
-        for at, (name, kind) in enumerate(_COLUMNS.items()):
+        for at, (name, kind) in enumerate((_COLUMNS | _DETAILS).items()):
             answers = (self._answers[case.line][at] for case in cases)
             decisions[name] = np.fromiter(answers, kind, len(cases))
+        details = {name: decisions.pop(name) for name in _DETAILS}
         columns, marks = {}, {}
         for name, parts in self._by_name().items():
             cells, own = _spread(parts, row_of_line, len(cases))
@@ -220,6 +233,7 @@ class _Lines:
             not_ordered=frozenset(marks),
             coded={n: np.isin(own, [states.BOUGHT, states.BY_AUDIT]) for n, own in marks.items()},
             decisions=Table(decisions, len(cases)),
+            details=Table(details, len(cases)),
             states=marks,
         )
 
@@ -242,6 +256,7 @@ def _answer(line: Mapping[str, Any]) -> tuple[Any, ...]:
         _shared(decision["label"]),
         float(decision["confidence"]),
         cost,
+        float(decision.get("wait", np.nan)),
         sys.intern(decision["reason"]),
         sys.intern(";".join(line["orders"])) if "orders" in line else None,
         float(audit.get("chance", 0)),
@@ -250,6 +265,32 @@ def _answer(line: Mapping[str, Any]) -> tuple[Any, ...]:
         _shared(policy["label"]),
         sys.intern(policy["reason"]),
     )
+
+
+def _details(line: Mapping[str, Any]) -> tuple[Any, ...]:
+    """Return a line's entries of ``_DETAILS``."""
+    policy = line.get("audit", {}).get("policy")
+    proba = (policy or line["decision"]).get("proba")
+    return (
+        line["time"],
+        "batch" in line,
+        _names(tuple(line.get("unavailable") or ())),
+        _rounds(line),
+        _rounds(policy or line),
+        None if proba is None else array("d", proba),
+    )
+
+
+def _rounds(part: Mapping[str, Any]) -> Rounds | None:
+    if "rounds" not in part:
+        return None
+    return tuple(_names(tuple(items)) for items in part["rounds"])
+
+
+@lru_cache(maxsize=4096)
+def _names(names: tuple[str, ...]) -> tuple[str, ...]:
+    """Return one copy of a tuple that many lines repeat."""
+    return tuple(map(sys.intern, names))
 
 
 def _shared(value: object) -> object:

@@ -29,6 +29,7 @@ from costfa._runtime.fitted_model import FittedModel
 from costfa._runtime.input_warnings import InputWarnings
 from costfa._runtime.many_cases import ManyCases
 from costfa._runtime.outage import outage
+from costfa._runtime.recording_gate import RecordingGate
 from costfa._runtime.replayed_cases import ReplayedCases
 from costfa._runtime.run import run_policy, settle
 from costfa.errors import DataError
@@ -91,7 +92,8 @@ def decide(
         lacking = lacking | not_recorded(model, table, tariff)
 
     def open_gate(coders: list[Coder]) -> Gatekeeper:
-        return Gatekeeper(
+        kind = Gatekeeper if log is None else RecordingGate
+        return kind(
             table,
             coders,
             tariff,
@@ -148,13 +150,14 @@ def decide(
             audited=audited,
             audit_cost=np.zeros(len(table)) if before is None else gate.asked_for() - before.cost,
             rounds=gate.rounds,
+            delayed_rounds=gate._asked.times[0],
             wait=gate.waited(),
             has_waits=tariff.has_waits,
             orders=gate.orders,
             out_of_range=out_of_range,
             like=attrs.evolve(table, columns={}),
         )
-        if record is not None and before is not None:
+        if record is not None and before is not None and isinstance(gate, RecordingGate):
             record.write(decided, gate, before, lacking)
         if gaps is None:
             found.warn(table.origin or "The data")

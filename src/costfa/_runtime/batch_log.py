@@ -20,7 +20,8 @@ from costfa._runtime.answered_cases import AnsweredCases
 from costfa._runtime.audit import Audits
 from costfa._runtime.decisions import Decision, Decisions
 from costfa._runtime.fitted_model import FittedModel
-from costfa._runtime.log_writing import DecisionLog, audit_record
+from costfa._runtime.log_writing import DecisionLog, audit_record, orders_record
+from costfa._runtime.recording_gate import RecordingGate
 from costfa.errors import DataError
 
 _LINES_A_WRITE = 5000
@@ -29,17 +30,24 @@ _LINES_A_WRITE = 5000
 
 @attrs.frozen(eq=False)
 class BeforeAudit:
-    """How the policy alone left each case. ``known`` marks values as cases by features."""
+    """How the policy alone left each case.
+
+    ``known`` marks values as cases by features. ``n_rounds`` is the length of the gate's history.
+    """
 
     labels: Indices
+    proba: Floats
     reasons: Indices
     cost: Floats
     known: Mask
+    n_rounds: int
 
     @classmethod
     def of(cls, labels: Indices, cases: AnsweredCases, gate: Gatekeeper) -> "BeforeAudit":
         known = gate.known(gate.rows, range(len(gate.names)))
-        return cls(labels, cases.reason.astype(np.intp), gate.asked_for(), known)
+        n_rounds = len(gate.history) if isinstance(gate, RecordingGate) else 0
+        reasons = cases.reason.astype(np.intp)
+        return cls(labels, cases.proba.copy(), reasons, gate.asked_for(), known, n_rounds)
 
 
 @attrs.frozen(eq=False)
@@ -90,10 +98,11 @@ class BatchLog:
             keys = [f"{self.batch} {row}" for row in keys]
         return np.fromiter(map(self.audits.draws, keys), bool, len(keys))
 
-    def write(self, decided: Decisions, gate: Gatekeeper, before: BeforeAudit, down: Mask) -> None:
+    def write(
+        self, decided: Decisions, gate: RecordingGate, before: BeforeAudit, down: Mask
+    ) -> None:
         """Append a line for each case, as the service would. ``down`` is what could not be had."""
-        if self.log is None:
-            return
+        assert self.log is not None
         down = np.broadcast_to(down, decided.bought.shape)
         for start in range(0, len(decided), _LINES_A_WRITE):
             rows = gate.rows[start : start + _LINES_A_WRITE]
@@ -101,14 +110,17 @@ class BatchLog:
                 self.log.add(self._records(rows, decided, gate, before, down))
 
     def _records(
-        self, rows: Indices, decided: Decisions, gate: Gatekeeper, before: BeforeAudit, down: Mask
+        self,
+        rows: Indices,
+        decided: Decisions,
+        gate: RecordingGate,
+        before: BeforeAudit,
+        down: Mask,
     ) -> Iterator[dict[str, Any]]:
         model, names = self.model, np.array(self.model.names, object)
         bought, on_file = self._values(rows, decided, gate)
-        orders: dict[int, list[str]] = {row: [] for row in rows.tolist()}
-        for item, cases in gate.orders.items():
-            for row in rows[cases[rows]].tolist():
-                orders[row].append(item)
+        rounds, policy_rounds = gate.rounds_of(rows), gate.rounds_of(rows, before.n_rounds)
+        panels_down = [item.name for item in model.tariff.items if item not in gate.exact.items]
         for row in rows.tolist():
             audit = audit_record(self.audits.chance)
             if decided.audited[row]:
@@ -116,6 +128,8 @@ class BatchLog:
                     "label": plain_cell(model.classes[before.labels[row]]),
                     "reason": REASONS[before.reasons[row]],
                     "cost": float(decided.cost[row] - decided.audit_cost[row]),
+                    "proba": before.proba[row].tolist(),
+                    "rounds": policy_rounds[row],
                 }
                 by_audit = names[decided.bought[row] & ~before.known[row]].tolist()
                 audit = audit_record(self.audits.chance, policy, by_audit)
@@ -124,8 +138,8 @@ class BatchLog:
                 **({} if self.batch is None else {"batch": self.batch}),
                 "bought": bought[row],
                 "on_file": on_file[row],
-                "unavailable": names[down[row]].tolist(),
-                "orders": orders[row],
+                "unavailable": [*names[down[row]].tolist(), *panels_down],
+                **orders_record(rounds[row]),
                 "audit": audit,
                 "decision": _decision(decided, row, bought[row] | on_file[row]).to_dict(),
             }

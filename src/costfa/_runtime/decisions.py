@@ -142,6 +142,7 @@ class Decisions:
     audited: Mask
     audit_cost: Floats
     _like: Table
+    _delayed_rounds: Indices
     _has_waits: bool = False
     _orders: Mapping[str, Mask] = attrs.Factory(dict)
     out_of_range: Mapping[str, Mask] = attrs.Factory(dict)

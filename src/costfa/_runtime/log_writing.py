@@ -59,11 +59,17 @@ def _now() -> str:
     return datetime.datetime.now(datetime.UTC).isoformat(timespec="microseconds")
 
 
+def orders_record(rounds: Sequence[Sequence[str]]) -> dict[str, Any]:
+    """Return a line's ``orders``, and the same items by round."""
+    orders = dict.fromkeys(item for items in rounds for item in items)
+    return {"orders": list(orders), "rounds": rounds}
+
+
 def audit_record(
     chance: float, policy: Mapping[str, Any] | None = None, bought: Sequence[str] = ()
 ) -> dict[str, Any]:
     """Return a line's ``audit``. For a drawn case, ``policy`` is the decision before the audit."""
     if policy is None:
         return {"chance": chance, "drawn": False}
-    kept = {key: policy[key] for key in ("label", "reason", "cost")}
+    kept = {key: policy[key] for key in ("label", "reason", "cost", "proba", "rounds")}
     return {"chance": chance, "drawn": True, "policy": kept, "bought": list(bought)}

@@ -60,14 +60,14 @@ class OneCase(AnsweredCases):
     ----------
     used : Usage
         The price and the time of the orders so far.
-    items : list of str
-        What those orders were.
+    billed : list of list of str
+        Those orders' items, by round.
     """
 
     def __init__(self, in_hand: InHand, prior: Floats, *, may_skip: bool = True) -> None:
         super().__init__(1, prior)
         self.used = UNUSED
-        self.items: list[str] = []
+        self.billed: list[list[str]] = []
         self._in_hand, self._prior, self._may_skip = in_hand, prior, may_skip
         self._tariff, self._down = in_hand.tariff, in_hand.down
         self._on_file = frozenset(in_hand.on_file)
@@ -76,6 +76,11 @@ class OneCase(AnsweredCases):
         self._has_paid_ahead = False
         self._rounds: list[list[str]] = []
         self._awaited: dict[int, Item] = {}
+
+    @property
+    def items(self) -> list[str]:
+        """All the items on the bill."""
+        return [name for names in self.billed for name in names]
 
     def values(self, rows: Indices, features: Sequence[int]) -> Floats:
         return np.array([[self._known.get(j, math.nan) for j in features]])[: len(rows)]
@@ -142,7 +147,7 @@ class OneCase(AnsweredCases):
 
     def _copy(self) -> Self:
         case = type(self)(self._in_hand, self._prior, may_skip=False)
-        case.used, case.items, case._paid_for = self.used, self.items.copy(), self._paid_for
+        case.used, case.billed, case._paid_for = self.used, self.billed.copy(), self._paid_for
         case._rounds = self._rounds.copy()
         return case
 
@@ -161,7 +166,7 @@ class OneCase(AnsweredCases):
 
     def _charge_only(self, ordered: Ordered) -> None:
         self.used = self._invoice(ordered)
-        self.items = [item.name for item in ordered.items]
+        self.billed = [[item.name for item in items] for items in ordered.rounds(self._rounds)]
         not_awaited = self._on_file.union(self._in_hand.bought, self._down)
         for item in ordered.items:
             if item in self._tariff.items:  # Otherwise it is down or barred.
@@ -225,4 +230,4 @@ class OneCase(AnsweredCases):
         self.used = added(self.used, self._quote(tuple(adds), waived, self._in_hand.blank))
         self._paid_for = self._paid_for.union(adds)
         self._rounds.append(list(dict.fromkeys(item.name for item in adds.values())))
-        self.items += self._rounds[-1]
+        self.billed.append(self._rounds[-1])

@@ -48,12 +48,13 @@ class CaseRun:
     Attributes
     ----------
     result : Need or Decision
-    items : list of str
-        What the bill is for.
+    items, rounds : list
+        What the bill is for; and the same items in a list for each round.
     values : dict of int to float
         The encoded values in hand.
     before_audit : Decision or None
         For an ``audited`` case, the policy's own decision, once it has come to one.
+    rounds_before_audit : list of list of str
     by_audit : list of str
         The features that were bought after that.
     down : list of str
@@ -79,6 +80,7 @@ class CaseRun:
             raise DataError(f"stop is {stop!r}. Give True or False.")
         self._model, self._is_audited = model, audited
         self.before_audit: Decision | None = None
+        self.rounds_before_audit: list[list[str]] = []
         self.by_audit: list[str] = []
         paid = {model.position(n): cell for n, cell in _named(model, bought, "bought").items()}
         self._cells = _named(model, on_file, "on_file")
@@ -116,7 +118,7 @@ class CaseRun:
             self.result = self._at_deadline(case)
         elif self._has_asked_reference():
             case, self.result, _ = self._run(OneCase(self._in_hand, model.prior))
-        self.items = list(dict.fromkeys(case.items))
+        self.items, self.rounds = list(dict.fromkeys(case.items)), case.billed
         self.warnings.add(coders, {} if self._is_cut_short else case.stopped_by())
 
     @property
@@ -233,6 +235,7 @@ class CaseRun:
         if self.before_audit is None:
             decision = self._decision(case, amounts)
             self.before_audit = attrs.evolve(decision, proba=decision.proba.copy())
+            self.rounds_before_audit = case.billed.copy()
             self.by_audit = [self._model.names[j] for j in case.unasked()]
         run_audit(self._model, case, case.rows, amounts, self._terms)
 

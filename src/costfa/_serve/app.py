@@ -19,7 +19,7 @@ from costfa._estimators.classifier import CostAwareClassifier
 from costfa._runtime.audit import Audits
 from costfa._runtime.decisions import Need
 from costfa._runtime.fitted_model import FittedModel
-from costfa._runtime.log_writing import DecisionLog, audit_record
+from costfa._runtime.log_writing import DecisionLog, audit_record, orders_record
 from costfa._runtime.stepping import CaseRun
 from costfa._serve.about import about
 from costfa._serve.messages import MOST_BYTES, Answer, Case, Refusal, fault_in
@@ -167,9 +167,11 @@ def _run(trained: FittedModel, case: Case, audits: Audits) -> CaseRun:
 
 def _logged(case: Case, run: CaseRun, audits: Audits) -> dict[str, Any]:
     """Return a line of the log, but for the decision."""
-    policy = None if run.before_audit is None else run.before_audit.to_dict()
+    policy = None
+    if run.before_audit is not None:
+        policy = run.before_audit.to_dict() | {"rounds": run.rounds_before_audit}
     audit = audit_record(0.0 if is_blank(case.id) else audits.chance, policy, run.by_audit)
-    return case.model_dump() | {"down": run.down, "orders": run.items, "audit": audit}
+    return case.model_dump() | {"down": run.down, **orders_record(run.rounds), "audit": audit}
 
 
 def _record(log: DecisionLog, record: dict[str, Any]) -> None:
