@@ -11,11 +11,12 @@ from costfa._certify.constraints import constraints_of
 from costfa._data.table import column_name
 from costfa._estimators.classifier import CostAwareClassifier
 from costfa._estimators.summary import rulebook
-from costfa._evaluate import baselines
+from costfa._evaluate import baselines, served
 from costfa._evaluate.challenge import Challenge, in_service
 from costfa._evaluate.characteristics import characteristics
 from costfa._evaluate.inputs import is_training_table, read_inputs, yearly_cases
 from costfa._evaluate.lacking import find_lacking
+from costfa._evaluate.limits import limits_in_log, limits_in_run
 from costfa._evaluate.logged import draw_sample
 from costfa._evaluate.promises import TRAINING, Promises
 from costfa._evaluate.provenance import provenance
@@ -108,7 +109,9 @@ def evaluate(
     splits = {name: split(name, table, trained) for name in columns}
 
     trial, noted = Trial.of(trained, given.cases), InputWarnings(trained)
-    decisions = trial.with_columns(sample.filled if sample else {}).decide(warnings=noted)
+    replayed = trial.with_columns(sample.filled if sample else {}).decide(warnings=noted)
+    own = sample if sample and sample.is_in_service else None
+    decisions = served.as_served(replayed, own.log, trained) if own else replayed
     outcomes = trial.outcomes(decisions)
     trial = trial.without_unreadable()
     is_tree = book is not None and book.kind == "tree"
@@ -123,9 +126,13 @@ def evaluate(
         warn(" ".join(warnings))
 
     without_buying = baselines.buying_nothing(trial)
-    promises = Promises(trained, stated, without_buying).judged(
+    spending = None
+    if own and len(own.served) > len(own.log) and not own.is_weighted:
+        spending = served.spending(own.served, outcomes)
+    promises = Promises(trained, stated, without_buying, spending).judged(
         outcomes, lacking.extremes(trial, outcomes)
     )
+    promises += limits_in_log(trained, own.served) if own else limits_in_run(trained, decisions)
     was_trained_on = sample.is_training_log if sample else is_training_table(trained, given.cases)
     if was_trained_on:
         promises = [attrs.evolve(each, status=TRAINING) for each in promises]
@@ -143,7 +150,7 @@ def evaluate(
         if today.outcomes is not None and outcomes.is_labelled and not was_trained_on:
             challenge = Challenge.of(trial, sample, today.outcomes, outcomes, bounds)
     orders = {item: outcomes.share(cases).value for item, cases in decisions._orders.items()}
-    drift = ValueDrift.of(trained, decisions, noted)
+    drift = ValueDrift.of(trained, replayed, noted)
     complete = sample.audits(trial) if sample else None
     review = Review(
         trained=trained,
@@ -155,7 +162,7 @@ def evaluate(
         promises=promises,
         baselines=compared,
         cases_per_year=cases_per_year,
-        worth=worth_of_items(trial, decisions, stated, positive, complete),
+        worth=worth_of_items(trial, replayed, orders, stated, positive, complete),
         log=sample,
         bounds=bounds,
         challenge=challenge,

@@ -27,6 +27,8 @@ class LogSample:
     ----------
     log : Log
         With a column for each of the model's features.
+    served : Log
+        All the cases of the latest model, with an outcome or without.
     y, groups, weights : ndarray or None
         The arguments of ``evaluate`` for these cases.
     filled : dict of str to ndarray
@@ -38,14 +40,16 @@ class LogSample:
         Marks the cases that count only because they were audited.
     chance_weights : ndarray
         The weights that the caller gave, over each case's chance of an audit; or 0 if it had none.
-    is_in_service, is_training_log : bool
-        Whether the model wrote the log, and whether it was fitted on all of it.
+    is_in_service, is_training_log, is_weighted : bool
+        Whether the model wrote the log; whether it was fitted on all of it; and whether the caller
+        gave weights.
     counts : dict
         Of the whole log, for ``metrics.json``.
     notes : list of str
     """
 
     log: Log
+    served: Log
     y: Cells | None
     groups: Any
     weights: Floats | None
@@ -55,6 +59,7 @@ class LogSample:
     chance_weights: Floats
     is_in_service: bool
     is_training_log: bool
+    is_weighted: bool
     counts: dict[str, Any]
     notes: list[str]
 
@@ -157,6 +162,7 @@ def draw_sample(
     notes += _why_lacking(sample, lacking)
     return LogSample(
         log=sample,
+        served=whole.take(_of_latest_model(whole, np.arange(len(whole)), [])),
         y=None if labels is None else labels[kept],
         groups=at_rows(groups, whole, rows[kept], "groups"),
         weights=(own * inverse)[kept] if given is not None or needs_audit.any() else None,
@@ -166,6 +172,7 @@ def draw_sample(
         chance_weights=(own * log.draw.drawn / log.draw.chance.clip(1e-12))[kept],
         is_in_service=is_in_service,
         is_training_log=is_training_log,
+        is_weighted=given is not None and bool(np.ptp(given)),
         counts=counts,
         notes=notes,
     )

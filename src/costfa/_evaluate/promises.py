@@ -10,7 +10,7 @@ import numpy as np
 from costfa._base.arrays import Floats
 from costfa._base.messages import money
 from costfa._certify.constraints import constraints_of, rate_name
-from costfa._evaluate.checks import BROKEN, KEPT, TOO_FEW, Ceiling, Check, Floor, NoWorse
+from costfa._evaluate.checks import TOO_FEW, Ceiling, Check, Floor, NoWorse
 from costfa._evaluate.pairing import rise_in_total_cost
 from costfa._evaluate.stated import Stated
 from costfa._goals.loss import brier
@@ -23,7 +23,7 @@ from costfa._stats.outcomes import Outcomes
 
 LACKING = "not tested, for lack of values"
 TRAINING = "not tested, on the training cases"
-PRICE, HARD_LIMIT, NOTHING = "mean price", "hard limit", "comparison with buying nothing"
+PRICE, NOTHING = "mean price", "comparison with buying nothing"
 ALERT_RATE = "alert rate"
 FEWEST_CASES = 30
 """With fewer, nothing is judged, since the intervals of money cannot be trusted."""
@@ -51,11 +51,15 @@ class _Claim:
 
 @attrs.frozen(eq=False)
 class Promises:
-    """Checks outcomes against a model's goal and estimates, and against buying ``nothing``."""
+    """Checks outcomes against a model's goal and estimates, and against buying ``nothing``.
+
+    ``spending`` is for the mean price, where more cases show that than have an outcome.
+    """
 
     trained: FittedModel
     stated: Stated
     nothing: Outcomes
+    spending: Outcomes | None = None
 
     def judged(self, outcomes: Outcomes, extremes: Sequence[Outcomes] = ()) -> list[Promise]:
         """Return each promise with its status.
@@ -80,12 +84,12 @@ class Promises:
             if not self.trained.goal.has_reference:
                 claims.append(self._against_nothing(outcomes))
         claims += self._alert_rate(outcomes)
-        claims += self._price(outcomes)
+        claims += self._price(outcomes if self.spending is None else self.spending)
         level, promises = level_for(len(claims)), []
         for each in claims:
             status = TOO_FEW if len(outcomes) < FEWEST_CASES else each.check.status(level)
             promises.append(Promise(each.name, each.promised, each.got or "no such cases", status))
-        return promises + self._hard_limit(outcomes)
+        return promises
 
     def _certified(self, outcomes: Outcomes) -> Iterator[_Claim]:
         kind = "Certified" if self.stated.summary["certificate"] else "Asked for, but not certified"
@@ -139,7 +143,10 @@ class Promises:
         if price is not None:
             words = f"{kind}: a mean price of about {money(price)} (up to a tenth more)"
             check = attrs.evolve(self._ceiling(price, outcomes, outcomes.price), is_firm=True)
-            yield _Claim(PRICE, words, amount(check.found), check)
+            got = amount(check.found)
+            if self.spending is not None:
+                got += f" over all its {len(outcomes):,} logged cases"
+            yield _Claim(PRICE, words, got, check)
 
     def _ceiling(self, stated: float, outcomes: Outcomes, amounts: Floats) -> Ceiling:
         """Allow for the error of the limit too, since the policy was tuned to it on a sample."""
@@ -169,13 +176,6 @@ class Promises:
         if np.count_nonzero(sizes) < 2:  # Nothing is worth buying where the answer is always one.
             excesses = [Estimate(math.nan)]
         return _Claim(NOTHING, "No worse than buying nothing", got, NoWorse(tuple(excesses)))
-
-    def _hard_limit(self, outcomes: Outcomes) -> list[Promise]:
-        cap, most = self.trained.tariff.max_cost, float(outcomes.price.max())
-        if cap is None:
-            return []
-        words, got = f"Hard limit: no case over {money(cap)}", f"at most {money(most)}"
-        return [Promise(HARD_LIMIT, words, got, KEPT if most <= cap else BROKEN)]
 
 
 def _left_out(outcomes: Outcomes) -> str:

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from costfa._base.messages import money
 from costfa._evaluate.checks import BROKEN, KEPT, NO_CASES, TOO_FEW, UNCLEAR
-from costfa._evaluate.promises import ALERT_RATE, HARD_LIMIT, LACKING, NOTHING, PRICE, Promise
+from costfa._evaluate.limits import LIMITS
+from costfa._evaluate.promises import ALERT_RATE, LACKING, NOTHING, PRICE, Promise
 from costfa._runtime.fitted_model import FittedModel
 from costfa._stats.metrics import METRICS, RATES
 from costfa._stats.outcomes import Outcomes
@@ -31,7 +32,7 @@ def has_passed(promises: Sequence[Promise]) -> bool | None:
 
 
 def _promises_answers(promises: Sequence[Promise]) -> bool:
-    return any(each.name not in (PRICE, ALERT_RATE, HARD_LIMIT, NOTHING) for each in promises)
+    return any(each.name not in (PRICE, ALERT_RATE, NOTHING, *LIMITS) for each in promises)
 
 
 def headline(

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Container, Mapping
 
 import attrs
 import numpy as np
@@ -47,15 +47,20 @@ class Worth:
 
 
 def worth_of_items(
-    trial: Trial, decisions: Decisions, stated: Stated, positive: int, complete: Trial | None = None
+    trial: Trial,
+    decisions: Decisions,
+    shares: Mapping[str, float],
+    stated: Stated,
+    positive: int,
+    complete: Trial | None = None,
 ) -> dict[str, Worth]:
     """Return each priced item's worth, by falling share of spending.
 
-    Of a log, only the ``complete`` cases show what the policy would do without an item.
+    ``shares`` are those of the cases that ordered each item. Of a log, only the ``complete`` cases
+    show what the policy would do without an item.
     """
     trained, outcomes = trial.trained, trial.outcomes(decisions)
     items = [item for item in trained.tariff.items if item.price > 0]
-    shares = {name: outcomes.share(cases).value for name, cases in decisions._orders.items()}
     spending = {
         item.name: shares.get(item.name, 0) * _price_paid(item, trained, decisions)
         for item in items
