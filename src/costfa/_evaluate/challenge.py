@@ -8,16 +8,14 @@ import attrs
 import numpy as np
 
 from costfa._base.arrays import Floats
-from costfa._base.messages import money
 from costfa._evaluate.baselines import Baseline
-from costfa._evaluate.inputs import class_positions
 from costfa._evaluate.lacking import Lacking
 from costfa._evaluate.logged import LogSample
 from costfa._evaluate.pairing import rise_in_total_cost
 from costfa._evaluate.promises import FEWEST_CASES
+from costfa._evaluate.rebilling import rebilled
+from costfa._evaluate.served import policy_actions
 from costfa._evaluate.trial import Trial
-from costfa._goals.loss import REFERRED
-from costfa._records.log import BOUGHT, ON_FILE
 from costfa._report.text import amount, points
 from costfa._stats.differences import TOLERANCE, mean_change
 from costfa._stats.estimates import Z_95, Estimate
@@ -27,13 +25,11 @@ from costfa._stats.rare_classes import rare_classes
 
 BETTER, WORSE, ALIKE, TRADE = "better", "worse", "alike", "a trade-off"
 FEW_AUDITS, FEW_CASES = "too few audits to tell", "too few cases to tell"
-UNKNOWABLE = "audits cannot tell"
+UNKNOWABLE, NO_REFER_COST = "audits cannot tell", "needs a refer_cost"
 _ALIKE = TOLERANCE / 2
 """A part of the loss in service. An interval within this of 0 leaves nothing that matters."""
 _Z_FOR_POWER = 2.8
 """Standard errors in a difference that a 95% interval shows four times in five."""
-_OTHER_PRICES = 0.01
-"""The change in the mean bill from which the log's prices are taken not to be the model's."""
 _OPENINGS = {
     BETTER: "It is better than the model in service.",
     WORSE: "It is worse than the model in service.",
@@ -42,45 +38,28 @@ _OPENINGS = {
     FEW_AUDITS: "There are too few audits to tell it from the model in service.",
     FEW_CASES: "There are too few cases to tell it from the model in service.",
     UNKNOWABLE: "The audits lack too many of its values to tell it from the model in service.",
+    NO_REFER_COST: (
+        "It cannot be compared with the model in service, which refers cases, since it has no "
+        "price for a referral. Give it a refer_cost (--refer-cost)."
+    ),
 }
 
 
 def in_service(trial: Trial, sample: LogSample, outcomes: Outcomes) -> Baseline:
     """Score what the log's policy decided before any audit, at the challenger's costs."""
-    trained, decisions, notes = trial.trained, sample.log.decisions, []
-    labels = decisions["policy_label"].tolist()
-    actions = class_positions(labels, sample.log, trained, "from the model in service the label")
-    referred = np.asarray(decisions["policy_reason"] == "referred")
-    if trained.goal.refer_cost is not None:
-        actions = np.where(referred, REFERRED, actions)
-    elif referred.any():
-        notes.append("This model has no refer_cost, so referred cases count by their best guess.")
-    logged = attrs.evolve(outcomes, price=decisions["cost"] - decisions["audit_cost"])
-    billed = attrs.evolve(outcomes, price=_at_own_prices(trial, sample, logged.price))
-    then, now = (each.mean(each.price).mean for each in (logged, billed))
-    if abs(now - then) > _OTHER_PRICES * then:
-        logged = billed
-        notes.append(
-            f"The values that the model in service bought are billed by this model's price list, "
-            f"at {money(now)} a case. The log has {money(then)}."
-        )
+    actions = policy_actions(sample.log, trial.trained)
+    bills, notes = rebilled(trial.trained, sample.log, outcomes.weights)
+    logged = attrs.evolve(outcomes, price=bills)
     if outcomes.is_labelled:
         logged = trial.cases.relabelled(logged, actions)
+    if _has_unpriced_referrals(trial, sample):
+        logged = attrs.evolve(logged, error_costs=None)
     return attrs.evolve(Baseline.of(logged), notes=tuple(notes))
 
 
-def _at_own_prices(trial: Trial, sample: LogSample, logged: Floats) -> Floats:
-    """Bill each case's values again, unless one is not in the challenger's price list."""
-    log, names = sample.log, trial.trained.names
-    had = log.marked(names, ON_FILE, BOUGHT)
-    columns = {name: np.where(had[:, j], log[name], np.nan) for j, name in enumerate(names)}
-    for name in trial.trained.on_file_columns:
-        columns.pop(name, None)
-    coded = dict(zip(names, had.T, strict=True))
-    table = attrs.evolve(log, columns={**log.columns, **columns}, coded=coded)
-    own = attrs.evolve(trial, cases=attrs.evolve(trial.cases, table=table))
-    has_others = log.marked([name for name in log.states if name not in names], BOUGHT).any(axis=1)
-    return np.where(has_others, logged, own.decide(buy_all=True).cost)
+def _has_unpriced_referrals(trial: Trial, sample: LogSample) -> bool:
+    has_referred = (sample.served.decisions["policy_reason"] == "referred").any()
+    return bool(has_referred) and trial.trained.goal.refer_cost is None
 
 
 @attrs.frozen
@@ -111,10 +90,14 @@ class Challenge:
             found = mean_change(before, losses(own) - losses(before))
             return bonett_price(found, found.n_cases)
 
-        change, price = paired(after), mean_change(before, after.price - before.price)
+        price = mean_change(before, after.price - before.price)
+        for each in bounds:
+            price = price.covering(mean_change(before, each.price - before.price))
+        if _has_unpriced_referrals(trial, sample):
+            return cls(NO_REFER_COST, measure, Estimate(math.nan), price, None)
+        change = paired(after)
         for each in bounds:
             change = change.covering(paired(each))
-            price = price.covering(mean_change(before, each.price - before.price))
         in_use = before.mean(losses(before))
         verdict = _verdict(change, None if after.error_costs is not None else price, in_use.mean)
         is_same = np.array_equal(before.actions, after.actions) and not bounds
@@ -138,6 +121,8 @@ class Challenge:
     def sentences(self) -> str:
         """Return the verdict, with the figures behind it."""
         change = self.change
+        if self.verdict == NO_REFER_COST:
+            return _OPENINGS[self.verdict]
         if self.measure == "total cost":
             text = f"The change in total cost is {amount(change)} a case."
         else:

@@ -37,7 +37,8 @@ _MOST_IN_MATRIX, _LETTERS_ACROSS = 12, 48
 def comparison(review: Review, ways: Mapping[str, Mapping[str, float]]) -> Rows:
     """Set the policy beside the baselines: for these cases, or for a year."""
     shown = {key: column for key, column in _COLUMNS.items() if key in ways["policy"]}
-    if review.trained.goal.refer_cost is None:
+    refers = any(figures.get("referred") for figures in ways.values())
+    if review.trained.goal.refer_cost is None and not refers:
         shown.pop("referred", None)
     if ways is review.yearly and "total_cost" in shown:
         shown["total_cost"] = "Total cost", _WHOLE

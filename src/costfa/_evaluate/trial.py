@@ -8,6 +8,8 @@ import numpy as np
 from costfa._base.arrays import Cells
 from costfa._base.messages import listing, near_miss
 from costfa._estimators.labelled import LabelledCases
+from costfa._evaluate.panel_outages import panels_down, with_rows
+from costfa._records.log import Log
 from costfa._runtime.batch import decide
 from costfa._runtime.decisions import Decisions
 from costfa._runtime.fitted_model import FittedModel
@@ -70,6 +72,17 @@ class Trial:
         warnings: InputWarnings | None = None,
     ) -> Decisions:
         """Decide the cases. Whatever there is to warn of is noted in ``warnings``, or dropped."""
+        table, without = self.cases.table, list(without)
+        decisions = self._decide(without, buy_all, warnings)
+        if isinstance(table, Log):
+            for panels, rows in panels_down(self.trained, table).items():
+                part = attrs.evolve(self, cases=self.cases.take(rows))
+                decisions = with_rows(decisions, rows, part._decide([*without, *panels], buy_all))
+        return decisions
+
+    def _decide(
+        self, without: list[str], buy_all: bool, warnings: InputWarnings | None = None
+    ) -> Decisions:
         return decide(
             self.trained,
             self.cases.table,

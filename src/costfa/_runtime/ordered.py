@@ -34,7 +34,7 @@ class Ordered:
             (name,) = match_names([given], names)
             if name not in names:
                 raise DataError(f"ordered names {name!r}, {_instead(tariff, name)}")
-            items.setdefault(_item_named(tariff, name, bought), number)
+            items.setdefault(item_named(tariff, name, bought), number)
         for feature in bought:
             if not any(feature in item.features for item in items):
                 items[_free_item(tariff, feature)] = None
@@ -75,7 +75,7 @@ def _entries(ordered: Any) -> list[tuple[str, int | None]]:
     return entries
 
 
-def _item_named(tariff: ExactTariff, name: str, bought: Collection[int]) -> Item:
+def item_named(tariff: ExactTariff, name: str, bought: Collection[int]) -> Item:
     """Return an item. If a panel has the name of a feature that is sold alone, the results tell."""
     namesakes = [item for item in tariff.items if item.name == name]
     return max(namesakes, key=lambda item: (len(set(item.features) & set(bought)), -item.price))
