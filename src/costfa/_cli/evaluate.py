@@ -51,6 +51,7 @@ def evaluate(
     import warnings
 
     from costfa._evaluate import evaluation
+    from costfa._evaluate.joined import JoinedLabels
     from costfa._storage.loading import load
     from costfa.errors import CostfaWarning
 
@@ -63,6 +64,7 @@ def evaluate(
             wanted = [*others, *trained.sampling.columns]
             reading = outcomes, target, wanted, id_column, layout, trained.schema
             cases = read_logs(data, *reading, are_classes=True)
+            labels: object = cases.labels
         else:
             cases = read_for(
                 trained,
@@ -74,12 +76,15 @@ def evaluate(
                 with_ids=True,
                 outcomes=outcomes,
             )
+            labels = cases.labels
+            if outcomes is not None and cases.labels is not None:
+                labels = JoinedLabels(cases.labels)
         are_the_ids = groups is None and trained.sampling.groups == (id_column,)
         with warnings.catch_warnings(action="ignore", category=CostfaWarning):  # printed below
             found = evaluation.evaluate(
                 classifier,
                 cases.table,
-                cases.labels,
+                labels,
                 by=columns,
                 groups=cases.ids if are_the_ids else groups,
                 sample_weight=weights,

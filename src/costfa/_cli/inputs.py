@@ -202,6 +202,7 @@ def read_for(
     """Read new cases as a model's features were read, with some other columns.
 
     ``with_ids`` adds the model's columns of groups and weights, and any that is named like an id.
+    A case that has no row in ``outcomes`` is kept, with None for its label.
     """
     from costfa._io import read_cases
     from costfa._records.sampling import ignoring
@@ -222,6 +223,7 @@ def read_for(
         with_ids=with_ids,
         outcomes=outcomes,
         others=[name for name in others if name not in trained.names],
+        keep_unlabelled=True,
         layout=layout.layout(),
         long=layout.long_form(id_column),
     )

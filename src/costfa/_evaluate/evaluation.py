@@ -15,6 +15,7 @@ from costfa._evaluate import baselines, served
 from costfa._evaluate.challenge import Challenge, in_service
 from costfa._evaluate.characteristics import characteristics
 from costfa._evaluate.inputs import is_training_table, read_inputs, yearly_cases
+from costfa._evaluate.joined import JoinedLabels, fair_sample
 from costfa._evaluate.lacking import find_lacking
 from costfa._evaluate.limits import limits_in_log, limits_in_run
 from costfa._evaluate.logged import draw_sample
@@ -93,7 +94,7 @@ def evaluate(
     cases_per_year = yearly_cases(cases_per_year)
     trained, stated = clf._fitted(), Stated(clf.summary())
     book, positive = rulebook(trained), _positive(trained)
-    sample = None
+    sample, notes = None, list[str]()
     if isinstance(X, Log):
         if practice is not None:
             raise SettingError("A log shows what was decided, so leave practice out.")
@@ -101,6 +102,11 @@ def evaluate(
             trained = attrs.evolve(trained, reference=attrs.evolve(trained.reference, model=None))
         sample = draw_sample(trained, clf._fingerprint(), X, y, groups, sample_weight)
         X, y, groups, sample_weight = sample.log, sample.y, sample.groups, sample.weights
+        notes = sample.notes
+    elif isinstance(y, JoinedLabels):
+        fair = fair_sample(trained, X, y.labels, groups, sample_weight, practice)
+        X, y, groups, sample_weight = fair.table, fair.y, fair.groups, fair.weights
+        practice, notes = fair.practice, fair.notes
     given = read_inputs(
         trained, X, y, groups=groups, sample_weight=sample_weight, practice=practice
     )
@@ -121,7 +127,7 @@ def evaluate(
     noted.unordered.clear()  # The warning about lacking values says more.
     warnings = lacking.warning(outcomes, has_reference=trained.goal.has_reference)
     warnings += noted.sentences(table.origin or "The data")
-    warnings += sample.notes if sample else []
+    warnings += notes
     if warnings:
         warn(" ".join(warnings))
 

@@ -8,15 +8,26 @@ import numpy as np
 from costfa._base.arrays import Cells, Floats, Indices, Mask
 from costfa._base.messages import listing, money
 from costfa._data.cells import as_text
-from costfa._estimators.labelled import LabelledCases
 from costfa._evaluate.lacking import Lacking, filled_in
 from costfa._evaluate.trial import Trial
 from costfa._records.log import BY_AUDIT, UNAVAILABLE, Log
-from costfa._records.log_outcomes import ADVICE, Labelled, at_rows, labels_at
+from costfa._records.log_outcomes import (
+    ADVICE,
+    Labelled,
+    at_rows,
+    have_outcomes,
+    labels_at,
+    without_blanks,
+)
 from costfa._records.sampling import case_weights
 from costfa._runtime.features import named
 from costfa._runtime.fitted_model import FittedModel
-from costfa._stats.outcomes import UNKNOWN, Outcomes
+from costfa._stats.outcomes import Outcomes
+
+_ONLY_EARLIER_OUTCOMES = (
+    "Every outcome is of an earlier model's case, so none is used. Wait for those of the model in "
+    "service. To judge by an earlier model's cases, give only its part of the log."
+)
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -43,6 +54,8 @@ class LogSample:
     is_in_service, is_training_log, is_weighted : bool
         Whether the model wrote the log; whether it was fitted on all of it; and whether the caller
         gave weights.
+    awaits_outcomes : bool
+        Whether only the cases of earlier models have outcomes.
     counts : dict
         Of the whole log, for ``metrics.json``.
     notes : list of str
@@ -60,6 +73,7 @@ class LogSample:
     is_in_service: bool
     is_training_log: bool
     is_weighted: bool
+    awaits_outcomes: bool
     counts: dict[str, Any]
     notes: list[str]
 
@@ -118,19 +132,27 @@ def draw_sample(
     notes: list[str] = []
     whole = _with_features(trained, whole, notes)
     weights = trained.sampling.weights_column(whole) if weights is None else weights
-    rows, counts = np.arange(len(whole)), _counts(whole)
+    counts, latest = _counts(whole), _of_latest_model(whole, notes)
+    served, rows, awaits_outcomes = whole.take(latest), latest, False
     if y is not None:
-        found = Labelled.find(whole, y, weights)
-        counts |= {"without_outcome": found.n_without, "is_selective": bool(found.selection)}
-        notes += found.notes
-        if found.selection:
-            notes.append(f"{found.selection} So no outcome is used. {ADVICE}")
-            y = None
+        has_outcome = have_outcomes(y, whole)
+        counts["without_outcome"] = int((~has_outcome).sum())
+        awaits_outcomes = not has_outcome[latest].any()
+        if awaits_outcomes:
+            notes.append(_ONLY_EARLIER_OUTCOMES)
+        else:
+            own_y = at_rows(y, whole, latest, "y")
+            found = Labelled.find(served, own_y, at_rows(weights, whole, latest, "sample_weight"))
+            notes += found.notes
+            if found.selection:
+                counts["is_selective"] = True
+                notes.append(f"{found.selection} So no outcome is used. {ADVICE}")
+            else:
+                rows = latest[found.rows]
+        if awaits_outcomes or counts["is_selective"]:
+            y, groups = None, without_blanks(groups, whole, "groups")
             if weights is not None:  # Those may be the outcomes' own, and blank for the rest.
                 weights = np.ones(len(whole))
-        else:
-            rows = found.rows
-    rows = _of_latest_model(whole, rows, notes)
     rows, is_training_log = _not_fitted_on(trained, whole, rows, notes)
     log = whole.take(rows)
     given = case_weights(at_rows(weights, whole, rows, "sample_weight"), log)
@@ -162,7 +184,7 @@ def draw_sample(
     notes += _why_lacking(sample, lacking)
     return LogSample(
         log=sample,
-        served=whole.take(_of_latest_model(whole, np.arange(len(whole)), [])),
+        served=served,
         y=None if labels is None else labels[kept],
         groups=at_rows(groups, whole, rows[kept], "groups"),
         weights=(own * inverse)[kept] if given is not None or needs_audit.any() else None,
@@ -173,6 +195,7 @@ def draw_sample(
         is_in_service=is_in_service,
         is_training_log=is_training_log,
         is_weighted=given is not None and bool(np.ptp(given)),
+        awaits_outcomes=awaits_outcomes,
         counts=counts,
         notes=notes,
     )
@@ -224,17 +247,11 @@ def _counts(log: Log) -> dict[str, Any]:
     }
 
 
-def _trial(trained: FittedModel, log: Log) -> Trial:
-    truth = np.full(len(log), UNKNOWN)
-    cases = LabelledCases(table=log, schema=trained.schema, classes=trained.classes, truth=truth)
-    return Trial.of(trained, cases)
-
-
 def _with_features(trained: FittedModel, log: Log, notes: list[str]) -> Log:
     """Give the log the model's names, and a column for each feature that it lacks."""
     table = named(log, trained.names, trained.given_columns)
     assert isinstance(table, Log)
-    absent = _trial(trained, table).absent
+    absent = Trial.unlabelled(trained, table).absent
     if needed := [name for name in absent if name in trained.needed]:
         notes.append(
             f"The log has no value of {listing(needed)}, which this model buys. It may be the log "
@@ -243,15 +260,17 @@ def _with_features(trained: FittedModel, log: Log, notes: list[str]) -> Log:
     return table.with_unordered(absent)
 
 
-def _of_latest_model(log: Log, rows: Indices, notes: list[str]) -> Indices:
-    models = log.decisions["model"][rows]
-    is_latest = np.asarray(models == models[-1])
+def _of_latest_model(log: Log, notes: list[str]) -> Indices:
+    """Return the cases of the model that wrote the last line."""
+    models = log.decisions["model"]
+    latest = models[np.argsort(log.details["last_time"], kind="stable")[-1]]
+    is_latest = np.asarray(models == latest)
     if not is_latest.all():
         notes.append(
-            f"Several models wrote the log. The latest ({str(models[-1])[:12]}) is taken to be in "
+            f"Several models wrote the log. The latest ({str(latest)[:12]}) is taken to be in "
             f"service, and the {(~is_latest).sum():,} cases of the others are left out."
         )
-    return np.asarray(rows[is_latest])
+    return np.flatnonzero(is_latest)
 
 
 def _not_fitted_on(
@@ -276,7 +295,7 @@ def _replayed(trained: FittedModel, log: Log) -> tuple[dict[str, Cells], Mask, M
 
     The value in a gap cannot matter until the policy buys it, so any stand-in shows that.
     """
-    trial, is_read = _trial(trained, log), np.isin(trained.names, trained.readable)
+    trial, is_read = Trial.unlabelled(trained, log), np.isin(trained.names, trained.readable)
 
     def run(gaps: Mask) -> tuple[dict[str, Cells], Mask]:
         columns = filled_in(trial, {int(j): gaps[:, j] for j in np.flatnonzero(gaps.any(axis=0))})

@@ -158,6 +158,8 @@ class Review:
         if self.is_training_table:
             return verdict.on_training_table(self.outcomes)
         sentences = [verdict.headline(self.promises, self.outcomes, self.trained, self.positive)]
+        if self.log is not None and self.log.awaits_outcomes:
+            sentences.append("The model in service has no outcomes yet.")
         if self.challenge is not None:
             sentences.append(self.challenge.sentences())
         if self.shortfalls:

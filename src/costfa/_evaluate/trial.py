@@ -7,6 +7,7 @@ import numpy as np
 
 from costfa._base.arrays import Cells
 from costfa._base.messages import listing, near_miss
+from costfa._data.table import Table
 from costfa._estimators.labelled import LabelledCases
 from costfa._evaluate.panel_outages import panels_down, with_rows
 from costfa._records.log import Log
@@ -14,7 +15,7 @@ from costfa._runtime.batch import decide
 from costfa._runtime.decisions import Decisions
 from costfa._runtime.fitted_model import FittedModel
 from costfa._runtime.input_warnings import InputWarnings
-from costfa._stats.outcomes import Outcomes
+from costfa._stats.outcomes import UNKNOWN, Outcomes
 from costfa.errors import DataError
 
 
@@ -48,6 +49,19 @@ class Trial:
             )
         blanks = {name: np.full(len(table), np.nan) for name in absent}
         return cls(trained, cases, absent).with_columns(blanks)
+
+    @classmethod
+    def unlabelled(cls, trained: FittedModel, table: Table) -> "Trial":
+        """Return a trial that only decides, and reads no column of weights or groups."""
+        cases = LabelledCases(
+            table=table,
+            schema=trained.schema,
+            classes=trained.classes,
+            truth=np.full(len(table), UNKNOWN),
+            weights=np.ones(len(table)),
+            groups=np.arange(len(table)),
+        )
+        return cls.of(trained, cases)
 
     def with_columns(self, columns: dict[str, Cells]) -> "Trial":
         """Return the trial with other values in some columns."""

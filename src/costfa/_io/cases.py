@@ -20,7 +20,7 @@ from costfa._data.targets import is_a_quantity, quantity_error
 from costfa._io.layout import Layout
 from costfa._io.long_form import LongForm
 from costfa._io.opening import FilePath
-from costfa._io.outcomes import outcome_rows
+from costfa._io.outcomes import cells_at, outcome_rows
 from costfa._io.request import Request
 from costfa._io.tables import read_whole
 from costfa.errors import DataError, SettingError
@@ -59,14 +59,15 @@ def read_cases(
     with_ids: bool = False,
     outcomes: FilePath | None = None,
     others: Iterable[str] = (),
+    keep_unlabelled: bool = False,
 ) -> CaseFile:
     """Read cases to train on or to buy for, and refuse what would spoil a model.
 
     ``expected`` names the priced features. Being priced, they are not taken for ids on account
     of their names. ``categories`` are a model's, by column. ``with_ids`` is as in
     :class:`Request`. With ``outcomes``, that file holds the target and any of the ``others``, such
-    as a column of groups, that the cases lack. Cases without an outcome are left out. The other
-    parameters are those of :func:`read_table`.
+    as a column of groups, that the cases lack. Cases without an outcome are left out, or with
+    ``keep_unlabelled`` get blanks. The other parameters are those of :func:`read_table`.
     """
     if target is not None and id_column is not None and fold(target) == fold(id_column):
         raise SettingError(f"{target!r} is named as both the target and the id. Change one.")
@@ -105,21 +106,21 @@ def read_cases(
         further = [name for name in others if fold(name) not in present]
         known = read_outcomes(outcomes, *names, further, schema, are_classes=are_classes)
         rows = outcome_rows(ids, known, names[0])
-        labels = np.append(known[names[1]], np.array([None]))[rows]
+        labels = cells_at(known[names[1]], rows)
         if fold(names[1]) in map(fold, features.names):
             raise DataError(
                 f"Both {table.origin} and {outcomes} have the column {target!r}. Leave out "
                 "--outcomes, or delete that column from the cases."
             )
-        kept = np.flatnonzero(~are_blank(labels))
+        kept = np.flatnonzero(keep_unlabelled | ~are_blank(labels))
         if len(kept) < len(ids):
             warn(
                 f"{len(ids) - len(kept):,} of the {len(ids):,} cases have no outcome in "
                 f"{outcomes}, and are left out. The others are taken to be a fair sample."
             )
         features, labels, ids = features.take(kept), labels[kept], ids[kept]
-        added = known.drop(*names).take(rows[kept])
-        features = attrs.evolve(features, columns={**features.columns, **added.columns})
+        added = {name: cells_at(known[name], rows[kept]) for name in known.drop(*names)}
+        features = attrs.evolve(features, columns={**features.columns, **added})
     unused = attrs.evolve(schema, ignore=tuple(filter(request.ignores, features.names)))
     features = check_features(features, unused, expected)
     features = attrs.evolve(features, categorical=features.categorical - set(special))

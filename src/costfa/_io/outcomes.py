@@ -45,6 +45,12 @@ def outcome_rows(ids: Cells, outcomes: Table, id_column: str) -> Indices:
     return found
 
 
+def cells_at(cells: Cells, rows: Indices) -> Cells:
+    """Return a column of the outcomes by case. The row -1 gives a blank."""
+    blank = np.array([np.nan if cells.dtype.kind == "f" else None])
+    return np.append(cells, blank)[rows]
+
+
 def _check_agree(outcomes: Table, first: int, row: int, own: str) -> None:
     for name, cells in outcomes.columns.items():
         if repr(cells[first]) != repr(cells[row]):
@@ -73,7 +79,5 @@ def with_outcomes(cases: T, outcomes: Table, id_column: str) -> T:
                 f"Both {cases.origin} and {outcomes.origin or 'the outcomes'} have the column "
                 f"{name!r}. Rename or delete it in the outcomes."
             )
-        cells = outcomes[name]
-        blank = np.array([np.nan if cells.dtype.kind == "f" else None])
-        added[name] = np.append(cells, blank)[rows]
+        added[name] = cells_at(outcomes[name], rows)
     return attrs.evolve(cases, columns={**cases.columns, **added})
