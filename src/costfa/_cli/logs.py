@@ -19,10 +19,10 @@ DataOrLogs: TypeAlias = Annotated[
 
 
 def are_logs(data: Sequence[Path]) -> bool:
-    """Say whether DATA is logs, and not one table."""
-    from costfa._records.log_reading import is_log
+    """Say whether DATA is logs, and not one table. An empty file is refused as either."""
+    from costfa._records.log_reading import is_empty, is_log
 
-    return len(data) > 1 or is_log(data[0])
+    return len(data) > 1 or is_log(data[0]) or is_empty(data[0])
 
 
 def read_logs(
@@ -39,10 +39,11 @@ def read_logs(
     """Read logs, with the target and any of the ``others`` that a file of outcomes holds."""
     from costfa._io import CaseFile
     from costfa._io.cases import read_outcomes
-    from costfa._io.outcomes import with_outcomes
-    from costfa._records.log import ID
+    from costfa._records.log import ID, refuse_empty
     from costfa._records.log_reading import read_log
 
+    log = read_log(data)
+    refuse_empty(log)
     if layout != TableFlags():
         raise SettingError("A log has a form of its own. Leave out --long, --sheet and the like.")
     if (outcomes is None) != (target is None):
@@ -50,12 +51,11 @@ def read_logs(
             f"A log holds no labels. Give both --outcomes, a file with the column {ID!r}, and "
             "--target, its column of labels."
         )
-    log = read_log(data)
     if outcomes is None or target is None:
         return CaseFile(log, None, log[ID])
     further = [name for name in others if name is not None and name not in log.columns]
     names = id_column or ID, target, further
     known = read_outcomes(outcomes, *names, schema, are_classes=are_classes)
     known = known.renamed([ID if name == id_column else name for name in known])
-    log = with_outcomes(log, known, ID)
+    log = log.with_outcomes(known)
     return CaseFile(log.drop(target), log[target], log[ID])

@@ -10,7 +10,7 @@ from costfa._base.messages import listing, money
 from costfa._data.cells import as_text
 from costfa._evaluate.lacking import Lacking, filled_in
 from costfa._evaluate.trial import Trial
-from costfa._records.log import BY_AUDIT, UNAVAILABLE, Log
+from costfa._records.log import BY_AUDIT, UNAVAILABLE, Log, refuse_empty
 from costfa._records.log_outcomes import (
     ADVICE,
     Labelled,
@@ -129,6 +129,7 @@ def draw_sample(
     trained: FittedModel, fingerprint: str | None, whole: Log, y: Any, groups: Any, weights: Any
 ) -> LogSample:
     """Choose the cases, and weigh them. The last three arguments are those of ``evaluate``."""
+    refuse_empty(whole)
     notes: list[str] = []
     whole = _with_features(trained, whole, notes)
     weights = trained.sampling.weights_column(whole) if weights is None else weights

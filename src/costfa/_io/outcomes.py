@@ -5,7 +5,7 @@ from typing import TypeVar
 import attrs
 import numpy as np
 
-from costfa._base.arrays import Cells, Indices
+from costfa._base.arrays import Cells, Indices, Mask
 from costfa._base.messages import listing, warn
 from costfa._data.cells import text_or_none
 from costfa._data.table import Table
@@ -60,19 +60,25 @@ def _check_agree(outcomes: Table, first: int, row: int, own: str) -> None:
             )
 
 
-def with_outcomes(cases: T, outcomes: Table, id_column: str) -> T:
-    """Add the other columns of some outcomes to the cases. A case without a row gets blanks."""
+def with_outcomes(cases: T, outcomes: Table, id_column: str, is_row_number: Mask) -> T:
+    """Add the other columns of some outcomes to the cases. A case without a row gets blanks.
+
+    So does one whose id ``is_row_number``. An outcome that would fall on such a case is refused.
+    """
     outcomes = outcomes.spelt_as([id_column])
     ids = [text_or_none(cell) for cell in outcomes[id_column].tolist()]
     columns = {**outcomes.columns, id_column: np.array(ids, object)}
     outcomes = attrs.evolve(outcomes, columns=columns)
-    rows, added = outcome_rows(cases[id_column], outcomes, id_column), {}
-    counts = np.bincount(rows + 1)[1:]
-    if (counts > 1).any():
+    own_ids = cases[id_column].copy()
+    own_ids[is_row_number] = None
+    row_numbers = set(cases[id_column][is_row_number]).difference(own_ids)
+    if is_row_number.all() or not row_numbers.isdisjoint(ids):
         raise DataError(
-            f"Several cases have the id {ids[counts.argmax()]!r}, a row number of their batches, "
-            "so outcomes cannot be joined. Give decide the cases' own ids, or a log for each batch."
+            f"{is_row_number.sum():,} cases of {cases.origin} were logged without ids, under their "
+            "row numbers, so outcomes cannot be joined to them. Log the cases with their own ids: "
+            "costfa predict --id COL, or decide(ids=...)."
         )
+    rows, added = outcome_rows(own_ids, outcomes, id_column), {}
     for name in outcomes.drop(id_column):
         if name in cases.columns:
             raise DataError(

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from costfa._base.arrays import Indices, Mask
 from costfa._buying.tariff import Tariff
 from costfa._data.table import Table
+from costfa._io.outcomes import with_outcomes
 from costfa._stats.audits import AuditDraw
 from costfa.errors import DataError
 
@@ -70,6 +71,11 @@ class Log(Table):
         tests = frozenset(names).union(self.not_ordered or ())
         return attrs.evolve(self, columns={**self.columns, **blanks}, not_ordered=tests)
 
+    def with_outcomes(self, outcomes: Table) -> "Log":
+        """Return the log with the other columns of a table that has the column ``id``."""
+        refuse_empty(self)
+        return with_outcomes(self, outcomes, ID, self.details["is_row_number"])
+
     def take(self, rows: Indices) -> "Log":
         """Return the cases at some positions."""
         taken = super().take(rows)
@@ -89,6 +95,15 @@ class Log(Table):
         """Say where a case is, for a message."""
         case, time = self.decisions[ID][row], self.decisions["time"][row]
         return f"{self.origin}, the case {'of ' + time if case is None else repr(case)}"
+
+
+def refuse_empty(log: Log) -> None:
+    """Refuse a log without a case, where cases are needed."""
+    if not len(log):
+        raise DataError(
+            f"{log.origin} is empty: it holds no case. If it is a log that was just rotated, give "
+            "the older logs too."
+        )
 
 
 def refuse_log(table: object, user: str) -> None:

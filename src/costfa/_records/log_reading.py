@@ -22,7 +22,6 @@ from costfa._data.names import match_names
 from costfa._data.table import Table, as_table
 from costfa._io import read_table
 from costfa._io.opening import FilePath, opened, path_name
-from costfa._io.outcomes import with_outcomes
 from costfa._records import log as states
 from costfa._records.log import FORMAT, ID, Log, Rounds
 from costfa.errors import DataError
@@ -81,21 +80,20 @@ def read_log(path: FilePath | Iterable[FilePath], *, outcomes: Any = None) -> Lo
     A line of JSON has the ``time``, the ``model``'s fingerprint, the request with its ``id``, the
     billed ``orders`` and their ``rounds``, the ``audit`` and the ``decision``. Batches without
     ``ids`` go by row number, which an unnamed index of whole numbers is taken to be. One that was
-    decided twice counts once.
+    decided twice counts once. ``outcomes`` are never joined to row numbers.
 
     ``decisions`` has each case's ``id``, ``time``, ``model``, ``label``, ``confidence``, ``cost``,
     ``wait``, ``reason``, ``orders``, ``audit_chance``, ``audited`` and ``audit_cost``, and the
     ``policy_label`` and ``policy_reason`` from before any audit.
     """
     files, lines = _files(path), _Lines()
-    for file in files:
-        lines.read(file)
-    log = lines.log(files[0] if len(files) == 1 else f"{files[0]} (one of {len(files)} logs)")
+    used = [file for file in files if lines.read(file)] or files
+    log = lines.log(used[0] if len(used) == 1 else f"{used[0]} (one of {len(used)} logs)")
     if outcomes is None:
         return log
     if isinstance(outcomes, str | os.PathLike):
         outcomes = read_table(outcomes, text=[ID])
-    return with_outcomes(log, as_table(outcomes), ID)
+    return log.with_outcomes(as_table(outcomes))
 
 
 def is_log(path: Path) -> bool:
@@ -105,6 +103,14 @@ def is_log(path: Path) -> bool:
     with opened(path, limited=False) as content:
         start = content.start(1 << 16).lstrip()
     return start.startswith(b"{") and _START.search(start) is not None
+
+
+def is_empty(path: Path) -> bool:
+    """Say whether a file has no content, as a log has none just after rotation."""
+    if not path.is_file():
+        return False
+    with opened(path, limited=False) as content:
+        return not content.start(1)
 
 
 def _files(given: FilePath | Iterable[FilePath]) -> list[str]:
@@ -150,8 +156,8 @@ class _Lines:
         self._columns: dict[str, _Column] = {}
         self._features: dict[str, None] = {}
 
-    def read(self, file: str) -> None:
-        """Take in a file, and warn of its damaged lines."""
+    def read(self, file: str) -> int:
+        """Take in a file, and warn of its damaged lines. Return the number of the others."""
         damaged, n_before = [], len(self._answers)
         with opened(file, limited=False) as content:
             for number, line in enumerate(content.rewound(), 1):
@@ -172,6 +178,7 @@ class _Lines:
                 f"{file} is damaged at line {numbers}, as a full disk leaves it. Only the damaged "
                 "parts are left out."
             )
+        return len(self._answers) - n_before
 
     def _has_taken(self, text: bytes, file: str) -> bool:
         """Take in a line, unless it is damaged."""

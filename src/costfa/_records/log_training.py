@@ -10,7 +10,7 @@ from costfa._base.messages import listing, warn
 from costfa._base.state import Saved, State
 from costfa._contracts.recorded import Recorded
 from costfa._data.table import Table
-from costfa._records.log import BOUGHT, BY_AUDIT, ID, NOT_ORDERED, UNAVAILABLE, Log
+from costfa._records.log import BOUGHT, BY_AUDIT, ID, NOT_ORDERED, UNAVAILABLE, Log, refuse_empty
 from costfa._records.log_outcomes import ADVICE, Labelled, at_rows, labels_at
 from costfa._stats.outcomes import Outcomes
 from costfa.errors import DataError, SettingError
@@ -62,6 +62,7 @@ class TrainingLog:
         cls, log: Log, y: Any, sample_weight: Any, groups: Any, *, has_reference: bool, live: bool
     ) -> "TrainingLog":
         """Keep the cases that have an outcome, and the features that some of them have."""
+        refuse_empty(log)
         if live:
             raise SettingError("A fit on a log does not support a source. Leave source out.")
         if has_reference:
