@@ -30,6 +30,7 @@ _ALIKE = TOLERANCE / 2
 """A part of the loss in service. An interval within this of 0 leaves nothing that matters."""
 _Z_FOR_POWER = 2.8
 """Standard errors in a difference that a 95% interval shows four times in five."""
+_UNKNOWN = Estimate(math.nan)
 _OPENINGS = {
     BETTER: "It is better than the model in service.",
     WORSE: "It is worse than the model in service.",
@@ -52,6 +53,11 @@ def in_service(trial: Trial, sample: LogSample, outcomes: Outcomes) -> Baseline:
     logged = attrs.evolve(outcomes, price=bills)
     if outcomes.is_labelled:
         logged = trial.cases.relabelled(logged, actions)
+    if n_off_policy := int(sample.log.details["off_policy"].sum()):
+        notes.append(
+            f"For {n_off_policy:,} cases, the bill of the model in service is not for the orders "
+            "of its policy. The verdict between the two models leaves them out."
+        )
     if _has_unpriced_referrals(trial, sample):
         logged = attrs.evolve(logged, error_costs=None)
     return attrs.evolve(Baseline.of(logged), notes=tuple(notes))
@@ -81,8 +87,15 @@ class Challenge:
         after: Outcomes,
         bounds: Sequence[Outcomes],
     ) -> "Challenge":
-        """Pair the cases. Each interval covers those of the ``bounds``."""
+        """Pair the cases. Each interval covers those of the ``bounds``.
+
+        A case whose caller ordered otherwise than the policy asked says nothing of that policy.
+        """
         measure, losses = _measure(trial, after)
+        is_fair = ~sample.log.details["off_policy"]
+        if not is_fair.any():
+            return cls(FEW_CASES, measure, _UNKNOWN, _UNKNOWN, None)
+        before = attrs.evolve(before, weights=before.weights * is_fair)
 
         def paired(own: Outcomes) -> Estimate:
             if own.error_costs is not None:
@@ -94,16 +107,16 @@ class Challenge:
         for each in bounds:
             price = price.covering(mean_change(before, each.price - before.price))
         if _has_unpriced_referrals(trial, sample):
-            return cls(NO_REFER_COST, measure, Estimate(math.nan), price, None)
+            return cls(NO_REFER_COST, measure, _UNKNOWN, price, None)
         change = paired(after)
         for each in bounds:
             change = change.covering(paired(each))
         in_use = before.mean(losses(before))
         verdict = _verdict(change, None if after.error_costs is not None else price, in_use.mean)
-        is_same = np.array_equal(before.actions, after.actions) and not bounds
-        if is_same and np.allclose(before.price, after.price):
+        is_same = np.array_equal(before.actions[is_fair], after.actions[is_fair]) and not bounds
+        if is_same and np.allclose(before.price[is_fair], after.price[is_fair]):
             verdict = ALIKE  # As for the model in service itself, if it was never saved.
-        if verdict and len(after) >= FEWEST_CASES:
+        if verdict and is_fair.sum() >= FEWEST_CASES:
             return cls(verdict, measure, change, price, None)
         lacking, drawn = sample.lacking.cases, sample.log.draw.drawn
         hidden = [paired(each).mean for each in Lacking(lacking & drawn).extremes(trial, after)]
@@ -121,7 +134,7 @@ class Challenge:
     def sentences(self) -> str:
         """Return the verdict, with the figures behind it."""
         change = self.change
-        if self.verdict == NO_REFER_COST:
+        if not change.is_defined:
             return _OPENINGS[self.verdict]
         if self.measure == "total cost":
             text = f"The change in total cost is {amount(change)} a case."

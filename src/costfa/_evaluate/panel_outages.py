@@ -1,5 +1,7 @@
 """Replaying a log under the outages of panels that its cases met."""
 
+from typing import Any
+
 import attrs
 import numpy as np
 
@@ -15,7 +17,9 @@ def panels_down(trained: FittedModel, log: Log) -> dict[tuple[str, ...], Indices
 
     The log marks a value that could not be had at all. This is for those that another item sold.
     """
-    panels = {item.name for item in trained.tariff.items}.difference(trained.names)
+    tariff = trained.tariff
+    panels = {item.name for item in tariff.items if tariff.cover.overlaps(item)}
+    panels.difference_update(trained.names)
     unavailable, known = log.details["unavailable"].tolist(), [*trained.names, *sorted(panels)]
     down = {
         own: tuple(sorted(panels.intersection(match_names(own, known)))) for own in set(unavailable)
@@ -29,12 +33,12 @@ def panels_down(trained: FittedModel, log: Log) -> dict[tuple[str, ...], Indices
 
 def with_rows(whole: Decisions, rows: Indices, part: Decisions) -> Decisions:
     """Return some decisions with others in some rows. The bill keeps its amounts."""
-    changed = {}
+    changed: dict[str, Any] = {}
     for field in attrs.fields(Decisions):
         cells = getattr(whole, field.name)
         if isinstance(cells, np.ndarray) and field.name != "ids":
-            changed[field.alias] = cells.copy()
-            changed[field.alias][rows] = getattr(part, field.name)
+            changed[field.name.lstrip("_")] = cells.copy()
+            changed[field.name.lstrip("_")][rows] = getattr(part, field.name)
     bought, orders = whole.bought.copy(), {}
     bought[rows] = part.bought
     for item in {**whole._orders, **part._orders}:

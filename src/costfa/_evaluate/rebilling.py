@@ -55,8 +55,8 @@ def rebilled(trained: FittedModel, log: Log, weights: Floats) -> tuple[Floats, l
     if is_unpriced.any():
         named = [name for name in others if log.marked([name], BOUGHT).any()]
         notes.append(
-            f"This model's price list lacks {listing(named) or 'an item'}, so {is_unpriced.sum():,} "
-            "cases of the model in service keep their logged bills."
+            f"This model's price list lacks {listing(named) or 'an item'}, so "
+            f"{is_unpriced.sum():,} cases of the model in service keep their logged bills."
         )
     bills = np.where(is_unpriced | np.isclose(bills, logged, rtol=1e-9), logged, bills)
     is_guessed = np.array([own is None for own in log.details["policy_rounds"].tolist()])

@@ -31,8 +31,8 @@ def as_served(replayed: Decisions, log: Log, trained: FittedModel) -> Decisions:
     proba[rows] = np.reshape([stated[row] for row in rows], (len(rows), proba.shape[1]))
     labels, rounds = _labels(log, trained), log.details["policy_rounds"].tolist()
     trips = {item.name for item in trained.tariff.items if item.price > 0 or item.delayed}
-    # The service may list as one round what its caller bought in several, as the replay does.
-    n_rounds = np.fmax(count_rounds(rounds, trips), replayed.rounds).astype(np.intp)
+    counted = count_rounds(rounds, trips)
+    n_rounds = np.where(np.isnan(counted), replayed.rounds, counted).astype(np.intp)
     return attrs.evolve(
         replayed,
         label=trained.classes[labels],

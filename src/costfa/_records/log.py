@@ -31,9 +31,10 @@ class Log(Table):
     decisions : Table
         What was answered for each case.
     details : Table
-        What else the lines say: the ``last_time``, whether the id ``is_row_number``, the names that
-        were ``unavailable``, the ``rounds``, and from before any audit the ``policy_rounds`` and
-        ``policy_proba``. The last three are None where a line does not state them.
+        What else the lines say: the ``last_time``; whether the id ``is_row_number``; whether the
+        caller's orders were ``off_policy``; the names that were ``unavailable``; the ``rounds``;
+        and from before any audit the ``policy_rounds`` and ``policy_proba``. The last three are
+        None where a line does not state them.
     states : mapping of str to ndarray
         For each column of values, how each case got its value or why it has none.
     """

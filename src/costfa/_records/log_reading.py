@@ -47,6 +47,7 @@ _COLUMNS: dict[str, type] = {
 _DETAILS: dict[str, type] = {
     "last_time": object,
     "is_row_number": bool,
+    "off_policy": bool,
     "unavailable": object,
     "rounds": object,
     "policy_rounds": object,
@@ -281,6 +282,7 @@ def _details(line: Mapping[str, Any]) -> tuple[Any, ...]:
     return (
         line["time"],
         "batch" in line,
+        bool(line.get("off_policy")),
         _names(tuple(line.get("unavailable") or ())),
         _rounds(line),
         _rounds(policy or line),

@@ -48,8 +48,8 @@ class CaseRun:
     Attributes
     ----------
     result : Need or Decision
-    items, rounds : list
-        What the bill is for; and the same items in a list for each round.
+    items : list of str
+        What the bill is for.
     values : dict of int to float
         The encoded values in hand.
     before_audit : Decision or None
@@ -118,7 +118,7 @@ class CaseRun:
             self.result = self._at_deadline(case)
         elif self._has_asked_reference():
             case, self.result, _ = self._run(OneCase(self._in_hand, model.prior))
-        self.items, self.rounds = list(dict.fromkeys(case.items)), case.billed
+        self.items, self._rounds = list(dict.fromkeys(case.items)), case.billed
         self.warnings.add(coders, {} if self._is_cut_short else case.stopped_by())
 
     @property
@@ -127,6 +127,19 @@ class CaseRun:
         if self.before_audit is None or isinstance(self.result, Need):
             return 0.0
         return max(self.result.cost - self.before_audit.cost, 0.0)
+
+    def against_replay(self) -> tuple[list[list[str]], bool]:
+        """Return a decision's rounds, and whether its bill is not that of the policy's own orders.
+
+        A run that skipped ahead shows neither, so the policy is replayed step by step.
+        """
+        case = OneCase(self._in_hand, self._model.prior, may_skip=False)
+        self._advance(case, may_audit=False)
+        decision = self.before_audit or self.result
+        assert isinstance(decision, Decision)
+        is_off_policy = case.used[0] / self._model.tariff.scale != decision.cost
+        is_whole = set(case.items) == set(self.items) and case.is_billed_as_ordered()
+        return (case.billed if is_whole else self._rounds), is_off_policy
 
     def explanation(self) -> Explanation:
         """Say how the case came to its result."""
@@ -214,7 +227,7 @@ class CaseRun:
         decision = self._decision(case, amounts)
         return decision if decision.referred else attrs.evolve(decision, reason="deadline")
 
-    def _advance(self, case: OneCase) -> tuple[Floats, Lacking | None]:
+    def _advance(self, case: OneCase, *, may_audit: bool = True) -> tuple[Floats, Lacking | None]:
         """Run the policy. Return the case's error-cost amounts, and what it lacks to go on."""
         model, columns = self._model, self._model.cost_columns
         amounts = np.full((1, len(columns)), model.tariff.full_price)
@@ -225,7 +238,7 @@ class CaseRun:
                 case.buy(case.rows, features)
                 amounts = read_amounts(self._table(columns), columns, model.schema)
             run_policy(model, case, amounts, self._terms)
-            if self._is_audited:
+            if self._is_audited and may_audit:
                 self._audit(case, amounts)
         except Lacking as need:
             return amounts, need

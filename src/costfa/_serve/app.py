@@ -171,7 +171,9 @@ def _logged(case: Case, run: CaseRun, audits: Audits) -> dict[str, Any]:
     if run.before_audit is not None:
         policy = run.before_audit.to_dict() | {"rounds": run.rounds_before_audit}
     audit = audit_record(0.0 if is_blank(case.id) else audits.chance, policy, run.by_audit)
-    return case.model_dump() | {"down": run.down, **orders_record(run.rounds), "audit": audit}
+    rounds, is_off_policy = run.against_replay()
+    found = {"down": run.down, **orders_record(rounds), "off_policy": is_off_policy, "audit": audit}
+    return case.model_dump() | found
 
 
 def _record(log: DecisionLog, record: dict[str, Any]) -> None:
