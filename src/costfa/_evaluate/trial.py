@@ -7,12 +7,15 @@ import numpy as np
 
 from costfa._base.arrays import Cells
 from costfa._base.messages import listing, near_miss
+from costfa._data.table import Table
 from costfa._estimators.labelled import LabelledCases
+from costfa._evaluate.panel_outages import panels_down, with_rows
+from costfa._records.log import Log
 from costfa._runtime.batch import decide
 from costfa._runtime.decisions import Decisions
 from costfa._runtime.fitted_model import FittedModel
 from costfa._runtime.input_warnings import InputWarnings
-from costfa._stats.outcomes import Outcomes
+from costfa._stats.outcomes import UNKNOWN, Outcomes
 from costfa.errors import DataError
 
 
@@ -47,6 +50,19 @@ class Trial:
         blanks = {name: np.full(len(table), np.nan) for name in absent}
         return cls(trained, cases, absent).with_columns(blanks)
 
+    @classmethod
+    def unlabelled(cls, trained: FittedModel, table: Table) -> "Trial":
+        """Return a trial that only decides, and reads no column of weights or groups."""
+        cases = LabelledCases(
+            table=table,
+            schema=trained.schema,
+            classes=trained.classes,
+            truth=np.full(len(table), UNKNOWN),
+            weights=np.ones(len(table)),
+            groups=np.arange(len(table)),
+        )
+        return cls.of(trained, cases)
+
     def with_columns(self, columns: dict[str, Cells]) -> "Trial":
         """Return the trial with other values in some columns."""
         table = attrs.evolve(self.cases.table, columns={**self.cases.table.columns, **columns})
@@ -70,6 +86,17 @@ class Trial:
         warnings: InputWarnings | None = None,
     ) -> Decisions:
         """Decide the cases. Whatever there is to warn of is noted in ``warnings``, or dropped."""
+        table, without = self.cases.table, list(without)
+        decisions = self._decide(without, buy_all, warnings)
+        if isinstance(table, Log):
+            for panels, rows in panels_down(self.trained, table).items():
+                part = attrs.evolve(self, cases=self.cases.take(rows))
+                decisions = with_rows(decisions, rows, part._decide([*without, *panels], buy_all))
+        return decisions
+
+    def _decide(
+        self, without: list[str], buy_all: bool, warnings: InputWarnings | None = None
+    ) -> Decisions:
         return decide(
             self.trained,
             self.cases.table,

@@ -1,7 +1,7 @@
 """A log of decisions, as a table that knows how each value came to be in it."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import attrs
 import numpy as np
@@ -10,12 +10,15 @@ from numpy.typing import NDArray
 from costfa._base.arrays import Indices, Mask
 from costfa._buying.tariff import Tariff
 from costfa._data.table import Table
+from costfa._io.outcomes import with_outcomes
 from costfa._stats.audits import AuditDraw
 from costfa.errors import DataError
 
 FORMAT = 2
 """Of a line. Lines of format 1 do not state it, and have no orders and no audit."""
 ID = "id"
+Rounds: TypeAlias = tuple[tuple[str, ...], ...]
+"""The names of a case's items, by round."""
 NOT_ORDERED, ON_FILE, BLANK_ON_FILE, BOUGHT, BY_AUDIT, UNAVAILABLE = range(6)
 
 
@@ -27,11 +30,17 @@ class Log(Table):
     ----------
     decisions : Table
         What was answered for each case.
+    details : Table
+        What else the lines say: the ``last_time``; whether the id ``is_row_number``; whether the
+        caller's orders were ``off_policy``; the names that were ``unavailable``; the ``rounds``;
+        and from before any audit the ``policy_rounds`` and ``policy_proba``. The last three are
+        None where a line does not state them.
     states : mapping of str to ndarray
         For each column of values, how each case got its value or why it has none.
     """
 
     decisions: Table
+    details: Table
     states: Mapping[str, NDArray[Any]]
 
     @property
@@ -63,12 +72,18 @@ class Log(Table):
         tests = frozenset(names).union(self.not_ordered or ())
         return attrs.evolve(self, columns={**self.columns, **blanks}, not_ordered=tests)
 
+    def with_outcomes(self, outcomes: Table) -> "Log":
+        """Return the log with the other columns of a table that has the column ``id``."""
+        refuse_empty(self)
+        return with_outcomes(self, outcomes, ID, self.details["is_row_number"])
+
     def take(self, rows: Indices) -> "Log":
         """Return the cases at some positions."""
         taken = super().take(rows)
         assert isinstance(taken, Log)
         states = {name: own[rows] for name, own in self.states.items()}
-        return attrs.evolve(taken, decisions=self.decisions.take(rows), states=states)
+        decisions, details = self.decisions.take(rows), self.details.take(rows)
+        return attrs.evolve(taken, decisions=decisions, details=details, states=states)
 
     def renamed(self, names: Sequence[str]) -> "Log":
         """Return the log with new names for its columns, in order."""
@@ -81,6 +96,15 @@ class Log(Table):
         """Say where a case is, for a message."""
         case, time = self.decisions[ID][row], self.decisions["time"][row]
         return f"{self.origin}, the case {'of ' + time if case is None else repr(case)}"
+
+
+def refuse_empty(log: Log) -> None:
+    """Refuse a log without a case, where cases are needed."""
+    if not len(log):
+        raise DataError(
+            f"{log.origin} is empty: it holds no case. If it is a log that was just rotated, give "
+            "the older logs too."
+        )
 
 
 def refuse_log(table: object, user: str) -> None:
