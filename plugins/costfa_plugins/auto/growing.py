@@ -39,7 +39,7 @@ def with_branches(search: ChainSearch) -> Graph:
     for had, more in best:  # Each rejoins the main chain's order, a step later.
         usual = main[main.index(had) + 1]
         others.append(list(dict.fromkeys([had, more, cv.delivered(usual, more)])))
-    chains = [*with_bundles(main, cv), *others]
+    chains = [*with_bundles(main, cv), *others, *search.crowded_out(main)]
     return Graph.of(chains, cv.training.gate.tariff).with_forks(forks)
 
 

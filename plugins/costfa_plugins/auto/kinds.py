@@ -18,8 +18,8 @@ _MOST_SEARCHED, _MOST_CHAINS = 3, 8
 """Chains with a search for substitutes, and in all. A further kind follows another's chain."""
 _LEAST_SHARE = 0.05
 """Of the cases, for a kind to get a chain for its prices. Less serves rarer kinds, more slowly."""
-_MOST_FIRST_ORDERS = 6
-"""More find a better first order, and each is solved for every kind. Stored models use it."""
+_MOST_FIRST_ORDERS = 5
+"""From one chain or graph. More find a better one, and each is solved. Stored models use it."""
 _FAR = 4
 """A price within this factor of the usual one keeps its place. Less makes more chains."""
 
@@ -48,7 +48,23 @@ def kind_chains(cv: SubsetCV, search: ChainSearch | None, usual: Chain) -> tuple
         elif len(chains) < _MOST_CHAINS and (needs.start != usual[0] or needs.barred):
             plain = needs._replace(cheap=Features(), expensive=Features())
             chains.append(_chain(cv, None, usual, plain))
+    if search is not None and (chain := _unbarred_chain(cv, search, usual)):
+        chains.append(chain)
     return tuple(chains)
+
+
+def _unbarred_chain(cv: SubsetCV, search: ChainSearch, usual: Chain) -> Chain:
+    """Search among the cases that no rule bars, since all the cases underrate a barred feature."""
+    gate, chain = cv.training.gate, [usual[0]]
+    unbarred = np.ones(len(gate.rows), bool)
+    for tariff, rows in gate.kinds:
+        unbarred[rows] = not tariff.barred
+    among = unbarred[cv.rows]
+    if among.all() or among.mean() < _LEAST_SHARE:
+        return ()
+    for _ in range(tuning.SUBSTITUTES):
+        chain.append(search.step(chain[-1], among) or chain[-1])
+    return list(dict.fromkeys(chain))
 
 
 def _needs(cv: SubsetCV, tariff: Tariff, usual: Chain) -> _Needs:
@@ -64,7 +80,9 @@ def _needs(cv: SubsetCV, tariff: Tariff, usual: Chain) -> _Needs:
             cheap |= offered.intersection(item.features)
         elif item.price > usual_price * _FAR:
             expensive |= offered.intersection(item.features, usual[-1])
-    return _Needs(start, Features(cheap), Features(expensive), tariff.barred & usual[-1])
+    out_of_reach = {j for j in offered & usual[-1] if not tariff.allows([[j]])}
+    barred = (tariff.barred | out_of_reach) & usual[-1]
+    return _Needs(start, Features(cheap), Features(expensive), barred)
 
 
 def _chain(cv: SubsetCV, search: ChainSearch | None, usual: Chain, needs: _Needs) -> Chain:
@@ -126,19 +144,25 @@ def graph_for(
 
 
 def first_orders(
-    tariff: Tariff, graph: Graph, others: Sequence[Chain], reference: int | None
+    tariff: Tariff, graphs: Sequence[Graph], others: Sequence[Chain]
 ) -> list[Features]:
     """Return the sets that are worth trying in one round with the forced features.
 
     There are none if the time suffices to take every step of the usual path after those.
     """
-    usual = graph.usual_chain()
+    usual = graphs[0].usual_chain()
     in_hand = (usual[0] | tariff.forced) - tariff.barred
     if tariff.allows([sorted(later - had - tariff.barred) for had, later in pairwise(usual)]):
         return []
     own = [stage for chain in others if chain[0] == in_hand for stage in chain]
-    stages = [s for s in own or graph.stages if reference not in s and tariff.barred.isdisjoint(s)]
-    found = sorted(filter(None, dict.fromkeys(stage - in_hand for stage in stages)), key=len)
+    found = []
+    for stages in own, *(graph.stages for graph in graphs):
+        adds = [stage - in_hand for stage in stages if tariff.barred.isdisjoint(stage)]
+        found += _spread(sorted(filter(None, dict.fromkeys(adds)), key=len))
+    return list(dict.fromkeys(found))
+
+
+def _spread(found: list[Features]) -> list[Features]:
     if len(found) <= _MOST_FIRST_ORDERS:
         return found
     spread = np.unique(np.rint(np.geomspace(1, len(found), _MOST_FIRST_ORDERS)))

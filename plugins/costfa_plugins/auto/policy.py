@@ -156,8 +156,7 @@ class StagedPolicy(Plan, Policy):
         tariff, fallback = context.tariff, self.fallback
         held = self.out_of_fold.among(context.cases)
         backups = fallback.backups if fallback else ()
-        graphs = [self.graph, *(each.graph for each in backups)]
-        graph = graph_for(tariff, graphs, self.kind_chains, held.scores)
+        graph = graph_for(tariff, self._graphs, self.kind_chains, held.scores)
         if graph is None:  # The barred values are then handled as in an outage.
             return attrs.evolve(self.with_goal(context), certificate=certificate)
         forks = {
@@ -172,8 +171,14 @@ class StagedPolicy(Plan, Policy):
         policy = policy._on(graph.with_forks(forks), tariff, same_orders=False)
         return attrs.evolve(policy.with_goal(context), certificate=certificate)
 
+    @property
+    def _graphs(self) -> list[Graph]:
+        """The plan's graph, and then the backups'."""
+        backups = self.fallback.backups if self.fallback else ()
+        return [self.graph, *(each.graph for each in backups)]
+
     def first_orders(self, context: PolicyContext, /) -> Sequence[Features]:
-        return first_orders(context.tariff, self.graph, self.kind_chains, self.reference)
+        return first_orders(context.tariff, self._graphs, self.kind_chains)
 
     def family(self, context: PolicyContext, /) -> PolicyFamily[Cutoffs]:
         goal, evidence = context.goal, self.evidence(context.tariff)

@@ -83,6 +83,26 @@ class ChainSearch:
         """Return a larger set, with no barred feature, that clearly helps some cases or all."""
         return next(iter(self._helpful_steps(had, 1, cases, barred)), None)
 
+    def crowded_out(
+        self, chain: Sequence[Features], barred: Features = frozenset()
+    ) -> list[list[Features]]:
+        """Return a chain for the best feature that a hard limit keeps from joining another chain.
+
+        Cheap features come first, and may leave too little for one that is worth them all.
+        """
+        start, end = chain[0], chain[-1]
+        if self._tariff.max_cost is None:
+            return []
+        kept_out = set(self._left(start, barred)) - end - set(self._left(end, barred))
+        needed = Features().union(*(self.cv.delivered(start, [j]) for j in kept_out))
+        more = self.step(start, barred=Features(self.features) - needed) if kept_out else None
+        if more is None:
+            return []
+        whole = more
+        for stage in chain:
+            whole = self.added(whole, sorted(stage), barred)
+        return [list(dict.fromkeys([start, more, whole]))]
+
     def optimism(self, features: Features) -> float:
         """Return the factor by which a set's loss on new cases may pass its out-of-fold loss.
 

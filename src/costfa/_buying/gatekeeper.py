@@ -123,9 +123,9 @@ class Gatekeeper(Gate):
     def kinds(self) -> list[tuple[Tariff, Indices]]:
         if not self.exact.terms.columns:
             return [(self.tariff, self.rows)]
-        blanks = self.blanks()
+        planned = partial(planning_tariff, blanks=self.blanks(), shares_round=self._shares_round)
         largest_first = sorted(self.terms.kinds.items(), key=lambda each: -len(each[1]))
-        return [(planning_tariff(self.exact, kind, blanks), rows) for kind, rows in largest_first]
+        return [(planned(self.exact, kind), rows) for kind, rows in largest_first]
 
     @property
     def remaining(self) -> float:

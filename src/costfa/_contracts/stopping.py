@@ -43,6 +43,8 @@ class Evidence:
     optimism : dict of int to float
         For the stages whose features were chosen on these cases, the factor by which the loss on
         new cases is expected to be higher.
+    outside_last : tuple of int
+        The stages that have a feature which the last one lacks, as under a hard limit.
     """
 
     proba: tuple[Floats, ...]
@@ -55,6 +57,7 @@ class Evidence:
     sides: Mapping[int, Indices] = attrs.Factory(dict)
     groups: Indices | None = None
     optimism: Mapping[int, float] = attrs.Factory(dict)
+    outside_last: tuple[int, ...] = ()
 
 
 @attrs.frozen(kw_only=True, eq=False)

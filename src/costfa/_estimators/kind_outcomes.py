@@ -5,6 +5,7 @@ import numpy as np
 
 from costfa._base.arrays import Floats, Indices, Mask
 from costfa._buying.account import Account
+from costfa._buying.exact_tariff import ExactTariff
 from costfa._buying.masks import by_pattern
 from costfa._buying.tariff import Tariff
 from costfa._buying.terms import Kind
@@ -39,7 +40,7 @@ def own_outcomes(trained: FittedModel, usual: Outcomes | None = None) -> Outcome
         is_own = np.isin(found.rows, rows)
         if not trained.has_kinds:  # Kinds may have different cases, whose weights are on one scale.
             found = attrs.evolve(found, weights=found.weights / found.weights.sum())
-        own = _billed(trained, found.take(is_own), kind)
+        own = _billed(trained, found.take(is_own), kind, point)
         parts.append(attrs.evolve(own, error_costs=own.costs(context.goal)) if point else own)
     return Outcomes.joined(parts)
 
@@ -60,9 +61,11 @@ def full_prices(trained: FittedModel, table: Table, *, highest: bool = False) ->
     return prices
 
 
-def _billed(trained: FittedModel, outcomes: Outcomes, kind: Kind) -> Outcomes:
+def _billed(
+    trained: FittedModel, outcomes: Outcomes, kind: Kind, point: tuple[float, ...] = ()
+) -> Outcomes:
     """Add what is forced, and replace the prices that were planned with by the cases' own."""
-    planned, exact = trained.tariff_for(kind), trained.exact_for(kind)
+    planned, exact = trained.tariff_for(kind, point), trained.exact_for(kind, point)
     if planned.forced:
         forced = sorted(exact.forced)
         outcomes = attrs.evolve(
@@ -77,16 +80,16 @@ def _billed(trained: FittedModel, outcomes: Outcomes, kind: Kind) -> Outcomes:
     price = outcomes.price.copy()
     for cases in by_pattern(outcomes.bought):
         features = np.flatnonzero(outcomes.bought[cases[0]]).tolist()
-        own = _own_bills(trained, planned, kind, outcomes.rows[cases], features)
+        own = _own_bills(trained, planned, exact, outcomes.rows[cases], features)
         price[cases] += own - planned.forced_price - planned.price(features)
     return attrs.evolve(outcomes, price=price.clip(0))
 
 
 def _own_bills(
-    trained: FittedModel, planned: Tariff, kind: Kind, rows: Indices, features: list[int]
+    trained: FittedModel, planned: Tariff, exact: ExactTariff, rows: Indices, features: list[int]
 ) -> Floats:
     """Return what some training cases would pay for the forced features, and then for others."""
-    exact, history = trained.exact_for(kind), trained.terms.take(rows)
+    history = trained.terms.take(rows)
     account, every = Account(exact, history.cases(exact, len(rows))), np.arange(len(rows))
 
     def blanks(feature: int) -> Mask:

@@ -26,7 +26,7 @@ from costfa._estimators.kind_outcomes import own_outcomes
 from costfa._goals.combining import given_goals
 from costfa._goals.goals import Goal
 from costfa._goals.loss import REFERRED, Loss
-from costfa._runtime.first_orders import FirstOrder, cheapest
+from costfa._runtime.first_orders import FirstOrder, ranked
 from costfa._runtime.fitted_model import FittedModel
 from costfa._runtime.kinds import SharedGoal
 from costfa._runtime.many_cases import ManyCases
@@ -111,7 +111,9 @@ class _KindsFamily(PolicyFamily[SharedGoal]):
         return np.geomspace(ends.min(), ends.max(), count)
 
     def solve(self, loss: Loss, error_costs: Floats) -> list[OperatingPoint[SharedGoal]]:
-        solved = [cheapest(orders, loss, error_costs) for orders, _ in self._parts]
+        solved = [
+            [best for best, *_ in ranked(orders, loss, error_costs)] for orders, _ in self._parts
+        ]
         joined = []
         for cost, *chosen in zip(error_costs.tolist(), *solved, strict=True):
             parts = [(p, own) for (_, p), (_, own) in zip(chosen, self._parts, strict=True)]

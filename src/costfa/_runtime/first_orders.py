@@ -19,9 +19,6 @@ from costfa._contracts.policy import Policy, PolicyContext
 from costfa._goals.loss import Loss
 from costfa._stats.frontier import OperatingPoint
 
-_ROUNDING = 1e-9
-"""Of the total cost. A smaller gain could change sign with the order of a sum."""
-
 
 @attrs.frozen(eq=False)
 class FirstOrder:
@@ -57,14 +54,14 @@ def candidates(
     return orders
 
 
-def cheapest(
+def ranked(
     orders: Sequence[FirstOrder], loss: Loss, error_costs: Floats
-) -> list[tuple[FirstOrder, OperatingPoint[Any]]]:
-    """Return the best order and policy for each error cost. In a tie, the earlier order wins."""
-    solved, chosen = [order.family.solve(loss, error_costs) for order in orders], []
+) -> list[list[tuple[FirstOrder, OperatingPoint[Any]]]]:
+    """Return, for each error cost, the orders with their policies by rising total cost."""
+    solved, found = [order.family.solve(loss, error_costs) for order in orders], []
     for cost, *points in zip(error_costs.tolist(), *solved, strict=True):
         pairs = list(zip(orders, points, strict=True))
-        totals = [order.price + point.price + cost * point.loss for order, point in pairs]
-        most = min(totals) * (1 + _ROUNDING)
-        chosen.append(next(p for p, total in zip(pairs, totals, strict=True) if total <= most))
-    return chosen
+        # Rounded, so that the order of a sum cannot break a tie.
+        totals = [float(f"{order.price + p.price + cost * p.loss:.9g}") for order, p in pairs]
+        found.append([pairs[at] for at in np.argsort(totals, kind="stable")])
+    return found

@@ -34,7 +34,7 @@ from costfa._records.digest import Digest
 from costfa._records.grouping import HIDDEN_COPIES, Sampling
 from costfa._records.log_training import Period
 from costfa._runtime.drift import Histogram
-from costfa._runtime.first_orders import FirstOrder, candidates, cheapest, plans_first_orders
+from costfa._runtime.first_orders import FirstOrder, candidates, plans_first_orders, ranked
 from costfa._runtime.kinds import SharedGoal, TrainingTerms, able_to_buy
 from costfa._runtime.ranges import Range
 from costfa._runtime.reference import Reference
@@ -212,7 +212,7 @@ class FittedModel:
 
     def may_buy(self, amounts: tuple[float, ...], kind: Kind) -> list[int]:
         """Return the features that may be ordered for one of the :meth:`parts`."""
-        tariff = self.exact_for(kind)
+        tariff = self.exact_for(kind, amounts)
         features = [*sorted(tariff.forced), *self.policy_for(amounts, kind).features]
         return [j for j in dict.fromkeys(features) if j not in tariff.barred]
 
@@ -256,29 +256,30 @@ class FittedModel:
         """Read new cases' rules and prices."""
         return read_case_terms(table, self.tariff, self.schema, self.terms.grid)
 
-    def exact_for(self, kind: Kind) -> ExactTariff:
+    def exact_for(self, kind: Kind, amounts: tuple[float, ...] = ()) -> ExactTariff:
         """Return a kind's tariff, in which all of its first order is forced."""
-        tariff, added = self.tariff.for_kind(kind), self.added_first(kind)
+        tariff, added = self.tariff.for_kind(kind), self.added_first(kind, amounts)[0]
         return tariff.also_forcing(added) if added else tariff
 
-    def tariff_for(self, kind: Kind) -> Tariff:
+    def tariff_for(self, kind: Kind, amounts: tuple[float, ...] = ()) -> Tariff:
         """Return the tariff that a kind of case plans with."""
-        if self.added_first(kind):
-            return PlanningTariff(self.exact_for(kind), self.terms.blanks)
+        if self.added_first(kind, amounts)[0]:
+            return PlanningTariff(self.exact_for(kind, amounts), self.terms.blanks)
         return planning_tariff(self.tariff, kind, self.terms.blanks)
 
-    def added_first(self, kind: Kind) -> frozenset[int]:
-        """Return what a kind orders together with its forced items, to be in time."""
+    def added_first(self, kind: Kind, amounts: tuple[float, ...]) -> list[frozenset[int]]:
+        """Return what a kind could order together with its forced items, the best first."""
         if not (self._plans_first_orders and self.tariff.for_kind(kind).forced):
-            return frozenset()
-        if kind not in self._added_first:
+            return [frozenset()]
+        if (key := (amounts, kind)) not in self._added_first:
             if len(self._added_first) >= _MOST_POLICIES:
                 self._added_first.clear()
-            loss, cost = Loss.of(self._solved_for(self.goal), len(self.classes))
+            goal = self._solved_for(self.context(amounts or None).goal)
+            loss, cost = Loss.of(goal, len(self.classes))
             with Blame(self.policy):
-                ((order, _),) = cheapest(self.first_orders(kind), loss, np.array([cost]))
-            self._added_first[kind] = order.added
-        return self._added_first[kind]
+                (orders,) = ranked(self.first_orders(kind), loss, np.array([cost]))
+            self._added_first[key] = [order.added for order, _ in orders]
+        return self._added_first[key]
 
     def first_orders(self, kind: Kind) -> list[FirstOrder]:
         """Return the first orders that a kind could have. The first has only the forced items."""
@@ -292,7 +293,7 @@ class FittedModel:
     ) -> PolicyContext:
         """Return what the policy is told, for some amounts and a kind; or as in training."""
         if kind is not None:
-            return self._context(amounts, kind, self.tariff_for(kind))
+            return self._context(amounts, kind, self.tariff_for(kind, amounts or ()))
         kind, shares = self.tariff.terms.usual_kind, self._plans_first_orders
         tariff = planning_tariff(self.tariff, kind, self.terms.blanks, shares_round=shares)
         return self._context(amounts, kind, tariff)
@@ -360,7 +361,7 @@ class FittedModel:
         return plans_first_orders(self.settings, self.tariff)
 
     @cached_property
-    def _added_first(self) -> dict[Kind, frozenset[int]]:
+    def _added_first(self) -> dict[tuple[tuple[float, ...], Kind], list[frozenset[int]]]:
         return {}
 
     @cached_property

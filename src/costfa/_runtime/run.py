@@ -1,5 +1,7 @@
 """The one run of a policy. ``decide``, ``step``, ``explain``, studies and the service call it."""
 
+from collections.abc import Iterator, Sequence
+
 import numpy as np
 
 from costfa._base.arrays import Floats, Indices
@@ -27,7 +29,7 @@ def run_policy(model: FittedModel, cases: AnsweredCases, amounts: Floats, terms:
     terms : CaseTerms
     """
     if model.tariff.terms.rules["always"]:
-        _order_forced(model, cases, terms)
+        _order_forced(model, cases, amounts, terms)
     if model.reference is None:
         follow(model, cases, amounts, terms)
         return
@@ -40,23 +42,39 @@ def run_policy(model: FittedModel, cases: AnsweredCases, amounts: Floats, terms:
     take_answers(cases, reference)
 
 
-def _order_forced(model: FittedModel, cases: AnsweredCases, terms: CaseTerms) -> None:
+def _order_forced(
+    model: FittedModel, cases: AnsweredCases, amounts: Floats, terms: CaseTerms
+) -> None:
     requests = []
-    for kind, rows in terms.kinds.items():
-        forced, added = model.tariff.for_kind(kind).forced, model.added_first(kind)
-        whole, takes_whole = sorted(forced | added), np.zeros(len(rows), bool)
-        if added:  # Nothing may keep the forced items from a case.
-            takes_whole = cases.fits(rows, whole)
-            if model.reference is not None:
-                takes_whole &= ~cases.known(rows, [model.reference.feature])[:, 0]
-        requests += [(rows[takes_whole], whole), (rows[~takes_whole], sorted(forced))]
-        if cases.explaining and forced:
-            rules = rule_sentences(model.tariff, kind, "always")
-            if takes_whole[0]:
-                names = listing(model.names[j] for j in sorted(added))
-                rules.append(f"To be in time, {names} is ordered in the same round.")
-            cases.note(whole if takes_whole[0] else sorted(forced), None, " ".join(rules))
-    cases.buy_forced([(rows, features) for rows, features in requests if len(rows) and features])
+    for point, kind, rows in model.parts(amounts, terms):
+        forced = model.tariff.for_kind(kind).forced
+        choices = model.added_first(kind, point)
+        if not model.policy.result.has_fallback:  # It could use no other than it planned for.
+            choices = choices[:1]
+        for added, own in _first_choices(cases, rows, forced, choices):
+            requests.append((own, sorted(forced | added)))
+            if cases.explaining and forced:
+                rules = rule_sentences(model.tariff, kind, "always")
+                if added:
+                    names = listing(model.names[j] for j in sorted(added))
+                    rules.append(f"To be in time, {names} is ordered in the same round.")
+                cases.note(sorted(forced | added), None, " ".join(rules))
+    cases.buy_forced([(rows, features) for rows, features in requests if features])
+
+
+def _first_choices(
+    cases: Cases, rows: Indices, forced: frozenset[int], choices: Sequence[frozenset[int]]
+) -> Iterator[tuple[frozenset[int], Indices]]:
+    """Give each case the first addition that can be had, and that leaves room for the forced."""
+    for added in [*choices, frozenset[int]()]:
+        takes = np.ones(len(rows), bool)
+        if features := sorted(added):
+            takes = (cases.known(rows, features) | cases.for_sale(rows, features)).all(axis=1)
+            takes &= cases.fits(rows, sorted(forced | added))
+        if takes.any():
+            yield added, rows[takes]
+        if not len(rows := rows[~takes]):
+            return
 
 
 def follow(model: FittedModel, cases: Cases, amounts: Floats, terms: CaseTerms) -> None:

@@ -158,6 +158,7 @@ class Graph:
             onward=self.onward,
             sides={at: sides[each] for at, each in enumerate(self.stages) if each in self.forks},
             optimism={at: optimism[s] for at, s in enumerate(self.stages) if s in optimism},
+            outside_last=tuple(at for at, s in enumerate(self.stages) if s - self.stages[-1]),
             labels=labels,
             weights=weights,
             entry_price=tariff.price(sorted(self.stages[0])) if tariff else 0.0,

@@ -15,9 +15,9 @@ def backups(search: ChainSearch, graph: Graph, shares: Floats) -> tuple[Backup, 
     """Return the backups, main item first. ``shares`` of the cases come to the graph's stages."""
     found = []
     for without in _main_items(search, graph, shares):
-        usual, *edges = graph.chains()
-        chains = [_chain_without(search, usual, without)]
-        chains += [edge for edge in edges if without.isdisjoint(edge[-1])]
+        chain = _chain_without(search, graph.usual_chain(), without)
+        chains = [chain, *search.crowded_out(chain, without)]
+        chains += [edge for edge in graph.chains()[1:] if without.isdisjoint(edge[-1])]
         tariff = search.cv.training.gate.tariff
         found.append(Backup(without, Graph.of(chains, tariff).with_forks(graph.forks)))
     return tuple(found)
@@ -43,13 +43,18 @@ def _chain_without(search: ChainSearch, usual: list[Features], without: Features
 def _main_items(search: ChainSearch, graph: Graph, shares: Floats) -> list[Features]:
     """Return the features of the item on which most is spent, and of the one that gains most."""
     spent, gained = Counter[Features](), Counter[Features]()
-    for at, to in pairwise(graph.usual_path()):
+    edges = list(pairwise(graph.usual_path()))
+    if search.cv.training.gate.tariff.is_limited:  # The usual path may end before the main item.
+        edges = [(at, to) for at, onward in enumerate(graph.onward) for to in onward]
+    counted = set[tuple[Features, Features]]()
+    for at, to in edges:
         had, stage = graph.stages[at], graph.stages[to]
         items = [stage.intersection(item.features) - had for item in search.items(stage)]
         items = [each for each in items if each]
-        for each in items:
-            spent[each] = shares[to] * search.price(each, had)
-            gained[each] = shares[to] * search.cv.gain(had, stage)[0] / len(items)
+        for each in (each for each in items if (each, stage) not in counted):
+            counted.add((each, stage))
+            spent[each] += shares[to] * search.price(each, had)
+            gained[each] += shares[to] * search.cv.gain(had, stage)[0] / len(items)
     ranked = zip(spent.most_common(2), gained.most_common(2), strict=True)
     found = dict.fromkeys(each for pair in ranked for each, amount in pair if amount > 0)
     return list(found)[: tuning.BACKUPS]

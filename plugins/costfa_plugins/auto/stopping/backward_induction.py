@@ -223,9 +223,12 @@ class BackwardInduction:
             if not is_clear(lead, evidence.weights, self._tuning.z_for_a_stage):
                 cutoffs = simple.going_to(best, cutoffs)
         at_once = evidence.entry_price + evidence.onward[0].get(last, np.inf)
-        if at_once < np.inf and self.run(cutoffs)[0].price > at_once:
-            return simple.going_to(last, cutoffs)
-        return cutoffs
+        if at_once == np.inf:
+            return cutoffs
+        point, reach = self.run(cutoffs)
+        # The last stage can stand in for buying everything only if it has all that is used.
+        has_all = not reach[list(evidence.outside_last)].any() or point.price > evidence.full_price
+        return simple.going_to(last, cutoffs) if has_all and point.price > at_once else cutoffs
 
     def _evidence_needed(self, number: int) -> list[float]:
         """Return each edge's z. A bundle needs none, since the usual way there costs more."""

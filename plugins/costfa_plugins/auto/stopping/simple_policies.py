@@ -1,6 +1,6 @@
 """The policies that a plan must beat: every case goes to the same stage, and stops there.
 
-The first stage is buying nothing, the last is buying everything, and any other is a fixed subset.
+The first stage is buying nothing, and any other is a fixed subset or everything.
 """
 
 import attrs
