@@ -69,7 +69,7 @@ def _first_choices(
     for added in [*choices, frozenset[int]()]:
         takes = np.ones(len(rows), bool)
         if features := sorted(added):
-            takes = (cases.known(rows, features) | cases.for_sale(rows, features)).all(axis=1)
+            takes &= (cases.known(rows, features) | cases.for_sale(rows, features)).all(axis=1)
             takes &= cases.fits(rows, sorted(forced | added))
         if takes.any():
             yield added, rows[takes]
