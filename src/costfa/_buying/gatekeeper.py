@@ -167,7 +167,7 @@ class Gatekeeper(Gate):
         return kept
 
     def buy_together(self, requests: Iterable[Request]) -> None:
-        tidied = self._tidy(requests)
+        tidied = self.checked_requests(requests)
         quoted = {
             account: [
                 quotes for request in tidied for _, quotes in self._quoter.quotes(account, *request)
@@ -313,6 +313,10 @@ class Gatekeeper(Gate):
         """Return the price of what each case has asked for. A resumed run may have paid more."""
         return self.exact.money(self._asked.spent)
 
+    def delayed_rounds(self) -> Indices:
+        """Return how many of each case's rounds count towards ``max_rounds``."""
+        return np.asarray(self._asked.times[0])
+
     def waited(self) -> Floats:
         """Return the sum of each case's waits."""
         return np.asarray(self._asked.times[1] / self.exact.time_scale)
@@ -333,7 +337,10 @@ class Gatekeeper(Gate):
     def _accounts(self) -> list[Account]:
         return [self._asked] if self._asked is self._paid else [self._asked, self._paid]
 
-    def _tidy(self, requests: Iterable[Request]) -> list[tuple[Indices, tuple[int, ...]]]:
+    def checked_requests(
+        self, requests: Iterable[Request]
+    ) -> list[tuple[Indices, tuple[int, ...]]]:
+        """Return the requests that ask for something, with rising rows and no repeats."""
         tidied = []
         for given, named in requests:
             rows, features = as_rows(given), tuple(dict.fromkeys(map(int, named)))

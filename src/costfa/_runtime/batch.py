@@ -150,7 +150,7 @@ def decide(
             audited=audited,
             audit_cost=np.zeros(len(table)) if before is None else gate.asked_for() - before.cost,
             rounds=gate.rounds,
-            delayed_rounds=gate._asked.times[0],
+            delayed_rounds=gate.delayed_rounds(),
             wait=gate.waited(),
             has_waits=tariff.has_waits,
             orders=gate.orders,

@@ -20,7 +20,7 @@ class RecordingGate(Gatekeeper):
         return []
 
     def buy_together(self, requests: Iterable[Request]) -> None:
-        tidied = self._tidy(requests)
+        tidied = self.checked_requests(requests)
         quotes = [quote for request in tidied for quote in self.quotes(*request)]
         super().buy_together(tidied)
         self.history.extend(map(self._items_of, quotes))
