@@ -237,3 +237,10 @@ def test_of_two_panels_that_overlap_only_the_one_in_use_is_by_plan():
         "both": "as a fallback",
     }
     assert sum(each["share_of_spending"] for each in found.values()) == pytest.approx(1)
+
+
+def test_a_certified_model_claims_only_the_price_of_buying_everything():
+    certified = auto(PRICES | {"noise": 30}, min_accuracy=0.75)
+    certified.fit(*world(900, 0, WITH_NOISE, sick=0.3))
+    assert certified.summary()["certificate"]
+    assert costfa.evaluate(certified, X, Y).metrics["baselines"]["everything"] == {"mean_price": 41}

@@ -75,7 +75,7 @@ def _within_alert_limit(trial: Trial, outcomes: Outcomes) -> Outcomes:
     return trial.cases.relabelled(outcomes, flagging(outcomes, "max_alert_rate", label, limit))
 
 
-def buying_everything(trial: Trial, policy: Outcomes) -> Baseline:
+def buying_everything(trial: Trial, policy: Outcomes, *, is_certified: bool) -> Baseline:
     """Run the model with every value in hand, if the records have them and it can use them."""
     trained = trial.trained
     if trained.reference is not None:
@@ -90,8 +90,12 @@ def buying_everything(trial: Trial, policy: Outcomes) -> Baseline:
         prices = full_prices(trained, trial.cases.table)
         return Baseline(float(np.average(prices, weights=policy.weights)), notes=(note,))
     outcomes = trial.outcomes(trial.decide(buy_all=True))
-    is_no_help = np.array_equal(outcomes.proba, policy.proba) and not policy.bought.all()
-    if is_no_help and not trained.policy.result.has_fallback:
+    if trained.policy.result.has_fallback:
+        # A certified policy keeps to the path that was tested, whatever else is in hand.
+        ignores_more = is_certified and trained.reference is None
+    else:
+        ignores_more = np.array_equal(outcomes.proba, policy.proba)
+    if ignores_more and not policy.bought.all():
         note = "This model uses no further values, so only the price of buying everything is known."
         return Baseline(Baseline.of(outcomes).price, notes=(note,))
     return Baseline.of(_within_alert_limit(trial, outcomes))

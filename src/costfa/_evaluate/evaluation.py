@@ -142,9 +142,10 @@ def evaluate(
     was_trained_on = sample.is_training_log if sample else is_training_table(trained, given.cases)
     if was_trained_on:
         promises = [attrs.evolve(each, status=TRAINING) for each in promises]
+    is_certified = bool(stated.summary["certificate"])
     compared = {
         "nothing": baselines.Baseline.of(without_buying),
-        "everything": baselines.buying_everything(trial, outcomes),
+        "everything": baselines.buying_everything(trial, outcomes, is_certified=is_certified),
     }
     bounds = sample.bounds(trial, outcomes) if sample else []
     challenge = None
