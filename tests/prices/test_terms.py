@@ -223,6 +223,15 @@ def test_new_prices_keep_the_terms_and_may_change_waits_but_no_rule(model):
         model.with_prices(plain | {"troponin": {"cost": 21, "wait": 0.4}})
 
 
+def test_a_new_cost_that_would_change_no_bill_is_refused(model):
+    plain = {name: float(line.cost) for name, line in model._fitted().tariff.prices.items()}
+    for prices in (plain | {"bureau": 2.5}, {name: 1.1 * cost for name, cost in plain.items()}):
+        with pytest.raises(DataError, match="'bureau' would change no bill"):
+            model.with_prices(prices)
+    stated = model.with_prices(plain | {"bureau": {"cost": 0.7, "cost_from": "bureau_price"}})
+    assert stated.prices["bureau"].cost == Decimal("0.7")
+
+
 def test_the_command_line_bills_and_draws_by_the_terms(command, path, tmp_path):
     X, y = people(200)
     X.assign(sick=y).to_csv(tmp_path / "past.csv", index=False)

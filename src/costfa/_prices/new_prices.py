@@ -32,6 +32,7 @@ def updated(old: PriceList, new: PriceList, quoted: Mapping[str, float]) -> Pric
         else:
             own = lines[name]
             lines[name] = tuple(_joined(line, _match(old, name, line), line) for line in own)
+    _check_prices_by_case(old, new, lines)
     lines = with_whole_panels(lines)
     rewritten = [name for name in new if _says(new[name], {"requires"})]
     by_item = old._by_item or any(_says(new[name], {*_GROUPING, "requires"}) for name in new)
@@ -40,6 +41,23 @@ def updated(old: PriceList, new: PriceList, quoted: Mapping[str, float]) -> Pric
     if by_item:
         panels.check_kept(old._lines, merged._lines)
     return merged
+
+
+def _check_prices_by_case(old: PriceList, new: PriceList, lines: panels.Lines) -> None:
+    """Refuse a new cost that would change no bill. A common factor does not scale a column."""
+    for name in old:
+        if any("cost_from" in line.terms for line in new._lines[name]):
+            continue
+        for line in lines[name]:
+            before = _match(old, name, line)
+            if "cost_from" in line.terms and not _close(line.cost, before.cost):
+                raise DataError(
+                    f"{new[name]._where}The new cost of {name!r} would change no bill, since each "
+                    f"case's price comes from the column {line.terms['cost_from']!r} (cost_from). "
+                    f"Put new prices in that column, and leave the cost at {before.cost}. To "
+                    "change only the usual price, state cost_from in the new list too. For one "
+                    "price for all cases, or another currency, fit again."
+                )
 
 
 def _says(line: Price, columns: Set[str]) -> bool:
