@@ -19,7 +19,7 @@ def vendors(**settings):
 
 
 def saved(model, folder):
-    """Save a model, which gives it the fingerprint that its log names."""
+    """Save a model, so that its log names its file."""
     costfa.save(model, folder / "model.costfa")
     return model
 

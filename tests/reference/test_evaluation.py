@@ -68,3 +68,14 @@ def test_the_saving_is_counted_from_what_the_reference_itself_costs():
     metrics = costfa.evaluate(model.fit(table[:500]), table[500:]).metrics
     assert metrics["baselines"]["everything"]["mean_price"] == 20
     assert metrics["baselines"]["everything"]["agreement"] == 1
+
+
+def test_an_unsaved_model_is_in_service_on_its_own_log_and_a_copy_spends_the_same(tmp_path):
+    model = keeping(min_agreement=0.9).fit(cases(600, 0))
+    model.decide(X[:600], ids=range(600), audit=0.3, log=tmp_path / "log")
+    log = costfa.read_log(tmp_path / "log")
+    assert "in_service" not in costfa.evaluate(model, log).metrics["baselines"]
+    costfa.save(model, tmp_path / "m.costfa")
+    assert costfa.evaluate(model, log).metrics["challenge"] is None
+    text = " ".join(str(costfa.evaluate(costfa.load(tmp_path / "m.costfa"), log)).split())
+    assert "Against the model in service, the policy spends the same amount a case." in text

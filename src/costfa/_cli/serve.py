@@ -38,7 +38,6 @@ def serve(
     check_output(log, model)
     classifier = load(model)
     fingerprint = classifier._fingerprint()
-    assert fingerprint is not None
     app = make_app(classifier, fingerprint, log, audit)
     config = uvicorn.Config(
         app, access_log=False, log_level="warning", timeout_graceful_shutdown=_GRACE_SECONDS

@@ -2,6 +2,7 @@
 
 import copy
 import os
+import secrets
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, Self
 
@@ -531,15 +532,20 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _set_fitted(self, trained: FittedModel, bill: Bill) -> None:
         self._trained = trained
         self._file: tuple[str, str] | None = None  # its name and SHA-256, once saved or loaded
+        self._unsaved_name = f"unsaved-{secrets.token_hex(16)}"
         self.classes_ = trained.classes
         self.feature_names_in_ = np.array(trained.names, object)
         self.n_features_in_ = len(trained.names)
         self.training_bill_ = bill
         self.goal_met_ = trained.shortfall is None
 
-    def _fingerprint(self) -> str | None:
-        """Return what names the model in a log, once it has been saved or loaded."""
-        return None if self._file is None else self._file[1]
+    def _fingerprint(self) -> str:
+        """Return what names the model in a log: its file's hash, once it has one."""
+        return self._unsaved_name if self._file is None else self._file[1]
+
+    def _names_in_logs(self) -> set[str]:
+        """Return the names on its own lines, from before it was saved and after."""
+        return {self._unsaved_name, self._fingerprint()}
 
     def _warn_of_shortfall(self) -> None:
         if shortfall := self._trained.shortfall:

@@ -115,7 +115,7 @@ class Challenge:
         verdict = _verdict(change, None if after.error_costs is not None else price, in_use.mean)
         is_same = np.array_equal(before.actions[is_fair], after.actions[is_fair]) and not bounds
         if is_same and np.allclose(before.price[is_fair], after.price[is_fair]):
-            verdict = ALIKE  # As for the model in service itself, if it was never saved.
+            verdict = ALIKE  # As for the model in service itself, in another copy.
         if verdict and is_fair.sum() >= FEWEST_CASES:
             return cls(verdict, measure, change, price, None)
         lacking, drawn = sample.lacking.cases, sample.log.draw.drawn

@@ -100,7 +100,7 @@ def evaluate(
             raise SettingError("A log shows what was decided, so leave practice out.")
         if trained.reference is not None:  # Only the answers that it really gave can count.
             trained = attrs.evolve(trained, reference=attrs.evolve(trained.reference, model=None))
-        sample = draw_sample(trained, clf._fingerprint(), X, y, groups, sample_weight)
+        sample = draw_sample(trained, clf._names_in_logs(), X, y, groups, sample_weight)
         X, y, groups, sample_weight = sample.log, sample.y, sample.groups, sample.weights
         notes = sample.notes
     elif isinstance(y, JoinedLabels):

@@ -126,9 +126,12 @@ def _losses(outcomes: Outcomes) -> Floats:
 
 
 def draw_sample(
-    trained: FittedModel, fingerprint: str | None, whole: Log, y: Any, groups: Any, weights: Any
+    trained: FittedModel, names: set[str], whole: Log, y: Any, groups: Any, weights: Any
 ) -> LogSample:
-    """Choose the cases, and weigh them. The last three arguments are those of ``evaluate``."""
+    """Choose the cases, and weigh them.
+
+    ``names`` are the model's own in a log. The last three arguments are those of ``evaluate``.
+    """
     refuse_empty(whole)
     notes: list[str] = []
     whole = _with_features(trained, whole, notes)
@@ -158,7 +161,7 @@ def draw_sample(
     log = whole.take(rows)
     given = case_weights(at_rows(weights, whole, rows, "sample_weight"), log)
     labels = None if y is None else labels_at(y, whole, rows)
-    is_in_service = fingerprint is not None and log.decisions["model"][0] == fingerprint
+    is_in_service = log.decisions["model"][0] in names
 
     filled, reached, needs_audit = _replayed(trained, log)
     if is_in_service:  # Any gap is one that it really met, as at a deadline.

@@ -1,5 +1,6 @@
 """What the policy saves and what it gives up, in sentences."""
 
+import math
 from collections.abc import Mapping
 
 from costfa._base.messages import money
@@ -19,13 +20,13 @@ def saving(review: Review) -> list[str]:
     if review.yearly is not None:
         ways, key, unit, cases = review.yearly, "spending", "a year", "a year"
     policy, other = ways["policy"], ways[review.replaces]
-    spends = _more_or_less(policy[key] - other[key])
-    baseline = (
-        "asking the reference every time" if review.has_reference else _BASELINES[review.replaces]
-    )
+    spends = _more_or_less(policy[key], other[key])
+    baseline = _BASELINES[review.replaces]
+    if review.has_reference and review.replaces == "everything":
+        baseline = "asking the reference every time"
     sentences = [f"Against {baseline}, the policy spends {spends} {unit}."]
     if "policy_in_use" in ways:
-        spends = _more_or_less(ways["policy_in_use"][key] - other[key])
+        spends = _more_or_less(ways["policy_in_use"][key], other[key])
         sentences.append(f"With the orders that the records lack, it would be about {spends}.")
     if "missed" in other:
         sentences.append(f"It {_mistakes(policy, other, review.positive_class)} {cases}.")
@@ -41,8 +42,10 @@ def saving(review: Review) -> list[str]:
     return [*sentences, *(note for each in review.baselines.values() for note in each.notes)]
 
 
-def _more_or_less(change: float) -> str:
-    return f"{money(abs(change))} {'more' if change > 0 else 'less'}"
+def _more_or_less(own: float, other: float) -> str:
+    if math.isclose(own, other):
+        return "the same amount"
+    return f"{money(abs(own - other))} {'more' if own > other else 'less'}"
 
 
 def _mistakes(own: Mapping[str, float], other: Mapping[str, float], class_name: str) -> str:
