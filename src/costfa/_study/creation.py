@@ -1,7 +1,7 @@
 """Checking what a study is started with, and making its folder."""
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 import attrs
 import numpy as np
 
+from costfa._base.arrays import Indices
 from costfa._base.atomic import check_writable
 from costfa._base.messages import listing, nearest, warn
 from costfa._buying.records import Purchases
@@ -17,6 +18,7 @@ from costfa._compose.parts import by_name, storable
 from costfa._data.cells import as_text
 from costfa._data.codebook import open_coders
 from costfa._data.labels import case_ids, label_fault
+from costfa._data.names import match_names
 from costfa._data.schema import EVERY_COLUMN, Schema
 from costfa._data.table import Table, as_table
 from costfa._estimators.classifier import CostAwareClassifier
@@ -26,6 +28,7 @@ from costfa._goals.error_costs import cost_columns
 from costfa._records.grouping import Groups
 from costfa._records.log import refuse_log
 from costfa._records.not_ordered import partly_on_file
+from costfa._records.repeated_ids import id_columns
 from costfa._runtime.features import matched, named
 from costfa._runtime.fitted_model import FittedModel
 from costfa._settings.settings import DEFAULTS
@@ -103,6 +106,7 @@ def create_to_train(
         prices=prices,
         settings=settings,
         groups=Groups(context.groups, setup.sampling),
+        group_columns=_group_columns(as_table(X, ids), setup.sampling.groups, context.groups),
     )
     schema = setup.schema
     if schema.not_ordered is None and (partial := partly_on_file(context, setup.gate, schema)):
@@ -111,6 +115,17 @@ def create_to_train(
     numeric = [coder.name for coder in coders if has_limits(coder, inputs.table)]
     schema = attrs.evolve(schema, numeric=tuple(dict.fromkeys([*schema.numeric, *numeric])))
     _write(folder, inputs, _restricted(schema, columns), budget, None)
+
+
+def _group_columns(
+    table: Table, names: Sequence[str], numbers: Indices | None
+) -> dict[str, list[str | None]]:
+    """Return the columns of the groups as text, or the groups' numbers if no column has them."""
+    columns = id_columns(table)
+    found = {name: columns[name] for name in match_names(names, columns) if name in columns}
+    if not found and numbers is not None:
+        found = {"group": numbers}
+    return {name: list(map(cell_text, cells.tolist())) for name, cells in found.items()}
 
 
 def create_to_decide(

@@ -51,6 +51,8 @@ class Inputs:
         Each feature's categories in the given model, or None for a numeric one.
     rolling : bool
         A rolling study keeps its cases in the ledger, so its file has none.
+    group_columns : mapping of str to list
+        The text of the columns that gave the groups, for the export.
     """
 
     ids: list[str]
@@ -64,6 +66,7 @@ class Inputs:
     categories: Mapping[str, list[str] | None] = attrs.field(factory=dict)
     rolling: bool = False
     groups: Groups = attrs.Factory(Groups)
+    group_columns: Mapping[str, list[str | None]] = attrs.field(factory=dict)
 
     @property
     def trains(self) -> bool:

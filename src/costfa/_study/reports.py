@@ -133,9 +133,18 @@ def case_rows(inputs: Inputs, events: Sequence[Event]) -> Rows:
     for (case, name), item in book.having("received").items():
         by_name[name][inputs.rows[case]] = item.value
     read = [[cell_text(reading[name].read(t)) for t in texts] for name, texts in by_name.items()]
-    labels = [] if inputs.labels is None else [inputs.labels.tolist()]
-    yield inputs.id_column, *inputs.prices, *([inputs.target] if labels else [])
-    yield from zip(inputs.ids, *read, *labels, strict=True)
+    table: dict[str, Sequence[object]] = dict(zip(by_name, read, strict=True))
+    for name, cells in inputs.table.columns.items():  # Those of the rules and of the prices.
+        table.setdefault(name, list(map(cell_text, cells.tolist())))
+    for name, texts in inputs.group_columns.items():
+        if name != inputs.id_column:
+            table.setdefault(name, texts)
+    header, values = [inputs.id_column, *table], [inputs.ids, *table.values()]
+    if inputs.labels is not None and inputs.settings.get("reference") is None:
+        header.append(inputs.target)
+        values.append(inputs.labels.tolist())
+    yield header
+    yield from zip(*values, strict=True)
 
 
 TABLES = {"values": value_rows, "ledger": ledger_rows, "cases": case_rows}

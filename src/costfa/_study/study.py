@@ -342,7 +342,9 @@ class Study:
         - ``values`` has ``id,feature,value,as_written,state,price,order,item``.
         - ``ledger`` has ``event,time,action,change,id,feature,value,amount,note``. Its amounts add
           up to what is spent and committed.
-        - ``cases`` has what is on file, what was bought and the label. It can start another study.
+        - ``cases`` has what is on file, what was bought and the label, with the columns of rules,
+          prices and groups. It can start another study. Groups that were given as an array are
+          numbered in a column ``group``.
 
         Parameters
         ----------
