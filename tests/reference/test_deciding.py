@@ -161,3 +161,21 @@ def test_with_the_first_vendor_down_a_case_guesses_from_the_others(tmp_path):
     repriced = fitted.with_prices({name: 2 * price for name, price in prices.items()})
     again = repriced.decide(new, unavailable=["email"])
     assert np.mean(again.label == rule(new)) > 0.9
+
+
+@pytest.mark.parametrize("audit", [0, 1])
+def test_a_blank_answer_is_not_blamed_on_a_value_that_the_policy_never_reads(audit):
+    call = {"cost": 20, "panel": "call"}
+    prices = {"tsh": 1, "scan": 2, "sure": call, "large": call}
+    table = cases(700, 3)[["tsh", "scan", "gene"]].rename(columns={"gene": "sure"})
+    table["large"] = np.where(
+        table["tsh"] + np.random.default_rng(0).normal(size=700) > 0, "a", "b"
+    )
+    table.loc[::9, "sure"] = np.nan
+    settings = {"min_accuracy": 0.9, "schema": {"not_ordered": []}}
+    model = keeping(prices, reference="large", **settings).fit(table[:500])
+    new = table[500:].copy()
+    new.loc[new["sure"].isna(), "large"] = None
+    with pytest.warns(CostfaWarning, match="answer in 'large' was blank") as caught:
+        model.decide(new, ids=list(new.index), audit=audit)
+    assert not [each for each in caught if "never saw blank" in str(each.message)]

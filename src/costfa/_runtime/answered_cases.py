@@ -9,6 +9,7 @@ import numpy as np
 from costfa._base.arrays import Floats, Indices, Mask
 from costfa._buying.masks import by_pattern
 from costfa._contracts.cases import REASONS, Cases, Reason
+from costfa._runtime.fitted_model import FittedModel
 from costfa.errors import PluginError
 
 
@@ -86,24 +87,33 @@ class AnsweredCases(Cases):
         """Mark the cases that a person is to decide."""
         return np.asarray(self.reason == REASONS.index("referred"))
 
-    def stopped_by(self) -> Counter[int]:
-        """Count the cases that stopped for a blank where training saw none, by its feature."""
+    def stopped_by(self, model: FittedModel) -> Counter[int]:
+        """Count the cases that stopped for a blank where training saw none, by its feature.
+
+        An audit or a rule also buys values that the policy never reads, and those stop no case.
+        """
         counts = Counter[int]()
+        if not self._blanks:
+            return counts
+        read = [model.positions[name] for name in (*model.needed, *model.fallbacks)]
+        causes = [feature for feature in self._blanks if feature in read]
+        if model.reference is not None and model.reference.feature in self._blanks:
+            causes.insert(0, model.reference.feature)  # Its answer would have settled the case.
         left = self.reason == REASONS.index("unavailable")
-        for feature, blank in self._blanks.items():
-            counts[feature] = int((left & blank).sum())
-            left &= ~blank
+        for feature in causes:
+            counts[feature] += int((left & self._blanks[feature]).sum())
+            left &= ~self._blanks[feature]
         return +counts
 
     def _stop_at_blanks(self, rows: Indices, features: Sequence[int]) -> Indices:
         """Close the cases that have a blank where training never saw one, and return the rest."""
-        unexpected = self._unexpectedly_blank()
+        unexpected, kept = self._unexpectedly_blank(), rows
         for feature in features:
             if feature in unexpected:
                 blank = self._is_blank(rows, feature)
                 self._blanks.setdefault(feature, np.zeros(len(self.rows), bool))[rows[blank]] = True
-                rows = self._keep(rows, ~blank, "unavailable")
-        return rows
+                kept = self._keep(kept, ~self._is_blank(kept, feature), "unavailable")
+        return kept
 
     def _is_blank(self, rows: Indices, feature: int) -> Mask:
         return np.asarray(np.isnan(self.values(rows, [feature])[:, 0]))

@@ -130,7 +130,7 @@ def decide(
             run_audit(model, cases, np.flatnonzero(audited), amounts, terms)
             labels = settle(model, cases, amounts)
         found = gaps or InputWarnings(model)
-        found.add(dict(enumerate(coders)), cases.stopped_by())
+        found.add(dict(enumerate(coders)), cases.stopped_by(model))
         if lacking.ndim == 2:
             unordered = {model.names[j]: n for j, n in cases.lacked().items() if j not in down}
             found.unordered.update(unordered)

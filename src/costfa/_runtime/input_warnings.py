@@ -74,10 +74,17 @@ class InputWarnings:
                 f"{', '.join(self._unseen[:_MOST_NAMED])}{more}. Correct their spelling, or fit "
                 "again on cases that have them."
             )
-        if count := self._stopped.total():
+        stopped, reference = self._stopped.copy(), self._trained.reference
+        if reference is not None and (count := stopped.pop(reference.name, 0)):
             sentences.append(
                 f"{count:,} {'case' if count == 1 else 'cases'} got the reason 'unavailable', "
-                f"for lack of {listing(self._stopped)}, which training never saw blank. Fill in "
+                f"since the reference's answer in {reference.name!r} was blank. The label is then "
+                "the model's own guess. Ask the reference again."
+            )
+        if count := stopped.total():
+            sentences.append(
+                f"{count:,} {'case' if count == 1 else 'cases'} got the reason 'unavailable', "
+                f"for lack of {listing(stopped)}, which training never saw blank. Fill in "
                 "those values, or fit again on cases that have such blanks."
             )
         if self.unordered.total():

@@ -119,7 +119,7 @@ class CaseRun:
         elif self._has_asked_reference():
             case, self.result, _ = self._run(OneCase(self._in_hand, model.prior))
         self.items, self._rounds = list(dict.fromkeys(case.items)), case.billed
-        self.warnings.add(coders, {} if self._is_cut_short else case.stopped_by())
+        self.warnings.add(coders, {} if self._is_cut_short else case.stopped_by(model))
 
     @property
     def audit_cost(self) -> float:
