@@ -89,13 +89,30 @@ def commonest_first(counts: Mapping[str, int]) -> list[str]:
 
 
 def merge_labels(labels: Cells, name: str, origin: str) -> Cells:
-    """Give each of a file's labels its commonest spelling, exactly as that is written."""
+    """Give each label its commonest spelling, exactly as that is written."""
     texts = commonest_first(Counter(labels.tolist()))
     spellings = Spellings({variant_key(text): text for text in reversed(texts)}.values())
     if merges := spellings.learn(texts):
         warn(f"{origin}: {merge_warning(name, merges)}")
     categories = {text: spellings.category(text) for text in texts}
     return np.array([categories[text] for text in labels.tolist()], object)
+
+
+def warn_of_variants(labels: Cells) -> None:
+    """Warn of classes that are spellings of one another."""
+    texts = [label for label in labels.tolist() if isinstance(label, str)]
+    first: dict[str, str] = {}
+    pairs = []
+    for text in texts:
+        if (other := first.setdefault(variant_key(text.strip()), text)) != text:
+            pairs.append(f"{other!r} and {text!r}")
+    if pairs:
+        warn(
+            "y has labels that differ only in letter case, spaces or format, and each is a class "
+            f"of its own: {first_few(pairs, _MOST_MERGES_NAMED)}. If they mean the same, give "
+            "them one spelling, as with y.str.strip().str.lower(). If not, give y a categorical "
+            "dtype."
+        )
 
 
 def merge_warning(name: str, merges: Mapping[str, str]) -> str:

@@ -47,7 +47,7 @@ def encode_labels(y: Any, table: Table, *, are_classes: bool = False) -> tuple[C
             labels = np.array(labels.tolist())
     if labels.dtype.kind == "f" and not np.isfinite(labels).all():
         raise DataError("Unknown label type: y holds an infinite value. Give each case a class.")
-    if labels.dtype.kind in "iuf" and not (are_classes or _is_categorical(y)):
+    if labels.dtype.kind in "iuf" and not (are_classes or is_categorical(y)):
         values = labels.astype(np.float64)
         if (values != values.round()).any() or is_a_quantity(values):
             way = "pass y as text or with a categorical dtype, as with y.astype(str)"
@@ -71,7 +71,7 @@ def encode_labels(y: Any, table: Table, *, are_classes: bool = False) -> tuple[C
     return classes, codes.astype(np.intp)
 
 
-def _is_categorical(y: Any) -> bool:
+def is_categorical(y: Any) -> bool:
     """Say whether pandas, polars or Arrow calls some labels categories."""
     kind = getattr(y, "dtype", getattr(y, "type", None))
     return str(kind).lower().startswith(("categor", "enum", "dictionary"))

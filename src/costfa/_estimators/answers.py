@@ -14,6 +14,7 @@ from costfa._buying.gatekeeper import Gatekeeper
 from costfa._buying.records import Purchases
 from costfa._buying.sources import Source
 from costfa._compose.parts import resolve_cost_model
+from costfa._data.categories import merge_labels
 from costfa._data.cells import are_blank
 from costfa._data.codebook import Coder, Place, open_coders
 from costfa._data.labels import case_ids, encode_labels
@@ -110,8 +111,14 @@ def training_answers(
         _check_budget(rehearsal.price(rehearsal.rows, [reference.feature]).sum(), budget)
         cells_of = as_given.columns.get
         column[name] = reference.answers(cells_of, coders, tariff, len(table), table.index)
+    is_declared = name in (*schema.categorical, *whole.declared)
+    # A file's reader has merged its column's spellings, unless they were declared to differ.
+    is_settled = is_declared or (has_column and whole.checked)
+    is_complete = not live or (bool(column) and not are_blank(column[name]).any())
+    if is_complete and not is_settled:
+        column[name] = _merged(column[name], name)
     table = attrs.evolve(table, columns={**table.columns, **column})
-    if not live or (column and not are_blank(column[name]).any()):
+    if is_complete:
         return Answers(reference, table, prices, column[name])
     gate = Gatekeeper(
         table,
@@ -127,7 +134,15 @@ def training_answers(
     reference.answer_for(gate, as_given, coders, case_ids(ids, table))
     with gate.keeping_purchases():
         cells, answered = _bought(gate, table, seed)
+    cells = cells if is_declared else _merged(cells, name)
     return Answers(reference, table, prices, cells, answered, gate.bill().purchases)
+
+
+def _merged(cells: Cells, name: str) -> Cells:
+    """Give the spellings of each answer one form, if the answers are all text."""
+    if are_blank(cells).any() or not all(isinstance(cell, str) for cell in cells.tolist()):
+        return cells
+    return merge_labels(cells, name, "The reference's answers")
 
 
 def _priced(

@@ -19,9 +19,10 @@ from costfa._buying.sources import as_source
 from costfa._compose.parts import check_honoured, chosen_parts, resolve, resolve_cost_model
 from costfa._contracts.policy import TrainContext
 from costfa._data.answers import AnswerCoder
+from costfa._data.categories import warn_of_variants
 from costfa._data.cells import as_text
 from costfa._data.codebook import Coder, open_coders
-from costfa._data.labels import as_array, case_ids, encode_labels
+from costfa._data.labels import as_array, case_ids, encode_labels, is_categorical
 from costfa._data.schema import Schema
 from costfa._data.suspects import check_record_numbers
 from costfa._data.table import Table, as_table
@@ -160,6 +161,7 @@ def set_up(
     _check_train_budget(settings, live=live)
     schema = ignoring(Schema.parse(settings.get("schema")), sample_weight, groups)
     table, free = as_table(X, ids), cost_columns(settings.get("error_cost"))
+    is_from_file = table.checked
     if not len(table):
         raise DataError("X has 0 cases, and training needs at least 2.")
     reference = None if answers is None else answers.reference
@@ -180,6 +182,9 @@ def set_up(
     is_screened = isinstance(groups, Groups)
     if answers is None:
         classes, labels = encode_labels(y, table, are_classes=is_screened)
+        # A file's reader has merged the spellings, unless they were declared to differ.
+        if retracing and not (is_screened or is_from_file or is_categorical(y)):
+            warn_of_variants(classes)
     else:
         classes, labels = answers.labels()
     weights, coders = case_weights(sample_weight, table), open_coders(names, table, schema)
