@@ -154,3 +154,21 @@ def test_labels_are_refused_beside_a_reference_and_min_agreement_without_one():
         keeping(reference=None, min_agreement=0.9).fit(NEW, approved(NEW))
     with pytest.raises(SettingError, match="compare does not support a reference"):
         costfa.compare(NEW, approved(NEW), prices=PRICES, reference=approved)
+
+
+def test_a_fit_on_a_log_reads_the_logged_answers_and_keeps_the_object(tmp_path):
+    past, calls = cases(600, 7), []
+    fitted = pipeline().fit(past, approved(past))
+
+    def counted(X):
+        calls.append(len(X))
+        return fitted.predict(X)
+
+    first = keeping(reference=fitted, min_agreement=0.8).fit(past)
+    first.decide(cases(900, 8), ids=range(900), audit=0.5, log=tmp_path / "log")
+    log = costfa.read_log(tmp_path / "log")
+    again = keeping(reference=counted, min_agreement=0.8).fit(log)
+    assert not calls
+    assert len(again.training_bill_.bought) == log.decisions["audited"].sum()
+    decided = again.decide(NEW, ids=range(len(NEW)), audit=1)
+    assert (decided.label == fitted.predict(NEW)).all()

@@ -22,10 +22,11 @@ from costfa._data.schema import Schema
 from costfa._data.table import Table, as_table
 from costfa._goals.error_costs import cost_columns
 from costfa._prices.price_list import PriceList
+from costfa._records.log_training import AuditedCases
 from costfa._records.not_ordered import with_unordered
 from costfa._records.selective_blanks import finding
 from costfa._runtime.features import price_list, priced_features
-from costfa._runtime.reference import DEFAULT_NAME, Reference, with_reference_line
+from costfa._runtime.reference import Reference, answers_column, with_reference_line
 from costfa._runtime.reference_frame import FrameForm
 from costfa.errors import BudgetError, DataError, SettingError
 
@@ -80,7 +81,7 @@ def training_answers(
     """Take the answers from their column, from the object, or else from the source."""
     given, live = settings["reference"], source is not None
     is_object = not isinstance(given, str)
-    name = DEFAULT_NAME if is_object else given
+    name = answers_column(given)
     whole = as_table(X, ids).spelt_as([name])
     _check(name, whole, schema, is_object=is_object)
     has_column = name in whole.columns or not (is_object or live)
@@ -106,7 +107,7 @@ def training_answers(
     as_given = others.renamed(table.names)
     coders = [*open_coders(features, table, schema), _NeverBlank(name, Schema(), True)]
     budget = settings["train_budget"]
-    if is_object and not live:
+    if not (has_column or live):
         rehearsal = Gatekeeper(table, coders, tariff, terms)
         _check_budget(rehearsal.price(rehearsal.rows, [reference.feature]).sum(), budget)
         cells_of = as_given.columns.get
@@ -220,7 +221,7 @@ def _check(name: str, table: Table, schema: Schema, *, is_object: bool) -> None:
         raise SettingError(f"The schema ignores {name!r}, which is the reference. Do not list it.")
     if not is_object and table.names and not table.named:
         raise SettingError("reference names a column, but X's columns have no names. Pass a frame.")
-    if is_object and name in table.columns:
+    if is_object and name in table.columns and not isinstance(table, AuditedCases):
         raise SettingError(
             f"X has a column {name!r}, which is the name of an object's answers. If it holds them, "
             f"pass reference={name!r}. Otherwise rename it."

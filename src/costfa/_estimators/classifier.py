@@ -35,6 +35,7 @@ from costfa._runtime import batch
 from costfa._runtime.decisions import Decision, Decisions, Need
 from costfa._runtime.explanation import Explanation
 from costfa._runtime.fitted_model import FittedModel
+from costfa._runtime.reference import answers_column
 from costfa._runtime.stepping import CaseRun
 from costfa._settings.settings import CERTIFIED, DEFAULTS, GOALS
 from costfa.errors import DataError, SettingError
@@ -249,8 +250,10 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """
         settings, period = self.get_params(deep=False), None
         if isinstance(X, Log):
-            kinds = {"has_reference": self.reference is not None, "live": source is not None}
-            own = TrainingLog.of(X, y, sample_weight, groups, **kinds)
+            name = None if self.reference is None else answers_column(self.reference)
+            own = TrainingLog.of(
+                X, y, sample_weight, groups, reference=name, live=source is not None
+            )
             X, y, period = own.table, own.y, own.period
             sample_weight, groups = own.sample_weight, own.groups
 

@@ -9,6 +9,8 @@ from costfa._base.arrays import Cells, Indices
 from costfa._base.messages import listing, warn
 from costfa._base.state import Saved, State
 from costfa._contracts.recorded import Recorded
+from costfa._data.cells import are_blank
+from costfa._data.names import match_names
 from costfa._data.table import Table
 from costfa._records.log import BOUGHT, BY_AUDIT, ID, NOT_ORDERED, UNAVAILABLE, Log, refuse_empty
 from costfa._records.log_outcomes import ADVICE, Labelled, at_rows, labels_at
@@ -47,6 +49,11 @@ class Period:
         return cls(saved.get("first", str), saved.get("last", str))
 
 
+@attrs.frozen(eq=False, repr=False)
+class AuditedCases(Table):
+    """A log's finished audits. They are a plain sample, and costfa wrote the reference's column."""
+
+
 @attrs.frozen(eq=False)
 class TrainingLog:
     """The arguments of ``fit``, for the part of a log that can be trained on."""
@@ -59,14 +66,17 @@ class TrainingLog:
 
     @classmethod
     def of(
-        cls, log: Log, y: Any, sample_weight: Any, groups: Any, *, has_reference: bool, live: bool
+        cls, log: Log, y: Any, sample_weight: Any, groups: Any, *, reference: str | None, live: bool
     ) -> "TrainingLog":
-        """Keep the cases that have an outcome, and the features that some of them have."""
+        """Keep the cases that have an outcome, and the features that some of them have.
+
+        ``reference`` names the column of a reference's answers, which then stand for outcomes.
+        """
         refuse_empty(log)
         if live:
             raise SettingError("A fit on a log does not support a source. Leave source out.")
-        if has_reference:
-            rows, labels = _audited_rows(log), y
+        if reference is not None:
+            rows, labels = _answered(log, _audited_rows(log), reference), y
         else:
             rows = _labelled_rows(log, y, sample_weight)
             labels = labels_at(y, log, rows)
@@ -81,8 +91,8 @@ class TrainingLog:
         others = [name for name in own if name not in (*own.states, *named)]  # Ids and outcomes.
         times = own.decisions["time"]
         table: Table = own.drop(*never, *others)
-        if has_reference:  # The audited cases are a plain sample, so they need no weights.
-            table = Table(**{f.name: getattr(table, f.name) for f in attrs.fields(Table)})
+        if reference is not None:
+            table = AuditedCases(**{f.name: getattr(table, f.name) for f in attrs.fields(Table)})
         return cls(
             table,
             labels,
@@ -143,3 +153,23 @@ def _audited_rows(log: Log) -> Indices:
         )
     warn(f"{count}, after an outage or an early end, and are left out.")
     return np.asarray(rows[is_finished])
+
+
+def _answered(log: Log, audits: Indices, reference: str) -> Indices:
+    """Leave out the audits for which the reference gave a blank."""
+    (name,) = match_names([reference], log.names)
+    if name not in log.columns or log.never_ordered(name)[audits].all():
+        return audits
+    is_blank = are_blank(log[name][audits])
+    if is_blank.all():
+        raise DataError(
+            f"The reference's answer in {name!r} is blank in every audit of {log.origin}. Check "
+            "the reference, and run more audits."
+        )
+    if is_blank.any():
+        warn(
+            f"The reference gave a blank in {is_blank.sum():,} of the {len(audits):,} audits of "
+            f"{log.origin}. Those are left out, so the estimates and any certificate are for the "
+            "cases that it answers."
+        )
+    return np.asarray(audits[~is_blank])

@@ -27,6 +27,11 @@ DEFAULT_NAME = "reference"
 """The feature that holds the answers of a reference which is given as an object."""
 
 
+def answers_column(reference: object) -> str:
+    """Return the name of the feature that holds the answers, given the parameter."""
+    return reference if isinstance(reference, str) else DEFAULT_NAME
+
+
 def with_reference_line(
     prices: PriceList, features: Sequence[str], name: str, *, is_object: bool
 ) -> PriceList:
