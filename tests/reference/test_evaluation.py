@@ -79,3 +79,61 @@ def test_an_unsaved_model_is_in_service_on_its_own_log_and_a_copy_spends_the_sam
     assert costfa.evaluate(model, log).metrics["challenge"] is None
     text = " ".join(str(costfa.evaluate(costfa.load(tmp_path / "m.costfa"), log)).split())
     assert "Against the model in service, the policy spends the same amount a case." in text
+
+
+@pytest.fixture(scope="module")
+def by_column():
+    past = cases(900, 0)
+    return keeping(reference="answer", min_agreement=0.9).fit(past.assign(answer=approved(past)))
+
+
+CHANGED = np.where(X["tsh"] > -1, "sick", "well")
+
+
+@pytest.mark.filterwarnings("ignore::costfa.errors.CostfaWarning")
+@pytest.mark.parametrize("is_log", [False, True])
+@pytest.mark.parametrize(("answers", "passed"), [(ANSWERS, True), (CHANGED, False)])
+def test_a_few_blank_answers_hide_no_verdict(by_column, tmp_path, is_log, answers, passed):
+    table = X.assign(answer=answers.astype(object))
+    decided = by_column.decide(table, ids=range(len(X)), audit=0.3)
+    blank = [np.flatnonzero(decided.audited & (decided.audit_cost > 0))[0], 0, 1]
+    table.loc[blank, "answer"] = None
+    if is_log:
+        by_column.decide(table, ids=range(len(X)), audit=0.3, log=tmp_path / "log")
+    found = costfa.evaluate(by_column, costfa.read_log(tmp_path / "log") if is_log else table)
+    assert found.metrics["passed"] is passed
+    expected = np.mean(by_column.predict(X.assign(answer=answers)) == answers)
+    assert found.metrics["agreement"] == pytest.approx(expected, abs=0.03 if is_log else 0.002)
+    assert any("answer is blank for" in each for each in found.warnings)
+    found.save(tmp_path / "review")
+    if is_log:
+        log = costfa.read_log(tmp_path / "log")
+        again = keeping(reference="answer", min_agreement=0.8).fit(log)
+        n_answered = (decided.audited & table["answer"].notna()).sum()
+        assert len(again.training_bill_.bought) == n_answered
+
+
+def test_no_verdict_is_given_that_the_missing_answers_could_change(by_column):
+    decided = by_column.decide(X.assign(answer=CHANGED))
+    is_kept = (decided.reason == "reference") | (decided.label == CHANGED) & (X.index % 2 == 0)
+    with pytest.warns(CostfaWarning, match="answer is blank for"):
+        metrics = costfa.evaluate(
+            by_column, X.assign(answer=np.where(is_kept, CHANGED, None))
+        ).metrics
+    assert metrics["passed"] is None
+    assert metrics["cases"] == is_kept.sum()
+    assert metrics["mean_price"] == pytest.approx(decided.cost.mean(), rel=0.15)
+    assert metrics["intervals"]["agreement"][0] < np.mean(decided.label == CHANGED)
+
+
+@pytest.mark.filterwarnings("ignore::costfa.errors.CostfaWarning")
+@pytest.mark.parametrize(("every", "is_told"), [(500, True), (2, False)])
+def test_a_challenger_wins_only_if_blank_answers_cannot_change_that(
+    by_column, tmp_path, every, is_told
+):
+    table = X.assign(answer=np.where(X.index % every, CHANGED, None))
+    by_column.decide(table, ids=range(len(X)), audit=0.5, log=tmp_path / "log")
+    past = X[:600].assign(answer=CHANGED[:600])
+    challenger = keeping(reference="answer", min_agreement=0.9).fit(past)
+    found = costfa.evaluate(challenger, costfa.read_log(tmp_path / "log")).metrics
+    assert (found["challenge"]["verdict"] != "audits cannot tell") is is_told

@@ -27,6 +27,7 @@ from costfa._evaluate.shifts import ValueDrift, changed_classes
 from costfa._evaluate.stated import Stated
 from costfa._evaluate.subgroups import split, subgroups
 from costfa._evaluate.trial import Trial
+from costfa._evaluate.unanswered import Unanswered
 from costfa._evaluate.worth import worth_of_items
 from costfa._records.log import Log
 from costfa._runtime.fitted_model import FittedModel
@@ -110,6 +111,12 @@ def evaluate(
     given = read_inputs(
         trained, X, y, groups=groups, sample_weight=sample_weight, practice=practice
     )
+    unanswered = Unanswered.find(trained, given.cases, sample)
+    if unanswered and unanswered.shows_agreement:
+        given, sample = unanswered.answered(given)
+        notes = [*notes, unanswered.note()]
+    elif unanswered:
+        given, unanswered = given.unlabelled(), None
     table = given.cases.table
     columns = [column_name(name) for name in ([by] if isinstance(by, str) else by or ())]
     splits = {name: split(name, table, trained) for name in columns}
@@ -135,10 +142,14 @@ def evaluate(
     spending = None
     if own and len(own.served) > len(own.log) and not own.is_weighted:
         spending = served.spending(own.served, outcomes)
-    promises = Promises(trained, stated, without_buying, spending).judged(
-        outcomes, lacking.extremes(trial, outcomes)
-    )
-    promises += limits_in_log(trained, own.served) if own else limits_in_run(trained, decisions)
+    judge = Promises(trained, stated, without_buying, spending)
+    promises = judge.judged(outcomes, lacking.extremes(trial, outcomes))
+    if unanswered:
+        promises = unanswered.judged(promises, judge)
+    if own:
+        promises += limits_in_log(trained, own.served)
+    else:
+        promises += limits_in_run(trained, unanswered.decisions if unanswered else decisions)
     was_trained_on = sample.is_training_log if sample else is_training_table(trained, given.cases)
     if was_trained_on:
         promises = [attrs.evolve(each, status=TRAINING) for each in promises]
@@ -156,6 +167,9 @@ def evaluate(
         compared["in_service"] = today = in_service(trial, sample, outcomes)
         if today.outcomes is not None and outcomes.is_labelled and not was_trained_on:
             challenge = Challenge.of(trial, sample, today.outcomes, outcomes, bounds)
+            challenge = unanswered.challenged(challenge) if unanswered else challenge
+    if unanswered:
+        bounds = [*bounds, *unanswered.extremes()]
     orders = {item: outcomes.share(cases).value for item, cases in decisions._orders.items()}
     drift = ValueDrift.of(trained, replayed, noted)
     complete = sample.audits(trial) if sample else None

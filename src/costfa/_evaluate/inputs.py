@@ -36,13 +36,18 @@ class Inputs:
         What was assumed about weights and groups.
     labels : ndarray or None
         The true classes, if they were given for a model with a reference. In ``cases``, its answers
-        are the classes.
+        are the classes, and a blank one is ``UNKNOWN``.
     """
 
     cases: LabelledCases
     practice: Indices | None
     notes: list[str]
     labels: Indices | None = None
+
+    def unlabelled(self) -> "Inputs":
+        """Return the same cases, with none of the reference's answers as their classes."""
+        truth = np.full(len(self.cases.truth), UNKNOWN)
+        return attrs.evolve(self, cases=attrs.evolve(self.cases, truth=truth))
 
 
 def read_inputs(
@@ -64,10 +69,9 @@ def read_inputs(
         if practice is not None:
             raise SettingError("Today's practice is the reference here. Leave practice out.")
         labels = truth if is_labelled else None
-        name, truth = trained.reference.name, np.full(len(table), UNKNOWN)
-        table, is_labelled = with_answers(trained, table)
-        if is_labelled:
-            truth = class_positions(table[name].tolist(), table, trained, "the reference's answer")
+        table = with_answers(trained, table)
+        truth = _answers(trained, table)
+        is_labelled = bool((truth != UNKNOWN).all())
     cases = LabelledCases(
         table=table,
         schema=trained.schema,
@@ -88,6 +92,18 @@ def read_inputs(
         cases, note = _with_default_groups(trained, cases)
         notes += filter(None, [note])
     return Inputs(cases, decided, notes, labels)
+
+
+def _answers(trained: FittedModel, table: Table) -> Indices:
+    reference, truth = trained.reference, np.full(len(table), UNKNOWN)
+    assert reference is not None
+    if reference.name in table.columns:
+        blank = trained.coders[reference.feature].blanks(table[reference.name])
+        cells = table[reference.name].astype(object)
+        cells[blank] = trained.class_names[0]  # Every row stays, so an error names the right one.
+        found = class_positions(cells.tolist(), table, trained, "the reference's answer")
+        truth = np.where(blank, UNKNOWN, found)
+    return truth
 
 
 def yearly_cases(given: object) -> float | None:

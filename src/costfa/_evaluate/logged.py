@@ -77,6 +77,20 @@ class LogSample:
     counts: dict[str, Any]
     notes: list[str]
 
+    def take(self, rows: Indices) -> "LogSample":
+        """Return some of the cases. What is said of the whole log stays."""
+        return attrs.evolve(
+            self,
+            log=self.log.take(rows),
+            y=None if self.y is None else self.y[rows],
+            groups=at_rows(self.groups, self.log, rows, "groups"),
+            weights=None if self.weights is None else self.weights[rows],
+            filled={name: cells[rows] for name, cells in self.filled.items()},
+            lacking=attrs.evolve(self.lacking, cases=self.lacking.cases[rows]),
+            by_audit=self.by_audit[rows],
+            chance_weights=self.chance_weights[rows],
+        )
+
     def bounds(self, trial: Trial, outcomes: Outcomes) -> list[Outcomes]:
         """Return the best and the worst that the outcomes may hide, for intervals to cover.
 

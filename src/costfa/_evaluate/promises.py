@@ -22,6 +22,7 @@ from costfa._stats.metrics import METRICS, RATES
 from costfa._stats.outcomes import Outcomes
 
 LACKING = "not tested, for lack of values"
+UNANSWERED = "not tested, for lack of the reference's answers"
 TRAINING = "not tested, on the training cases"
 PRICE, NOTHING = "mean price", "comparison with buying nothing"
 ALERT_RATE = "alert rate"

@@ -28,8 +28,8 @@ def as_agreement(figures: Mapping[str, T]) -> dict[str, T]:
     return {key: each for key, each in renamed.items() if key not in _OF_TRUE_LABELS}
 
 
-def with_answers(trained: FittedModel, table: Table) -> tuple[Table, bool]:
-    """Ask the object for the answers that a table lacks, and say whether every case has one."""
+def with_answers(trained: FittedModel, table: Table) -> Table:
+    """Ask the object for the answers that a table lacks."""
     reference = trained.reference
     assert reference is not None
     if reference.model is not None and set(trained.names) <= {*table.columns, reference.name}:
@@ -40,9 +40,7 @@ def with_answers(trained: FittedModel, table: Table) -> tuple[Table, bool]:
             inputs = trained.coders, trained.tariff, len(rows), asked.index
             cells[rows] = reference.answers(asked.columns.get, *inputs)
         table = attrs.evolve(table, columns={**table.columns, reference.name: cells})
-    if reference.name not in table.columns:
-        return table, False
-    return table, not trained.coders[reference.feature].blanks(table[reference.name]).any()
+    return table
 
 
 @attrs.frozen(eq=False)

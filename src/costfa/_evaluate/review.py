@@ -40,7 +40,7 @@ class Review:
     """The results of each part of an evaluation. ``positive`` is the class that matters most.
 
     With a reference, its answers are the outcomes' classes, and any ``true_labels`` stand apart.
-    On a ``log``, each interval also covers those of the ``bounds``.
+    On a ``log``, or without some answers, each interval also covers those of the ``bounds``.
     """
 
     trained: FittedModel

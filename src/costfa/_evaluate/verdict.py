@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from costfa._base.messages import money
 from costfa._evaluate.checks import BROKEN, KEPT, NO_CASES, TOO_FEW, UNCLEAR
 from costfa._evaluate.limits import LIMITS
-from costfa._evaluate.promises import ALERT_RATE, LACKING, NOTHING, PRICE, Promise
+from costfa._evaluate.promises import ALERT_RATE, LACKING, NOTHING, PRICE, UNANSWERED, Promise
 from costfa._runtime.fitted_model import FittedModel
 from costfa._stats.metrics import METRICS, RATES
 from costfa._stats.outcomes import Outcomes
@@ -17,6 +17,7 @@ ON_TRAINING_LOG = (
 _MOST_NAMED = 3
 _DOUBTS = {
     LACKING: "The data lacks values that it would have bought.",
+    UNANSWERED: "The reference's missing answers could change the result for the {}.",
     NO_CASES: "No case tests the {}.",
     TOO_FEW: "For the {}, the cases are too few to tell.",
     UNCLEAR: "It fell short, but within chance, on the {}.",
@@ -58,7 +59,9 @@ def _opening(promises: Sequence[Promise], outcomes: Outcomes, trained: FittedMod
     if passed is False:
         return f"On {cases}, the model did not keep what it promised. {_failures(promises)}"
     if not outcomes.is_labelled:
-        lacking = "labels" if trained.reference is None else "the reference's answer for every case"
+        lacking = "labels"
+        if trained.reference is not None:
+            lacking = "the reference's answers for cases that stopped early"
         return f"Without {lacking}, only spending and drift can be checked on {cases}."
     if not _promises_answers(promises):
         return f"The model promised no figure that {cases} could test."
