@@ -140,7 +140,10 @@ def test_outcomes_for_referrals_or_for_the_tested_alone_are_no_fair_sample(tmp_p
         assert 0 < has_outcome.mean() < 0.9
         found = costfa.evaluate(model, log, np.where(has_outcome, y, None)).metrics
         assert found["log"]["is_selective"]
-    assert costfa.evaluate(model, log, y).metrics["challenge"]["verdict"] == "alike"  # Unsaved.
+    assert costfa.evaluate(model, log, y).metrics["challenge"] is None
+    costfa.save(model, tmp_path / "copy.costfa")
+    copy = costfa.load(tmp_path / "copy.costfa")
+    assert costfa.evaluate(copy, log, y).metrics["challenge"]["verdict"] == "alike"
 
 
 def test_only_the_latest_models_cases_stand_for_the_one_in_service(old, new, tmp_path):
