@@ -174,8 +174,17 @@ def uses(classifier, goals, repriced):
         ],
     }
     if repriced:
-        found["prices"] = _lines(classifier.with_prices(ALONE).decide(new))
+        found["prices"] = _lines(classifier.with_prices(_new_prices(classifier)).decide(new))
     return found | {json.dumps(g): _lines(classifier.with_goal(**g).decide(new)) for g in goals}
+
+
+def _new_prices(classifier):
+    """A new usual price must restate its column."""
+    prices = dict(ALONE)
+    for name, line in classifier._fitted().tariff.prices.items():
+        if "cost_from" in line.terms:
+            prices[name] = ALONE[name] | {"cost_from": line.terms["cost_from"]}
+    return prices
 
 
 def _lines(decisions):
@@ -249,7 +258,7 @@ def _add_forking_model(path):
 def _add_uses(path):
     classifier = costfa.load(path)
     goals = [goal for goal in GOALS if _works(classifier.with_goal, goal)]
-    repriced = _works(classifier.with_prices, {"prices": ALONE})
+    repriced = _works(classifier.with_prices, {"prices": _new_prices(classifier)})
     text = json.dumps(uses(classifier, goals, repriced), separators=(",", ":"))
     path.with_suffix(".uses.json").write_text(text + "\n")
 
