@@ -2,6 +2,7 @@
 
 import copy
 import os
+import secrets
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, Self
 
@@ -34,6 +35,7 @@ from costfa._runtime import batch
 from costfa._runtime.decisions import Decision, Decisions, Need
 from costfa._runtime.explanation import Explanation
 from costfa._runtime.fitted_model import FittedModel
+from costfa._runtime.reference import answers_column
 from costfa._runtime.stepping import CaseRun
 from costfa._settings.settings import CERTIFIED, DEFAULTS, GOALS
 from costfa.errors import DataError, SettingError
@@ -248,8 +250,10 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """
         settings, period = self.get_params(deep=False), None
         if isinstance(X, Log):
-            kinds = {"has_reference": self.reference is not None, "live": source is not None}
-            own = TrainingLog.of(X, y, sample_weight, groups, **kinds)
+            name = None if self.reference is None else answers_column(self.reference)
+            own = TrainingLog.of(
+                X, y, sample_weight, groups, reference=name, live=source is not None
+            )
             X, y, period = own.table, own.y, own.period
             sample_weight, groups = own.sample_weight, own.groups
 
@@ -531,15 +535,20 @@ class CostAwareClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _set_fitted(self, trained: FittedModel, bill: Bill) -> None:
         self._trained = trained
         self._file: tuple[str, str] | None = None  # its name and SHA-256, once saved or loaded
+        self._unsaved_name = f"unsaved-{secrets.token_hex(16)}"
         self.classes_ = trained.classes
         self.feature_names_in_ = np.array(trained.names, object)
         self.n_features_in_ = len(trained.names)
         self.training_bill_ = bill
         self.goal_met_ = trained.shortfall is None
 
-    def _fingerprint(self) -> str | None:
-        """Return what names the model in a log, once it has been saved or loaded."""
-        return None if self._file is None else self._file[1]
+    def _fingerprint(self) -> str:
+        """Return what names the model in a log: its file's hash, once it has one."""
+        return self._unsaved_name if self._file is None else self._file[1]
+
+    def _names_in_logs(self) -> set[str]:
+        """Return the names on its own lines, from before it was saved and after."""
+        return {self._unsaved_name, self._fingerprint()}
 
     def _warn_of_shortfall(self) -> None:
         if shortfall := self._trained.shortfall:

@@ -77,6 +77,20 @@ class LogSample:
     counts: dict[str, Any]
     notes: list[str]
 
+    def take(self, rows: Indices) -> "LogSample":
+        """Return some of the cases. What is said of the whole log stays."""
+        return attrs.evolve(
+            self,
+            log=self.log.take(rows),
+            y=None if self.y is None else self.y[rows],
+            groups=at_rows(self.groups, self.log, rows, "groups"),
+            weights=None if self.weights is None else self.weights[rows],
+            filled={name: cells[rows] for name, cells in self.filled.items()},
+            lacking=attrs.evolve(self.lacking, cases=self.lacking.cases[rows]),
+            by_audit=self.by_audit[rows],
+            chance_weights=self.chance_weights[rows],
+        )
+
     def bounds(self, trial: Trial, outcomes: Outcomes) -> list[Outcomes]:
         """Return the best and the worst that the outcomes may hide, for intervals to cover.
 
@@ -126,9 +140,12 @@ def _losses(outcomes: Outcomes) -> Floats:
 
 
 def draw_sample(
-    trained: FittedModel, fingerprint: str | None, whole: Log, y: Any, groups: Any, weights: Any
+    trained: FittedModel, names: set[str], whole: Log, y: Any, groups: Any, weights: Any
 ) -> LogSample:
-    """Choose the cases, and weigh them. The last three arguments are those of ``evaluate``."""
+    """Choose the cases, and weigh them.
+
+    ``names`` are the model's own in a log. The last three arguments are those of ``evaluate``.
+    """
     refuse_empty(whole)
     notes: list[str] = []
     whole = _with_features(trained, whole, notes)
@@ -158,7 +175,7 @@ def draw_sample(
     log = whole.take(rows)
     given = case_weights(at_rows(weights, whole, rows, "sample_weight"), log)
     labels = None if y is None else labels_at(y, whole, rows)
-    is_in_service = fingerprint is not None and log.decisions["model"][0] == fingerprint
+    is_in_service = log.decisions["model"][0] in names
 
     filled, reached, needs_audit = _replayed(trained, log)
     if is_in_service:  # Any gap is one that it really met, as at a deadline.
