@@ -9,7 +9,6 @@ import attrs
 import numpy as np
 
 from costfa.plugin import Floats, Indices, Model
-from costfa_plugins._mixtures import partners
 from costfa_plugins.adaptive import tuning
 from costfa_plugins.adaptive.encoding import Codes, Encoder
 
@@ -40,8 +39,8 @@ def examples(
     codes, k = encoder.encode(values), len(teacher.prior)
     count = min(tuning.MIXTURES_A_CASE * len(values), tuning.MOST_MIXTURES)
     first = rng.choice(len(values), count, p=weights / weights.sum())
-    n_nearest = min(tuning.NEIGHBOURS, max(len(codes) // 10, 1))
-    second = partners(codes.astype(np.float64), first, n_nearest, tuning.NEIGHBOURHOOD, rng)
+    near = _neighbours(codes, rng)
+    second = near[first, rng.integers(near.shape[1], size=count)]
     mixed = np.where(rng.random((count, values.shape[1])) < 0.5, values[first], values[second])
     taught = teacher.predict_proba(mixed)
     prior, real, made_up = (
@@ -55,3 +54,17 @@ def examples(
         np.vstack([labels[:, None] == np.arange(k), taught], dtype=np.float32),
         np.append((1 - share) * weights / weights.sum(), np.full(count, share / count)),
     )
+
+
+def _neighbours(codes: Codes, rng: np.random.Generator) -> Indices:
+    """Return each case's nearest cases within a random block, which keeps the time linear."""
+    count = min(tuning.NEIGHBOURS, max(len(codes) // 10, 1))
+    near = np.empty((len(codes), count), np.intp)
+    for block in np.array_split(
+        rng.permutation(len(codes)), -(-len(codes) // tuning.NEIGHBOURHOOD)
+    ):
+        points = codes[block].astype(np.float32)
+        distances = (points**2).sum(axis=1) / 2 - points @ points.T
+        np.fill_diagonal(distances, np.inf)
+        near[block] = block[np.argpartition(distances, count - 1, axis=1)[:, :count]]
+    return near

@@ -8,7 +8,6 @@ import attrs
 import numpy as np
 
 from costfa.plugin import Floats, Indices, Mask, Model
-from costfa_plugins._mixtures import partners
 from costfa_plugins._numerics import ranks
 from costfa_plugins.tree import tuning
 from costfa_plugins.tree.nodes import BARRED
@@ -64,6 +63,7 @@ def distilled(real: Examples, teacher: Model, seed: int) -> Examples:
 def _mixed(real: Examples, parents: Indices, rng: np.random.Generator) -> Floats:
     """Copy some cases, and give each some of the values of a similar case of its class."""
     from scipy.special import ndtri
+    from sklearn.neighbors import NearestNeighbors
 
     own, labels = real.values[parents], real.proba.argmax(axis=1)
     if not own.size:
@@ -73,9 +73,10 @@ def _mixed(real: Examples, parents: Indices, rng: np.random.Generator) -> Floats
     theirs = own.copy()
     for label in np.flatnonzero(np.bincount(labels) > 1):
         rows, copies = np.flatnonzero(labels == label), labels[parents] == label
-        among = np.searchsorted(rows, parents[copies])
-        found = partners(places[rows], among, tuning.NEIGHBOURS, tuning.EXAMPLES, rng)
-        theirs[copies] = real.values[rows[found]]
+        search = NearestNeighbors(n_neighbors=min(tuning.NEIGHBOURS, len(rows) - 1))
+        nearest = rows[search.fit(places[rows]).kneighbors(return_distance=False)]
+        choices = rng.integers(nearest.shape[1], size=copies.sum())
+        theirs[copies] = real.values[nearest[np.searchsorted(rows, parents[copies]), choices]]
     # Correlated features are taken together, or two tests of one thing would both seem useful.
     correlations = places.T @ places / len(places)
     draws = rng.multivariate_normal(np.zeros(own.shape[1]), correlations, len(own))
