@@ -112,6 +112,20 @@ def test_the_answers_that_were_given_are_judged(tmp_path):
     assert found["brier"] == pytest.approx(np.mean((risks - (Y[:200] == "sick")) ** 2))
 
 
+def test_a_copy_that_saw_a_cases_steps_logs_it_as_one_that_did_not(tmp_path):
+    model = fitted({"a": 1, "b": 1}, tmp_path)
+    app, other = service(model, tmp_path), make_app(model, model._file[1], tmp_path / "other", 0)
+    for row, case in enumerate(X[:60].to_dict("records")):
+        served(app, case, id=row)
+        post(app, {"bought": case, "id": f"all of {row}"})
+    for line in (tmp_path / "log").read_text().splitlines():
+        post(other, {key: json.loads(line)[key] for key in ("bought", "ordered", "id")})
+    one, two = (costfa.read_log(tmp_path / name).details for name in ("log", "other"))
+    assert 0 < one["off_policy"].sum() < 60
+    for name in ("rounds", "off_policy"):
+        assert one[name].tolist() == two[name].tolist()
+
+
 @pytest.mark.parametrize("audit", [0, 0.3])
 def test_the_service_and_a_batch_log_the_same_rounds(tmp_path, audit):
     model = fitted({"a": 1, "b": 1}, tmp_path)

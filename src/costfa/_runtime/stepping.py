@@ -57,6 +57,8 @@ class CaseRun:
     rounds_before_audit : list of list of str
     by_audit : list of str
         The features that were bought after that.
+    is_plain : bool
+        Whether the result came from one run, with no audit, deadline or value that was not asked.
     down : list of str
         The features that are unavailable.
     ignored : list of str
@@ -111,13 +113,15 @@ class CaseRun:
                 self.warnings.add_far(j, value)
 
         # A policy that skipped ahead to an audit's values would hide its own decision.
-        case, self.result, _ = self._run(OneCase(self._in_hand, model.prior, may_skip=not audited))
+        first = OneCase(self._in_hand, model.prior, may_skip=not audited)
+        case, self.result, _ = self._run(first)
         self._is_cut_short = stop and isinstance(self.result, Need)
         if self._is_cut_short:
             case = case.out_of_time()
             self.result = self._at_deadline(case)
         elif self._has_asked_reference():
             case, self.result, _ = self._run(OneCase(self._in_hand, model.prior))
+        self.is_plain = case is first and not audited
         self.items, self._rounds = list(dict.fromkeys(case.items)), case.billed
         self.warnings.add(coders, {} if self._is_cut_short else case.stopped_by(model))
 

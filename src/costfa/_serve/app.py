@@ -22,6 +22,7 @@ from costfa._runtime.fitted_model import FittedModel
 from costfa._runtime.log_writing import DecisionLog, audit_record, orders_record
 from costfa._runtime.stepping import CaseRun
 from costfa._serve.about import about
+from costfa._serve.known_steps import KnownSteps
 from costfa._serve.messages import MOST_BYTES, Answer, Case, Refusal, fault_in
 from costfa._serve.metrics import Metrics
 from costfa.errors import DataError
@@ -61,6 +62,7 @@ def make_app(
     trained = classifier._fitted()
     metrics, audits = Metrics(trained, fingerprint), Audits.of(trained, audit)
     decisions = log and DecisionLog(log, fingerprint, trained.names)
+    steps = KnownSteps()
     described, signed = about(classifier, fingerprint), {"Costfa-Model": fingerprint}
     app = FastAPI(title="costfa", version=version("costfa"), docs_url=None, redoc_url=None)
 
@@ -77,10 +79,12 @@ def make_app(
             run = _run(trained, case, audits)
             result = run.result
             if isinstance(result, Need):
+                if decisions and run.is_plain:
+                    steps.add(case, result)
                 return _answer({"need": result.to_dict()}, run, signed)
             answer = {"decision": result.to_dict()}
             if decisions:
-                _record(decisions, _logged(case, run, audits) | answer)
+                _record(decisions, _logged(case, run, audits, steps) | answer)
             metrics.count(result, run.items, run.values)
             metrics.audit_spending.inc(run.audit_cost)
             if audits.chance and is_blank(case.id):
@@ -165,13 +169,14 @@ def _run(trained: FittedModel, case: Case, audits: Audits) -> CaseRun:
         raise HTTPException(422, str(error)) from None
 
 
-def _logged(case: Case, run: CaseRun, audits: Audits) -> dict[str, Any]:
+def _logged(case: Case, run: CaseRun, audits: Audits, steps: KnownSteps) -> dict[str, Any]:
     """Return a line of the log, but for the decision."""
     policy = None
     if run.before_audit is not None:
         policy = run.before_audit.to_dict() | {"rounds": run.rounds_before_audit}
     audit = audit_record(0.0 if is_blank(case.id) else audits.chance, policy, run.by_audit)
-    rounds, is_off_policy = run.against_replay()
+    known = steps.rounds(case) if run.is_plain else None
+    rounds, is_off_policy = run.against_replay() if known is None else (known, False)
     found = {"down": run.down, **orders_record(rounds), "off_policy": is_off_policy, "audit": audit}
     return case.model_dump() | found
 

@@ -21,7 +21,7 @@ _WANTED = {
 
 
 class Case(BaseModel):
-    """All that is known of one case. The service remembers nothing between requests."""
+    """All that is known of one case. No answer depends on an earlier request."""
 
     model_config = ConfigDict(extra="forbid", strict=True)
 
